@@ -1,0 +1,1 @@
+"""The built-in rules, one module a topic. They import only `cfgcheck.api`."""

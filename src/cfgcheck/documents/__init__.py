@@ -1,0 +1,1 @@
+"""What a machine is handed (cloud-config, MIME, Ignition, units, scripts), whoever wrapped it."""

@@ -1,0 +1,1 @@
+"""Discovery, scheduling, configuration, suppression, baselines and fixes."""

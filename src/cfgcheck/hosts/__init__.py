@@ -1,0 +1,1 @@
+"""Wrappers around user-data, evaluated into instances, ingress rules and payloads."""

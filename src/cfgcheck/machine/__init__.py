@@ -1,0 +1,1 @@
+"""What exists after boot, in boot order, each fact with its origin."""

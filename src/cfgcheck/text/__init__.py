@@ -1,0 +1,1 @@
+"""Source files, and text that remembers where it came from."""

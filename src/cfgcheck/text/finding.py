@@ -1,0 +1,71 @@
+"""What a rule or a reader has to say about some text."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from enum import Enum, IntEnum
+from typing import NamedTuple
+
+from cfgcheck.text.mapped import Text
+
+
+class Severity(IntEnum):
+    INFO = 0
+    WARNING = 1
+    ERROR = 2
+
+    def __str__(self) -> str:
+        return self.name.lower()
+
+
+class Side(Enum):
+    INSTEAD = "instead"
+    BEFORE = "before"
+    AFTER = "after"
+
+
+class Edit(NamedTuple):
+    """New text, in the language of `at`; it is escaped for every enclosing layer when it is applied."""
+
+    at: Text
+    text: str
+    side: Side = Side.INSTEAD
+
+
+class Fix(NamedTuple):
+    """Edits that remove a finding. A fix is safe when it is the one right answer, unsafe when it picks for the user."""
+
+    edits: tuple[Edit, ...]
+    safe: bool = True
+
+    @classmethod
+    def replace(cls, at: Text, text: str, *, safe: bool = True) -> Fix:
+        return cls((Edit(at, text),), safe)
+
+    @classmethod
+    def wrap(cls, at: Text, before: str = "", after: str = "", *, safe: bool = True) -> Fix:
+        """Insert text on either side of `at`, or both."""
+        edits = (Edit(at, before, Side.BEFORE), Edit(at, after, Side.AFTER))
+        return cls(tuple(edit for edit in edits if edit.text), safe)
+
+
+class Finding(NamedTuple):
+    at: Text
+    message: str
+    """What will happen, in the user's own names."""
+    help: str = ""
+    """What to write instead."""
+    severity: Severity | None = None
+    """None for the rule's own."""
+    related: Sequence[tuple[Text, str]] = ()
+    """Other places that matter, each with a short label."""
+    fix: Fix | None = None
+    explains: Text | None = None
+    """A text whose syntax error this finding is the cause of, so that only the cause is reported."""
+
+
+class Fault(NamedTuple):
+    """A finding that only a reader could make, kept for the rule that documents it."""
+
+    rule: str
+    finding: Finding

@@ -1,0 +1,121 @@
+"""From mapped text back to the characters in the file that the user edits."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from cfgcheck.text.mapped import Concat, Decoded, Deferred, Escape, FileText, Marked, Slice, StandIn, Text
+from cfgcheck.text.source import Span
+
+# Text that repeats itself can have millions of pieces; its first ones and its last decide where it is.
+_MOST_PIECES = 2000
+
+
+class Route(NamedTuple):
+    """What lies between a text and one run of characters in a file."""
+
+    layers: tuple[str, ...] = ()
+    """Outermost first."""
+    references: tuple[Text, ...] = ()
+    """Nearest to the written value first."""
+    escapes: tuple[Escape, ...] = ()
+    """Innermost language first."""
+    default: bool = False
+    secret: bool = False
+    editable: bool = True
+    inner_line: int | None = None
+
+
+class Piece(NamedTuple):
+    span: Span
+    route: Route
+
+
+def pieces(text: Text) -> Iterator[Piece]:
+    """The runs of written characters that make up `text`, in order. Empty text has one empty run."""
+    pending = [(text, 0, len(text), Route())]
+    while pending:
+        node, start, end, route = pending.pop()
+        match node:
+            case FileText():
+                yield Piece(Span(node.source, start, end), route)
+            case Slice():
+                pending.append((node.parent, node.start + start, node.start + end, route))
+            case Deferred():
+                pending.append((node.parent, start, end, route))
+            case Marked():
+                pending.append((node.parent, start, end, _past(node, route)))
+            case Concat():
+                first = bisect_right(node.starts, start) - 1
+                last = min(max(bisect_left(node.starts, end) - 1, first), first + _MOST_PIECES)
+                for index in range(last, first - 1, -1):
+                    part, offset = node.parts[index], node.starts[index]
+                    pending.append((part, max(start - offset, 0), min(end - offset, len(part)), route))
+            case StandIn():
+                if isinstance(node, Decoded):
+                    line = route.inner_line or node.raw.count("\n", 0, start) + 1
+                    route = route._replace(editable=False, inner_line=line)
+                elif end - start < len(node):
+                    route = route._replace(editable=False)
+                pending.append((node.origin, 0, len(node.origin), route))
+
+
+def _past(mark: Marked, route: Route) -> Route:
+    if mark.layer:
+        return route._replace(layers=(mark.layer, *route.layers))
+    if mark.escape:
+        return route._replace(escapes=(*route.escapes, mark.escape))
+    return route._replace(
+        references=route.references if mark.reference is None else (mark.reference, *route.references),
+        default=route.default or mark.default,
+        secret=route.secret or mark.secret,
+    )
+
+
+def leading_pieces(text: Text) -> list[Piece]:
+    found = list(islice(pieces(text), _MOST_PIECES))
+    return found if len(found) < _MOST_PIECES else [*found, next(pieces(text[-1:]))]
+
+
+def locate(text: Text) -> Span:
+    """Where `text` is written. Where it joins values from several places, each counts as the reference to it."""
+    found = leading_pieces(text)
+    if len(found) == 1:
+        return found[0].span
+    shared = _shared_references(found)
+    spans = []
+    for span, route in found:
+        own = route.references[: len(route.references) - shared]
+        spans.append(locate(own[-1]) if own else span)
+    source, start, end = spans[0]
+    for span in spans[1:]:
+        if span.source is source and span.start >= start:
+            end = max(end, span.end)
+    return Span(source, start, end)
+
+
+def _shared_references(found: list[Piece]) -> int:
+    count = 0
+    for level in zip(*(reversed(piece.route.references) for piece in found), strict=False):
+        if any(reference is not level[0] for reference in level):
+            break
+        count += 1
+    return count
+
+
+def route_of(text: Text) -> Route:
+    """The route of the first character."""
+    return next(pieces(text)).route
+
+
+def is_defaulted(text: Text) -> bool:
+    """Whether any of `text` comes from a default that a caller may override."""
+    return any(piece.route.default for piece in leading_pieces(text))
+
+
+def secret_reference(text: Text) -> Text | None:
+    """The first reference through which a value declared secret reaches `text`."""
+    return next((route.references[0] for _, route in leading_pieces(text) if route.secret), None)

@@ -1,0 +1,143 @@
+"""What readers share while they work on one workspace: its files, the user's values, and what went wrong."""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from enum import Enum
+from pathlib import Path
+from types import MappingProxyType
+from typing import NamedTuple, TypeVar, cast
+
+from cfgcheck.text import limits
+from cfgcheck.text.finding import Fault, Finding
+from cfgcheck.text.locate import locate
+from cfgcheck.text.mapped import FileText, LimitExceeded, ParseError, Text
+from cfgcheck.text.source import Source
+
+T = TypeVar("T")
+
+
+class Given(NamedTuple):
+    """What the user says about things that the files leave open."""
+
+    variables: Mapping[str, str] = MappingProxyType({})
+    variable_files: tuple[Path, ...] = ()
+    targets: Mapping[str, str] = MappingProxyType({})
+    trusted_cidrs: tuple[str, ...] = ()
+    shellcheck: bool = False
+
+
+class Refusal(Enum):
+    MISSING = "does not exist"
+    OUTSIDE = "lies outside the repository"
+    IRREGULAR = "is not a regular file"
+    DENIED = "cannot be read"
+
+
+class Unreadable(Exception):
+    def __init__(self, path: Path, refusal: Refusal) -> None:
+        super().__init__(f"{display_path(path)} {refusal.value}")
+        self.refusal = refusal
+
+
+def display_path(path: Path) -> str:
+    """Relative to the working directory where the file lies below it."""
+    absolute = os.path.normpath(path.absolute())
+    return absolute.removeprefix(f"{Path.cwd()}{os.sep}").replace(os.sep, "/")
+
+
+class Files:
+    """Reads and parses each file once. `overlay` holds content that is not on disk: standard input, or a trial fix."""
+
+    def __init__(self, overlay: Mapping[str, bytes] = MappingProxyType({})) -> None:
+        self.overlay = overlay
+        self._texts: dict[str, FileText] = {}
+        self._parsed: dict[tuple[object, Text], object] = {}
+
+    def read(self, path: Path) -> FileText:
+        name = display_path(path)
+        if name not in self._texts:
+            data = self.overlay[name] if name in self.overlay else _read_bytes(path)
+            if len(data) > limits.FILE_BYTES:
+                raise LimitExceeded(FileText(Source(name, "")), f"the file is over {limits.FILE_BYTES:,} bytes")
+            self._texts[name] = FileText(Source.decode(name, data))
+        return self._texts[name]
+
+    def parsed(self, text: Text, parse: Callable[[Text], T]) -> T:
+        key = (parse, text)
+        if key not in self._parsed:
+            self._parsed[key] = parse(text)
+        return cast(T, self._parsed[key])
+
+
+def _read_bytes(path: Path) -> bytes:
+    try:
+        if not stat.S_ISREG(path.stat().st_mode):  # opening a FIFO would block
+            raise Unreadable(path, Refusal.IRREGULAR)
+        with path.open("rb") as file:
+            return file.read(limits.FILE_BYTES + 1)
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        raise Unreadable(path, Refusal.MISSING) from None
+    except OSError:
+        raise Unreadable(path, Refusal.DENIED) from None
+
+
+class Reading:
+    """One workspace being read. Nothing outside `root` can be reached through it."""
+
+    def __init__(self, root: Path, given: Given, files: Files) -> None:
+        self.root = root
+        self.given = given
+        self.files = files
+        self.faults: list[Fault] = []
+        self.notes: list[str] = []
+        self.kinds: dict[str, str] = {}
+
+    def read(self, path: Path) -> FileText:
+        """Raises Unreadable, or LimitExceeded for a file that is too large. The user's --var-file may be anywhere."""
+        if not self.allows(path) and path not in self.given.variable_files:
+            raise Unreadable(path, Refusal.OUTSIDE)
+        return self.files.read(path)
+
+    def allows(self, path: Path) -> bool:
+        return "\0" not in str(path) and Path(os.path.realpath(path)).is_relative_to(self.root)
+
+    def listing(self, directory: Path) -> list[Path]:
+        """What a directory holds, sorted; nothing for one that is missing or outside the root."""
+        if not self.allows(directory):
+            return []
+        try:
+            names = {path.name for path in directory.iterdir()}
+        except OSError:
+            return []
+        names.update(Path(n).name for n in self.files.overlay if display_path(directory / Path(n).name) == n)
+        return [directory / name for name in sorted(names)]
+
+    def checked(self, text: Text, kind: str) -> None:
+        """List the file that `text` starts in as checked, so that it is not linted again alone. The first kind stays."""
+        self.kinds.setdefault(locate(text[:1]).source.path, kind)
+
+    def fault(self, rule: str, finding: Finding) -> None:
+        self.faults.append(Fault(rule, finding))
+
+    def passed_over(self, at: Text, reason: str) -> None:
+        """Tell `--verbose` why something was not checked."""
+        source, start, _ = locate(at[:1])
+        self.notes.append(f"{source.path}:{source.position(start)[0]}: {reason}")
+
+    def failed(self, error: ParseError) -> None:
+        if isinstance(error, LimitExceeded):
+            self.fault("limit-exceeded", Finding(error.at, f"not checked: {error.message}", "split it, or exclude it"))
+        else:
+            self.fault("syntax-error", Finding(error.at, error.message, error.help))
+
+    @contextmanager
+    def tolerating(self) -> Iterator[None]:
+        """Turn a ParseError into a finding and carry on after the block."""
+        try:
+            yield
+        except ParseError as error:
+            self.failed(error)

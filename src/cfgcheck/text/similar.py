@@ -1,0 +1,40 @@
+"""Finding the name that a mistyped one was meant to be."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+
+def closest(name: str, candidates: Iterable[str], edits: int | None = None) -> str | None:
+    """The nearest other name within a few edits (by default one in four letters), ignoring case and `-` against `_`."""
+    allowed = max(1, len(name) // 4) if edits is None else edits
+    plain = _plain(name)
+    near = [
+        (distance, candidate)
+        for candidate in candidates
+        if candidate != name and (distance := _distance(plain, _plain(candidate), allowed)) <= allowed
+    ]
+    return min(near)[1] if near else None
+
+
+def _plain(name: str) -> str:
+    return name[:200].lower().replace("-", "_")
+
+
+def _distance(left: str, right: str, most: int) -> int:
+    """Edit distance, with a swap of neighbours as one edit; anything over `most` may come out as `most + 1`."""
+    if abs(len(left) - len(right)) > most or len(set(left) ^ set(right)) > 2 * most:
+        return most + 1
+    before: list[int] = []
+    above = list(range(len(right) + 1))
+    for i, a in enumerate(left):
+        row = [i + 1]
+        for j, b in enumerate(right):
+            cost = min(above[j] + (a != b), above[j + 1] + 1, row[j] + 1)
+            if i and j and a == right[j - 1] and b == left[i - 1]:
+                cost = min(cost, before[j - 1] + 1)
+            row.append(cost)
+        if min(row) > most:
+            return most + 1
+        before, above = above, row
+    return above[-1]

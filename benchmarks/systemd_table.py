@@ -1,0 +1,306 @@
+"""Write schemas/systemd.json by asking a real systemd what it takes.
+
+    python benchmarks/systemd_table.py ROOT --systemd PROGRAM --analyze PROGRAM --older PROGRAM...
+
+ROOT is an unpacked systemd and udev package, with its manual pages. Names come from
+`systemd --dump-configuration-items`; each directive's type is found by offering it sample values
+through `systemd-analyze verify`; versions come from the manual's "Added in version" notes, unless
+an older systemd already knows the name.
+"""
+
+from __future__ import annotations
+
+import argparse
+import gzip
+import json
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+SHARED = {"exec": "WorkingDirectory", "cgroup": "Slice", "kill": "SendSIGKILL"}
+OWN = ("Unit", "Service", "Socket", "Mount", "Automount", "Swap", "Timer", "Path", "Slice")
+SAMPLES = ("zz/q~!", "yes", "5min", "5", "5G", "50%", "infinity", "/a/b", "-1", "ab", "/a%F")
+TYPE_BY_ACCEPTED = {
+    "": "choice",
+    "yes": "boolean",
+    "5": "unsigned",
+    "5 -1": "integer",
+    "5 5G": "size",
+    "5 5G infinity": "size-limit",
+    "5 infinity": "count-limit",
+    "5 50% infinity": "tasks",
+    "5 5G 50% infinity": "memory",
+    "50%": "percent",
+    "5min 5 infinity": "time",
+    "/a/b": "path",
+}
+# Where the samples cannot tell a type, the manual does. The first match holds.
+TYPE_BY_NAME = {
+    r"Exec(Condition|Start|Reload|Stop).*": "command",
+    r"Requi(res|site)(Overridable)?|Wants|Binds?To|Upholds|Conflicts|Before|After|PartOf|Sockets"
+    r"|On(Success|Failure)|Propagate.*|.*PropagatedFrom|JoinsNamespaceOf|Unit|Service|Slice"
+    r"|Alias|Also|.*edBy|UpheldBy": "units",
+    r"Environment": "environment",
+    r"Documentation": "urls",
+    r"OnCalendar": "calendar",
+    r"Listen(Stream|Datagram)": "listen",
+    r"(Socket)?(User|Group)": "account",
+    r"UMask|.*(Directory|Socket)Mode": "mode",
+    r"(Reload|(Restart|Final)?Kill|Watchdog)Signal": "signal",
+    r"Standard(Input|Output|Error)": "stream",
+    r"(Runtime|State|Cache|Logs|Configuration)Directory": "relative-paths",
+    r".*MountsFor|(ReadWrite|ReadOnly|Inaccessible|Exec|NoExec)(Paths|Directories)": "paths",
+    r"Nice": "nice",
+    r"OOMScoreAdjust": "oom-score",
+    r"(Startup)?IOWeight": "weight",
+    r"(Success|RestartPrevent|RestartForce)ExitStatus": "statuses",
+    r"Limit(CPU|RTTIME|NICE)|TimerSlackNSec|Syslog.*(Level|Facility)|LogLevelMax|IPTOS|.*CPUWeight"
+    r"|.*Scheduling(Class|Policy)|SystemCall.*|.*CPUs|.*MemoryNodes|CPUAffinity|NUMA.*|SocketBind.*"
+    r"|.*Policy(?<!OOMPolicy)(?<!DevicePolicy)|.*Namespaces|Delegate|ProtectHostname|Listen.*"
+    r"|RestrictAddressFamilies|Set(Credential.*)|IO(Device|Read|Write).*|IPAddress.*|BPF.*|NFTSet"
+    r"|XAttr.*|DisableControllers|.*Images|LogExtraFields|DeviceAllow|BusName|Bind.*Paths|OpenFile"
+    r"|TemporaryFileSystem|Extension.*|Symlinks|RootHash.*|RefreshOnReload|Personality|MountFlags"
+    r"|ExecSearchPath|ManagedOOMMemoryPressureLimit": "text",
+}
+LISTS = (
+    r"Documentation|(Condition|Assert).*|Exec.*|.*ExitStatus(?<!ActionExitStatus)|Listen.*|Symlinks"
+    r"|On(Calendar|.*Sec)|Path.*|DirectoryNotEmpty|.*Environment(?<!LoginEnvironment)|.*Paths"
+    r"|EnvironmentFile|.*Directories|(Runtime|State|Cache|Logs|Configuration)Directory|OpenFile"
+    r"|SupplementaryGroups|.*Capabilit.*|SecureBits|SystemCall(Filter|Log|Architectures)|.*Images"
+    r"|Restrict(AddressFamilies|Namespaces|FileSystems|NetworkInterfaces)|NFTSet"
+    r"|(Set|Load|Import)Credential.*"
+    r"|Log(ExtraFields|FilterPatterns)|StandardInput(Text|Data)|TemporaryFileSystem|DeviceAllow"
+    r"|IO(Device|Read|Write).*|IP(Address|.*gressFilter).*|SocketBind.*|BPFProgram|CPUAffinity"
+    r"|Delegate|DisableControllers|CoredumpFilter|Alias|.*edBy|UpheldBy"
+)
+# Superseded names, from NEWS. "removed" is the first version known to ignore the directive.
+RETIRED = {
+    "Unit": {
+        "BindTo": {"use": "BindsTo="},
+        "PropagateReloadTo": {"use": "PropagatesReloadTo="},
+        "PropagateReloadFrom": {"use": "ReloadPropagatedFrom="},
+        "RequiresOverridable": {"use": "Requires="},
+        "RequisiteOverridable": {"use": "Requisite="},
+        "OnFailureIsolate": {"use": "OnFailureJobMode=isolate"},
+        "StartLimitInterval": {"use": "StartLimitIntervalSec="},
+        "IgnoreOnSnapshot": {"removed": 252},
+    },
+    "Service": {
+        "StartLimitInterval": {"use": "StartLimitIntervalSec= in [Unit]", "deprecated": 229},
+        "StartLimitBurst": {"use": "StartLimitBurst= in [Unit]", "deprecated": 229},
+        "StartLimitAction": {"use": "StartLimitAction= in [Unit]", "deprecated": 229},
+        "FailureAction": {"use": "FailureAction= in [Unit]", "deprecated": 236},
+        "RebootArgument": {"use": "RebootArgument= in [Unit]", "deprecated": 229},
+        "PermissionsStartOnly": {"use": "a + before each privileged command", "deprecated": 240},
+        "SysVStartPriority": {"removed": 252},
+        "BusPolicy": {"removed": 252},
+    },
+    "exec": {
+        "ReadWriteDirectories": {"use": "ReadWritePaths=", "deprecated": 231},
+        "ReadOnlyDirectories": {"use": "ReadOnlyPaths=", "deprecated": 231},
+        "InaccessibleDirectories": {"use": "InaccessiblePaths=", "deprecated": 231},
+        "Capabilities": {"use": "AmbientCapabilities=", "removed": 230},
+    },
+    "cgroup": {
+        "NetClass": {"removed": 229},
+        "CPUAccounting": {"removed": 262},
+        "DefaultMemoryMin": {"use": "MemoryMin=", "removed": 262},
+        "DefaultMemoryLow": {"use": "MemoryLow=", "removed": 262},
+        "DefaultStartupMemoryLow": {"use": "StartupMemoryLow=", "removed": 262},
+        **{
+            old: {"use": f"{new}=", "deprecated": 252, "removed": 258}
+            for old, new in {
+                "CPUShares": "CPUWeight",
+                "StartupCPUShares": "StartupCPUWeight",
+                "MemoryLimit": "MemoryMax",
+                "BlockIOAccounting": "IOAccounting",
+                "BlockIOWeight": "IOWeight",
+                "StartupBlockIOWeight": "StartupIOWeight",
+                "BlockIODeviceWeight": "IODeviceWeight",
+                "BlockIOReadBandwidth": "IOReadBandwidthMax",
+                "BlockIOWriteBandwidth": "IOWriteBandwidthMax",
+            }.items()
+        },
+    },
+}
+OLDEST_NOTED = 219
+Entry = dict[str, object]
+
+
+def output(*command: str) -> str:
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    return done.stdout + done.stderr
+
+
+def version_of(systemd: str) -> int:
+    return int(output(systemd, "--version").split()[1])
+
+
+def dump(systemd: str) -> dict[str, list[str]]:
+    blocks = re.findall(r"\[(\w+)\]\n((?:\w+=.*\n)*)", output(systemd, "--dump-configuration-items"))
+    return {name: re.findall(r"^(\w+)=", body, re.M) for name, body in blocks}
+
+
+def manual(root: Path, page: str) -> str:
+    with gzip.open(root / f"usr/share/man/man5/systemd.{page}.5.gz", "rt") as file:
+        return file.read().replace("\\-", "-")
+
+
+def manual_entries(text: str) -> Iterator[tuple[str, str, int]]:
+    """Each (heading, directive, version); the version is 0 unless it closes the entry itself."""
+    for chapter in text.split('\n.SH "')[1:]:
+        for entry in re.split(r"\n\.PP\n(?=\\fI\w+=.*\n\.RS 4)", chapter)[1:]:
+            depth = since = 0
+            for line in entry.splitlines()[1:]:
+                depth += line.startswith(".RS") - line.startswith(".RE")
+                if depth == 0:
+                    break
+                if depth == 1 and (added := re.match(r"Added in version (\d+)", line)):
+                    since = int(added[1])
+            for name in re.findall(r"\\fI(\w+)=", entry.partition("\n")[0]):
+                yield chapter.partition('"')[0], name, since
+
+
+def offer(analyze: str, names: Sequence[tuple[str, str]], values: Sequence[str]) -> list[str]:
+    """What systemd says of each directive, given one line for each value from line 2 on."""
+    with tempfile.TemporaryDirectory() as folder:
+        paths = []
+        for index, (section, key) in enumerate(names):
+            path = Path(folder, f"u{index}.{'service' if section == 'Unit' else section.lower()}")
+            path.write_text(f"[{section}]\n" + "".join(f"{key}={value}\n" for value in values))
+            paths.append(str(path))
+        said = output(analyze, "verify", "--man=no", "--generators=no", *paths)
+    answers: list[list[str]] = [[] for _ in names]
+    for match in re.finditer(r"\bu(\d+)\.[a-z]+(:.*)", said):
+        answers[int(match[1])].append(match[2])
+    return ["\n".join(lines) for lines in answers]
+
+
+def describe(key: str, said: dict[str, str]) -> Entry:
+    accepted = " ".join(value for value in SAMPLES if ":2: " not in said[value])
+    kind = TYPE_BY_ACCEPTED.get(accepted, "text")
+    kind = next((t for name, t in TYPE_BY_NAME.items() if re.fullmatch(name, key)), kind)
+    entry: Entry = {"type": kind}
+    if re.fullmatch(LISTS, key):
+        entry["list"] = "resets"
+    elif key.endswith("MountsFor") or (kind == "units" and key not in ("Unit", "Service", "Slice")):
+        entry["list"] = "grows"
+    if re.search(r"specifier|Invalid slot", said["/a%F"]) and kind not in ("choice", "boolean"):
+        entry["specifiers"] = True
+    if "fatal error" in said["/a%F"]:
+        entry["fatal"] = True
+    return entry
+
+
+def unit_groups(root: Path, systemd: str, analyze: str, older: list[str]) -> dict[str, object]:
+    known = dump(systemd)
+    starts = [known["Service"].index(first) for first in SHARED.values()]
+    shared = {
+        name: known["Service"][start:end] for name, start, end in zip(SHARED, starts, [*starts[1:], None], strict=True)
+    }
+    common = set(known["Service"][starts[0] :])
+    members = {name: [key for key in known[name] if key not in common] for name in OWN} | shared
+    members["Service"] += ["StartLimitInterval", "StartLimitBurst"]
+    names = [(group, key) for group, keys in members.items() for key in dict.fromkeys(keys)]
+    asked = [("Service" if group in SHARED else group, key) for group, key in names]
+    said = {value: offer(analyze, asked, [value]) for value in SAMPLES}
+    pages = {group: group.lower() for group in members} | {"cgroup": "resource-control"}
+    texts = {group: manual(root, page) for group, page in pages.items()}
+    added = {g: {key: since for _, key, since in manual_entries(t)} for g, t in texts.items()}
+    earlier = {version_of(p): dump(p) for p in older}
+    groups: dict[str, dict[str, Entry]] = {group: {} for group in members}
+    for index, (group, key) in enumerate(names):
+        entry = groups[group][key] = describe(key, {v: said[v][index] for v in SAMPLES})
+        since = added[group].get(key, 0)
+        refuted = any(v < since and key in keys[asked[index][0]] for v, keys in earlier.items())
+        if since > OLDEST_NOTED and not refuted:
+            entry["since"] = since
+    words = sorted(set(re.findall(r'(?:\\fB|")([a-z][a-z0-9+-]*)', "".join(texts.values()))))
+    closed = [i for i, (g, k) in enumerate(names) if groups[g][k]["type"] in ("choice", "boolean")]
+    closed = [i for i in closed if "fatal" not in groups[names[i][0]][names[i][1]]]
+    for index, answer in zip(closed, offer(analyze, [asked[i] for i in closed], words), strict=True):
+        refused = {int(n) for n in re.findall(r"^:(\d+): (?!Unit uses)", answer, re.M)}
+        entry = groups[names[index][0]][names[index][1]]
+        taken = [word for line, word in enumerate(words, 2) if line not in refused]
+        if entry["type"] == "boolean":
+            taken = [w for w in taken if not re.fullmatch("y|yes|t|true|on|n|no|f|false|off", w)]
+        if taken:
+            entry["words"] = " ".join(taken)
+    groups["Install"] = {key: describe(key, dict.fromkeys(SAMPLES, "")) for key in known["Install"]}
+    for group, retired in RETIRED.items():
+        for key, facts in retired.items():
+            groups[group].setdefault(key, {"type": "text"}).update(facts)
+    sections = {
+        name: [name, *(group for group, first in SHARED.items() if first in known[name])] for name in (*OWN, "Install")
+    }
+    return {"sections": sections, "directives": groups}
+
+
+def keys_in(program: Path) -> set[tuple[str, str]]:
+    """The `Section.Key` strings of a program's parser table."""
+    pairs = re.findall(rb"\0([A-Z][\w-]+)\.([A-Z]\w+)(?=\0)", program.read_bytes())
+    return {(section.decode(), key.decode()) for section, key in pairs}
+
+
+def network_sections(root: Path, page: str, program: str, older: list[str]) -> dict[str, str]:
+    """Each section's keys as `Key` or `Key:version`, from the manual and the program's table."""
+    siblings = {Path(p).with_name(Path(program).name): version_of(p) for p in older}
+    earlier = {pair: v for path, v in siblings.items() if path.exists() for pair in keys_in(path)}
+    table = keys_in(root / program) | set(earlier)
+    text = manual(root, page)
+    documented = {(title.split()[0], key): since for title, key, since in manual_entries(text)}
+    titles = set(re.findall(r'\.SH "\[(.+)\]', text))
+    sections = {section for section, _ in table if section.upper() in titles}
+    if page == "network":
+        sections |= {"PIE", "DHCP", "IPv6PrefixDelegation", "DHCPv6PrefixDelegation"}
+        sections.add("TrafficControlQueueingDiscipline")
+    found = {}
+    for section in sorted(sections):
+        # The linker stores a string that ends another one only once.
+        merged = {(o, key) for o, key in table if (f"[{o.upper()}]", key) not in documented}
+        keys = {key for owner, key in merged if owner.endswith(section)}
+        keys |= {key for title, key in documented if title == f"[{section.upper()}]"}
+        since = {key: documented.get((f"[{section.upper()}]", key), 0) for key in sorted(keys)}
+        since |= {key: 0 for key, v in since.items() if earlier.get((section, key), v) < v}
+        found[section] = " ".join(f"{k}:{v}" if v > OLDEST_NOTED else k for k, v in since.items())
+    return found
+
+
+def layout(value: object, depth: int = 0) -> str:
+    """JSON with one line for each directive."""
+    if not isinstance(value, dict) or "type" in value:
+        return json.dumps(value)
+    pad = " " * (depth + 1)
+    rows = (f"{pad}{json.dumps(key)}: {layout(item, depth + 1)}" for key, item in value.items())
+    return "{\n" + ",\n".join(rows) + f"\n{pad[1:]}}}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("root", type=Path)
+    parser.add_argument("--systemd", required=True)
+    parser.add_argument("--analyze", required=True)
+    parser.add_argument("--older", nargs="*", default=[])
+    given = parser.parse_args()
+    version = output(given.systemd, "--version").splitlines()[0]
+    specifiers = set(re.findall(r'^"%(\w)"', manual(given.root, "unit"), re.M)) | set("crR")
+    networkd = "usr/lib/systemd/systemd-networkd"
+    table = {
+        "source": f"{version}: its directive dump, its answers to sample values and its manual; "
+        "written by benchmarks/systemd_table.py",
+        "specifiers": "".join(sorted(specifiers)),
+        **unit_groups(given.root, given.systemd, given.analyze, given.older),
+        "networkd": {
+            "network": network_sections(given.root, "network", networkd, given.older),
+            "netdev": network_sections(given.root, "netdev", networkd, given.older),
+            "link": network_sections(given.root, "link", "usr/bin/udevadm", given.older),
+        },
+    }
+    sys.stdout.write(layout(table) + "\n")
+
+
+if __name__ == "__main__":
+    main()

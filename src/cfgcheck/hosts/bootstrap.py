@@ -1,0 +1,84 @@
+"""What only CloudFormation knows about a machine: whose metadata it can apply, and who waits for its signal."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from cfgcheck.text.mapped import Text
+
+_SHARED_OPTIONS = "stack resource region url role access-key secret-key credential-file http-proxy https-proxy"
+_OPTIONS = {
+    "cfn-init": (f"{_SHARED_OPTIONS} configsets", {"s": "stack", "r": "resource", "c": "configsets", "u": "url"}),
+    "cfn-signal": (
+        f"{_SHARED_OPTIONS} success exit-code reason data id",
+        {"s": "success", "e": "exit-code", "r": "reason", "d": "data", "i": "id"},
+    ),
+}
+HELPERS = tuple(_OPTIONS)
+
+
+class Init(NamedTuple):
+    """One resource's AWS::CloudFormation::Init."""
+
+    at: Text
+    config_sets: Mapping[str, tuple[str, ...]] | None
+    """The configs that each set runs, in order; None where they are not known."""
+    configs: tuple[str, ...]
+    implicit: bool = False
+    """It has no configSets, so `default` is the config named `config`."""
+
+
+class Resource(NamedTuple):
+    name: Text
+    init: Init | None
+    waits: Text | None
+    """The CreationPolicy or UpdatePolicy that makes the stack wait for a signal."""
+    required: bool
+    """The wait holds up the stack's creation, not just an update."""
+
+
+class Bootstrap(NamedTuple):
+    resources: Mapping[str, Resource]
+    owners: tuple[str, ...]
+    """The resource that defines this machine, then the groups and instances that are launched from it."""
+    mentioned: frozenset[str]
+    """The helper programs that anything in the template names."""
+    transformed: bool
+    """A macro may add resources."""
+
+
+class HelperCall(NamedTuple):
+    options: Mapping[str, Text]
+    """By long name."""
+    operands: tuple[Text, ...]
+
+    @classmethod
+    def of(cls, program: str, arguments: Sequence[Text]) -> HelperCall:
+        """Read arguments as Python's optparse does for the helpers, so that `--configset` is `--configsets`."""
+        names, letters = _OPTIONS[program]
+        options: dict[str, Text] = {}
+        operands = []
+        words = iter(arguments)
+        for word in words:
+            if word.raw.startswith("--"):
+                given, value = word[2:].partition("=")
+                name = next((name for name in names.split() if name.startswith(given.raw)), None)
+            elif word.raw.startswith("-"):
+                short = word[1:].strip("v") if word.raw.startswith("-v") else word[1:]
+                name, value = letters.get(short.raw[:1]), short[1:] or None
+            else:
+                operands.append(word)
+                continue
+            if name and (value := next(words, None) if value is None else value) is not None:
+                options[name] = value
+        return cls(options, tuple(operands))
+
+    @property
+    def in_own_stack(self) -> bool:
+        return str(self.options.get("stack")) in ("${AWS::StackName}", "${AWS::StackId}")
+
+    @property
+    def config_sets(self) -> list[Text]:
+        given = self.options.get("configsets")
+        return [] if given is None else [name.strip() for name in given.split(",")]

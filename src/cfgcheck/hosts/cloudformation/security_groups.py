@@ -1,0 +1,64 @@
+"""Inbound rules of security groups, inline and stand-alone."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from cfgcheck.hosts.cloudformation.evaluate import Evaluator, referenced, variants
+from cfgcheck.hosts.cloudformation.template import Template
+from cfgcheck.hosts.model import Certainty, Ingress
+from cfgcheck.syntax.nodes import Entry, Node, Scalar, get, items_of, text_of
+from cfgcheck.text.locate import is_defaulted, locate
+
+_GROUP = "AWS::EC2::SecurityGroup"
+_PROTOCOLS = {"-1": "all", "6": "tcp", "17": "udp", "1": "icmp", "58": "icmpv6"}
+_EVERY_PORT = range(65536)
+
+
+def read_ingress(template: Template) -> Iterator[Ingress]:
+    for kind, resource in template.of_type(_GROUP, f"{_GROUP}Ingress"):
+        with template.reading.tolerating():
+            outcomes = list(variants(template, partial(_rules, resource, inline=kind == _GROUP)))
+            best: dict[object, Ingress] = {}
+            for outcome in outcomes:
+                for key, rule in outcome.value.items():
+                    if outcome.against_defaults:
+                        rule = replace(rule, certainty=Certainty.OFF_BY_DEFAULT)
+                    elif not all(key in other.value for other in outcomes):
+                        rule = replace(rule, certainty=Certainty.BY_DEFAULT)
+                    if key not in best or rule.certainty > best[key].certainty:
+                        best[key] = rule
+            yield from best.values()
+
+
+def _rules(resource: Entry, evaluator: Evaluator, *, inline: bool) -> dict[object, Ingress]:
+    if not evaluator.exists(resource.value):
+        return {}
+    group = resource.key.text.raw
+    if inline:
+        declared = evaluator.at(resource.value, "Properties", "SecurityGroupIngress")
+    else:
+        declared = evaluator.at(resource.value, "Properties")
+        group = referenced(get(declared, "GroupId") or get(declared, "GroupName")) or group
+    found = (rule for item in items_of(declared) or (declared,) for rule in _ingress(group, item))
+    return {(locate(rule.at), str(rule.source), rule.protocol, rule.ports): rule for rule in found}
+
+
+def _ingress(group: str, rule: Node | None) -> Iterator[Ingress]:
+    written, first, last = (text_of(rule, key) for key in ("IpProtocol", "FromPort", "ToPort"))
+    if written is None or written.known is None:
+        return
+    protocol = _PROTOCOLS.get(written.raw, written.raw.lower())
+    ports, deciding = _EVERY_PORT, [written]
+    if protocol in ("tcp", "udp"):
+        if first is None or last is None or not re.fullmatch(r"[0-9]{1,5} [0-9]{1,5}", f"{first.raw} {last.raw}"):
+            return
+        ports, deciding = range(int(first.raw), int(last.raw) + 1), [written, first, last]
+    for key in ("CidrIp", "CidrIpv6"):
+        if isinstance(source := get(rule, key), Scalar):
+            certainty = Certainty.BY_DEFAULT if any(map(is_defaulted, [source.text, *deciding])) else Certainty.LITERAL
+            at = source.text if source.written.raw.strip("\"'") == source.text.raw else source.written
+            yield Ingress(group, at, source.text, protocol, ports, certainty)

@@ -5,7 +5,7 @@
 ROOT is an unpacked systemd and udev package, with its manual pages. Names come from
 `systemd --dump-configuration-items`; each directive's type is found by offering it sample values
 through `systemd-analyze verify`; versions come from the manual's "Added in version" notes, unless
-an older systemd already knows the name.
+NEWS or an older systemd knows the name earlier.
 """
 
 from __future__ import annotations
@@ -18,6 +18,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
 
 SHARED = {"exec": "WorkingDirectory", "cgroup": "Slice", "kill": "SendSIGKILL"}
@@ -77,7 +78,7 @@ LISTS = (
     r"|Delegate|DisableControllers|CoredumpFilter|Alias|.*edBy|UpheldBy"
 )
 # Superseded names, from NEWS. "removed" is the first version known to ignore the directive.
-RETIRED = {
+RETIRED: dict[str, dict[str, dict[str, object]]] = {
     "Unit": {
         "BindTo": {"use": "BindsTo="},
         "PropagateReloadTo": {"use": "PropagatesReloadTo="},
@@ -127,6 +128,7 @@ RETIRED = {
     },
 }
 OLDEST_NOTED = 219
+CONDITIONS_REWRITTEN = 244
 Entry = dict[str, object]
 
 
@@ -162,6 +164,20 @@ def manual_entries(text: str) -> Iterator[tuple[str, str, int]]:
                     since = int(added[1])
             for name in re.findall(r"\\fI(\w+)=", entry.partition("\n")[0]):
                 yield chapter.partition('"')[0], name, since
+
+
+@cache
+def first_mentions(root: Path) -> dict[str, int]:
+    with gzip.open(root / "usr/share/doc/systemd/NEWS.gz", "rt") as file:
+        releases = re.findall(r"(?ms)^CHANGES WITH (\d+)(.*?)(?=^CHANGES WITH|\Z)", file.read())
+    return {name: int(version) for version, news in releases for name in re.findall(r"(\w+)=", news)}
+
+
+def added_in(root: Path, key: str, documented: int) -> int:
+    """The manual dates an entry by when it took its present form, which may be long after the directive came."""
+    if key.startswith("Condition") and documented == CONDITIONS_REWRITTEN:
+        documented = first_mentions(root).get(key, 0)
+    return min(documented, first_mentions(root).get(key, documented))
 
 
 def offer(analyze: str, names: Sequence[tuple[str, str]], values: Sequence[str]) -> list[str]:
@@ -214,7 +230,7 @@ def unit_groups(root: Path, systemd: str, analyze: str, older: list[str]) -> dic
     groups: dict[str, dict[str, Entry]] = {group: {} for group in members}
     for index, (group, key) in enumerate(names):
         entry = groups[group][key] = describe(key, {v: said[v][index] for v in SAMPLES})
-        since = added[group].get(key, 0)
+        since = added_in(root, key, added[group].get(key, 0))
         refuted = any(v < since and key in keys[asked[index][0]] for v, keys in earlier.items())
         if since > OLDEST_NOTED and not refuted:
             entry["since"] = since
@@ -263,7 +279,7 @@ def network_sections(root: Path, page: str, program: str, older: list[str]) -> d
         merged = {(o, key) for o, key in table if (f"[{o.upper()}]", key) not in documented}
         keys = {key for owner, key in merged if owner.endswith(section)}
         keys |= {key for title, key in documented if title == f"[{section.upper()}]"}
-        since = {key: documented.get((f"[{section.upper()}]", key), 0) for key in sorted(keys)}
+        since = {key: added_in(root, key, documented.get((f"[{section.upper()}]", key), 0)) for key in sorted(keys)}
         since |= {key: 0 for key, v in since.items() if earlier.get((section, key), v) < v}
         found[section] = " ".join(f"{k}:{v}" if v > OLDEST_NOTED else k for k, v in since.items())
     return found
@@ -293,6 +309,7 @@ def main() -> None:
         "written by benchmarks/systemd_table.py",
         "specifiers": "".join(sorted(specifiers)),
         **unit_groups(given.root, given.systemd, given.analyze, given.older),
+        "targets": " ".join(sorted(path.name for path in (given.root / "usr/lib/systemd/system").glob("*.target"))),
         "networkd": {
             "network": network_sections(given.root, "network", networkd, given.older),
             "netdev": network_sections(given.root, "netdev", networkd, given.older),

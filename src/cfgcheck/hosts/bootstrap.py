@@ -5,8 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from cfgcheck.text.finding import Finding, Fix
 from cfgcheck.text.mapped import Text
+from cfgcheck.text.similar import closest
 
+INIT = "AWS::CloudFormation::Init"
 _SHARED_OPTIONS = "stack resource region url role access-key secret-key credential-file http-proxy https-proxy"
 _OPTIONS = {
     "cfn-init": (f"{_SHARED_OPTIONS} configsets", {"s": "stack", "r": "resource", "c": "configsets", "u": "url"}),
@@ -82,3 +85,13 @@ class HelperCall(NamedTuple):
     def config_sets(self) -> list[Text]:
         given = self.options.get("configsets")
         return [] if given is None else [name.strip() for name in given.split(",")]
+
+
+def undefined_config(name: Text, what: str, known: list[str]) -> Finding:
+    meant = closest(name.raw, known)
+    return Finding(
+        name,
+        f"{INIT} has no {what} named {name}, so cfn-init fails before it does anything",
+        f"did you mean {meant}?" if meant else f"define it, or use one of: {', '.join(known[:10])}",
+        fix=Fix.replace(name, meant, safe=False) if meant else None,
+    )

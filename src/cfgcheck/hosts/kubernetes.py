@@ -17,7 +17,7 @@ from cfgcheck.text.reading import Reading
 
 KUBEVIRT_INLINE_LIMIT = 2048
 _VOLUMES = ("cloudInitNoCloud", "cloudInitConfigDrive")
-_KUBEADM_KEYS = ("preKubeadmCommands", "postKubeadmCommands", "initConfiguration", "joinConfiguration")
+_COMMAND_KEYS = ("preKubeadmCommands", "postKubeadmCommands")
 _CLOUD_CONFIG = r"\s*(?:## template: ?jinja\s+)?#cloud-config"
 _LIKE_USER_DATA = (
     r'(?i)\s*(?:#!|# ?cloud|## ?template|content-type:|mime-version:|\{\s*"ignition")'
@@ -75,7 +75,7 @@ class _Search(NamedTuple):
             if key in _VOLUMES:
                 with self.reading.tolerating():
                     yield from self._kubevirt(node, owner)
-            elif key == "kubeadmConfigSpec" or any(get(node, name) for name in _KUBEADM_KEYS):
+            elif _is_kubeadm_config(node, key, owner):
                 with self.reading.tolerating():
                     yield from _kubeadm(node, owner)
             elif owner.kind == "Secret" and key == "data":
@@ -133,6 +133,11 @@ class _Search(NamedTuple):
                 yield owner.instance([payload._replace(role=role)], limit=KUBEVIRT_INLINE_LIMIT)
 
 
+def _is_kubeadm_config(node: Node, key: str, owner: _Object) -> bool:
+    own_spec = key == "spec" and owner.kind.startswith("KubeadmConfig") and not get(node, "template")
+    return own_spec or key == "kubeadmConfigSpec" or any(get(node, name) for name in _COMMAND_KEYS)
+
+
 def _may_hold_user_data(raw: str) -> bool:
     return any(word in raw for word in ("#cloud-config", "cloudInit", "Kubeadm", "userdata", "userData"))
 
@@ -143,7 +148,7 @@ def _kubeadm(spec: Node, owner: _Object) -> Iterator[Instance]:
         _kubeadm_file(path, file) for file in items_of(spec, "files") if (path := text_of(file, "path"))
     ]
     steps += [AddUser(_filled(name)) for user in items_of(spec, "users") if (name := text_of(user, "name"))]
-    before, after = ([_filled(line) for line in texts_of(spec, key)] for key in _KUBEADM_KEYS[:2])
+    before, after = ([_filled(line) for line in texts_of(spec, key)] for key in _COMMAND_KEYS)
     ignition = text_of(spec, "ignition", "containerLinuxConfig", "additionalConfig")
     if steps or before or after or ignition:
         script = join("\n", [*before, owner.at.unknown("kubeadm"), *after])

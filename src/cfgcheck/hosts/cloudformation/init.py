@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from cfgcheck.hosts.bootstrap import Init
+from cfgcheck.hosts.bootstrap import INIT, Init, undefined_config
 from cfgcheck.hosts.cloudformation import seams
 from cfgcheck.hosts.cloudformation.template import Template
 from cfgcheck.hosts.model import AddUser, InstallPackage, PutFile, RunProgram, RunScript, RunService, Step
@@ -16,7 +16,6 @@ from cfgcheck.text.finding import Finding, Fix, Severity
 from cfgcheck.text.mapped import Text, concat, substitute
 from cfgcheck.text.similar import closest
 
-INIT = "AWS::CloudFormation::Init"
 _SECTIONS = ("packages", "groups", "users", "sources", "files", "commands", "services")
 _MANAGERS = {"yum": "yum", "apt": "apt-get", "rpm": "rpm", "zypper": "zypper", "python": "pip", "rubygems": "gem"}
 _SYMLINK = "120"
@@ -48,7 +47,7 @@ def _expand(
         template.fault("undefined-cfn-config", Finding(name, message, "remove this reference"))
     elif members is None:
         known = [entry.key.text.raw for entry in entries_of(metadata, "configSets")]
-        template.fault("undefined-cfn-config", undefined(name, "config set", known))
+        template.fault("undefined-cfn-config", undefined_config(name, "config set", known))
     elif name.raw not in done:
         configs: dict[str, None] = {}
         nested = {id(get(node, "ConfigSet")) for node in walk(members)}
@@ -61,19 +60,9 @@ def _expand(
                 configs[node.text.raw] = None
             else:
                 known = [key for key in metadata.by_key if key != "configSets"]
-                template.fault("undefined-cfn-config", undefined(node.text, "config", known))
+                template.fault("undefined-cfn-config", undefined_config(node.text, "config", known))
         done[name.raw] = tuple(configs)
     return done.get(name.raw, ())
-
-
-def undefined(name: Text, what: str, known: list[str]) -> Finding:
-    meant = closest(name.raw, known)
-    return Finding(
-        name,
-        f"{INIT} has no {what} named {name}, so cfn-init fails before it does anything",
-        f"did you mean {meant}?" if meant else f"define it, or use one of: {', '.join(known[:10])}",
-        fix=Fix.replace(name, meant, safe=False) if meant else None,
-    )
 
 
 def _check_sections(config: Entry, template: Template) -> None:

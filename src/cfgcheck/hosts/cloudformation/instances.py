@@ -8,10 +8,10 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from cfgcheck.hosts.bootstrap import HELPERS, Bootstrap, HelperCall, Resource
+from cfgcheck.hosts.bootstrap import HELPERS, INIT, Bootstrap, HelperCall, Resource
 from cfgcheck.hosts.cloudformation import seams
 from cfgcheck.hosts.cloudformation.evaluate import Evaluator, call_of, referenced, variants
-from cfgcheck.hosts.cloudformation.init import INIT, config_steps, is_for_windows, read_init
+from cfgcheck.hosts.cloudformation.init import config_steps, is_for_windows, read_init
 from cfgcheck.hosts.cloudformation.template import Template
 from cfgcheck.hosts.model import Instance, Payload, RunScript, Step
 from cfgcheck.syntax.nodes import Entry, Mapping, Node, Scalar, get, items_of, text_of, walk

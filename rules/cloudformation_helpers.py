@@ -1,0 +1,291 @@
+"""cfn-init and cfn-signal against the resources, config sets and policies of their template."""
+
+from collections.abc import Iterator
+
+from cfgcheck.api import Command, Finding, Fix, Machine, Severity, Stack, closest, rule
+from cfgcheck.hosts.bootstrap import Bootstrap, HelperCall, undefined_config
+
+_NEVER_FAILS = ("echo", "printf", "sleep", "true", "date", "logger")
+_SYSTEM_DIRECTORIES = ("/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/", "/opt/aws/bin/")
+
+
+def _calls(machine: Machine, *programs: str) -> Iterator[tuple[Command, HelperCall, Bootstrap]]:
+    if bootstrap := machine.instance.bootstrap:
+        for command in machine.running(*programs):
+            yield command, HelperCall.of(command.program, command.arguments), bootstrap
+
+
+def _sees_all(machine: Machine) -> bool:
+    """No script of the image's own is run, which might call a helper."""
+    paths = (command for command in machine.commands if command.argv and "/" in command.argv[0].raw)
+    return machine.complete and all(c.file or c.argv[0].raw.startswith(_SYSTEM_DIRECTORIES) for c in paths)
+
+
+@rule(Severity.ERROR)
+def wrong_cfn_resource(machine: Machine) -> Iterator[Finding]:
+    """cfn-init or cfn-signal names a resource that does not exist, has no metadata to apply, or is not the one waiting.
+
+    cfn-init fails, and a signal is lost while the stack waits for it until it times out and rolls back.
+
+    Bad (stack.yaml):
+        Resources:
+          Web:
+            Type: AWS::EC2::Instance
+            CreationPolicy: {ResourceSignal: {Timeout: PT10M}}
+            Properties:
+              UserData:
+                Fn::Base64: !Sub |
+                  #!/bin/bash
+                  cfn-signal -e 0 --stack ${AWS::StackName} --resource Server --region ${AWS::Region}
+
+    Good (stack.yaml):
+        Resources:
+          Web:
+            Type: AWS::EC2::Instance
+            CreationPolicy: {ResourceSignal: {Timeout: PT10M}}
+            Properties:
+              UserData:
+                Fn::Base64: !Sub |
+                  #!/bin/bash
+                  cfn-signal -e 0 --stack ${AWS::StackName} --resource Web --region ${AWS::Region}
+    """
+    calls = [call for call in _calls(machine, "cfn-init", "cfn-signal") if call[1].in_own_stack]
+    signalled = {str(call.options.get("resource")) for command, call, _ in calls if command.program == "cfn-signal"}
+    for command, call, (resources, owners, _, transformed) in calls:
+        name, signals = call.options.get("resource"), command.program == "cfn-signal"
+        if name is None or name.known is None or transformed:
+            continue
+        fitting = [o for o in owners if (resources[o].waits and o not in signalled if signals else resources[o].init)]
+        named = resources.get(name.raw)
+        meant = fitting[0] if fitting else None if named else closest(name.raw, resources)
+        help, fix = (f"write {meant}", Fix.replace(name, meant, safe=False)) if meant else ("", None)
+        if named is None:
+            yield Finding(name, f"the template has no resource {name}, so {command.program} fails", help, fix=fix)
+        elif signals and meant and not named.waits:
+            message = f"{name} waits for no signal; {meant} does, and times out"
+            yield Finding(name, message, help, related=[(resources[meant].name, "waits")], fix=fix)
+        elif not signals and not named.init:
+            message = f"{name} has no AWS::CloudFormation::Init metadata, so cfn-init has nothing to apply"
+            yield Finding(name, message, help or "remove the call", None if meant else Severity.WARNING, fix=fix)
+
+
+@rule(Severity.ERROR)
+def undefined_cfn_config(stack: Stack) -> Iterator[Finding]:
+    """A config set lists a config that is not defined, or cfn-init is asked for a config set that is not.
+
+    cfn-init fails before it does anything. Without `--configsets` it looks for a set named `default`.
+
+    Bad (stack.yaml):
+        Resources:
+          Web:
+            Type: AWS::EC2::Instance
+            Metadata:
+              AWS::CloudFormation::Init:
+                configSets: {default: [install, start]}
+                install: {packages: {yum: {nginx: []}}}
+            Properties:
+              UserData:
+                Fn::Base64: !Sub |
+                  #!/bin/bash
+                  cfn-init --stack ${AWS::StackName} --resource Web --region ${AWS::Region}
+
+    Good (stack.yaml):
+        Resources:
+          Web:
+            Type: AWS::EC2::Instance
+            Metadata:
+              AWS::CloudFormation::Init:
+                configSets: {default: [install]}
+                install: {packages: {yum: {nginx: []}}}
+            Properties:
+              UserData:
+                Fn::Base64: !Sub |
+                  #!/bin/bash
+                  cfn-init --stack ${AWS::StackName} --resource Web --region ${AWS::Region}
+    """
+    yield from stack.faults("undefined-cfn-config")
+    for command, call, bootstrap in (call for machine in stack.machines for call in _calls(machine, "cfn-init")):
+        resource = bootstrap.resources.get(str(call.options.get("resource"))) if call.in_own_stack else None
+        if resource and resource.init and (sets := resource.init.config_sets) is not None:
+            for name in call.config_sets:
+                if name.known and name.raw not in sets:
+                    yield undefined_config(name, "config set", list(sets))
+            if not call.config_sets and "default" not in sets and not call.operands:
+                message = "without --configsets cfn-init runs the set named default, and there is none"
+                help = f"add --configsets {next(iter(sets), 'NAME')}"
+                yield Finding(command.argv[0], message, help, related=[(resource.init.at, "its sets are here")])
+
+
+@rule(Severity.WARNING)
+def ignored_cfn_config(stack: Stack) -> Iterator[Finding]:
+    """AWS::CloudFormation::Init metadata is never applied.
+
+    Metadata does nothing until user-data runs cfn-init. Without configSets only the config named `config` is run, and
+    a misspelt section is skipped.
+
+    Bad (stack.yaml):
+        Resources:
+          Web:
+            Type: AWS::EC2::Instance
+            Metadata:
+              AWS::CloudFormation::Init:
+                config: {packages: {yum: {nginx: []}}}
+            Properties:
+              UserData:
+                Fn::Base64: !Sub |
+                  #!/bin/bash
+                  echo ready
+
+    Good (stack.yaml):
+        Resources:
+          Web:
+            Type: AWS::EC2::Instance
+            Metadata:
+              AWS::CloudFormation::Init:
+                config: {packages: {yum: {nginx: []}}}
+            Properties:
+              UserData:
+                Fn::Base64: !Sub |
+                  #!/bin/bash
+                  cfn-init --stack ${AWS::StackName} --resource Web --region ${AWS::Region}
+    """
+    yield from stack.faults("ignored-cfn-config")
+    for machine in stack.machines:
+        bootstrap = machine.instance.bootstrap
+        for init in (bootstrap.resources[owner].init for owner in bootstrap.owners) if bootstrap else ():
+            if bootstrap and init and "cfn-init" not in bootstrap.mentioned and _sees_all(machine):
+                yield Finding(init.at, "nothing runs cfn-init, so this is never applied", "call cfn-init in UserData")
+            elif init and init.implicit and init.configs and "config" not in init.configs:
+                message = f"without configSets cfn-init runs only `config`, so {init.configs[0]} is never applied"
+                yield Finding(init.at, message, "list the configs in configSets, under `default`")
+
+
+@rule(Severity.WARNING)
+def missing_cfn_signal(machine: Machine) -> Iterator[Finding]:
+    """A resource waits for a signal that nothing sends.
+
+    The stack waits until the timeout, then rolls back. The rule is silent where an unread script may signal.
+
+    Bad (stack.yaml):
+        Resources:
+          Web:
+            Type: AWS::EC2::Instance
+            CreationPolicy: {ResourceSignal: {Timeout: PT10M}}
+            Properties:
+              UserData:
+                Fn::Base64: !Sub |
+                  #!/bin/bash
+                  yum install -y nginx
+
+    Good (stack.yaml):
+        Resources:
+          Web:
+            Type: AWS::EC2::Instance
+            CreationPolicy: {ResourceSignal: {Timeout: PT10M}}
+            Properties:
+              UserData:
+                Fn::Base64: !Sub |
+                  #!/bin/bash
+                  yum install -y nginx
+                  cfn-signal -e $? --stack ${AWS::StackName} --resource Web --region ${AWS::Region}
+    """
+    bootstrap = machine.instance.bootstrap
+    if bootstrap is None or bootstrap.mentioned - {"cfn-init"} or machine.running("cfn-signal"):
+        return
+    for owner in bootstrap.owners if _sees_all(machine) and machine.instance.primary else ():
+        if waits := bootstrap.resources[owner].waits:
+            message = f"{owner} waits for a signal and nothing runs cfn-signal, so the stack times out and rolls back"
+            yield Finding(waits, message, f"end the user-data with cfn-signal --resource {owner}")
+
+
+@rule(Severity.WARNING)
+def failure_never_signalled(machine: Machine) -> Iterator[Finding]:
+    """`cfn-signal -e $?` can only ever report success.
+
+    Under `set -e` a failure ends the script before the signal, and the stack hangs until its timeout. After a command
+    such as `echo`, `$?` is that command's status, and a broken machine is reported as sound.
+
+    Bad (stack.yaml):
+        Resources:
+          Web:
+            Type: AWS::EC2::Instance
+            CreationPolicy: {ResourceSignal: {Timeout: PT10M}}
+            Metadata:
+              AWS::CloudFormation::Init:
+                config: {packages: {yum: {nginx: []}}}
+            Properties:
+              UserData:
+                Fn::Base64: !Sub |
+                  #!/bin/bash
+                  set -e
+                  cfn-init --stack ${AWS::StackName} --resource Web --region ${AWS::Region}
+                  cfn-signal -e $? --stack ${AWS::StackName} --resource Web --region ${AWS::Region}
+
+    Good (stack.yaml):
+        Resources:
+          Web:
+            Type: AWS::EC2::Instance
+            CreationPolicy: {ResourceSignal: {Timeout: PT10M}}
+            Metadata:
+              AWS::CloudFormation::Init:
+                config: {packages: {yum: {nginx: []}}}
+            Properties:
+              UserData:
+                Fn::Base64: !Sub |
+                  #!/bin/bash
+                  set -e
+                  status=0
+                  cfn-init --stack ${AWS::StackName} --resource Web --region ${AWS::Region} || status=$?
+                  cfn-signal -e $status --stack ${AWS::StackName} --resource Web --region ${AWS::Region}
+    """
+    calls = list(_calls(machine, "cfn-signal"))
+    if len(calls) != 1 or machine.running("trap"):
+        return
+    command, call, _ = calls[0]
+    status, context = call.options.get("exit-code"), command.context
+    earlier = [c for c in machine.commands if c.context.script is context.script and c.when < command.when and c.argv]
+    if status is None or str(status) != "$?" or not earlier or context.conditional:
+        return
+    last = earlier[-1]
+    if context.errexit and last.context.errexit and not (last.context.tolerated or last.context.conditional):
+        message = "with -e a failure ends the script before this line, so the stack hangs until its timeout"
+        yield Finding(status, message, "keep the status (`cfn-init … || status=$?`), or signal from a `trap … EXIT`")
+    elif last.program in _NEVER_FAILS and not last.context.conditional and machine.running("cfn-init"):
+        message = f"$? is the status of {last.program}, so success is signalled even when cfn-init has failed"
+        yield Finding(
+            status, message, "keep cfn-init's status in a variable", related=[(last.at, "it comes from here")]
+        )
+
+
+@rule(Severity.WARNING)
+def cfn_helper_without_region(machine: Machine) -> Iterator[Finding]:
+    """cfn-init or cfn-signal is not told the region.
+
+    The helpers then ask us-east-1, and fail for a stack anywhere else.
+
+    Bad (stack.yaml):
+        Resources:
+          Web:
+            Type: AWS::EC2::Instance
+            CreationPolicy: {ResourceSignal: {Timeout: PT10M}}
+            Properties:
+              UserData:
+                Fn::Base64: !Sub |
+                  #!/bin/bash
+                  cfn-signal -e 0 --stack ${AWS::StackName} --resource Web
+
+    Good (stack.yaml):
+        Resources:
+          Web:
+            Type: AWS::EC2::Instance
+            CreationPolicy: {ResourceSignal: {Timeout: PT10M}}
+            Properties:
+              UserData:
+                Fn::Base64: !Sub |
+                  #!/bin/bash
+                  cfn-signal -e 0 --stack ${AWS::StackName} --resource Web --region ${AWS::Region}
+    """
+    for command, call, _ in _calls(machine, "cfn-init", "cfn-signal"):
+        if call.in_own_stack and not call.operands and call.options.keys().isdisjoint(("region", "url")):
+            message = f"{command.program} looks for the stack in us-east-1, and fails in any other region"
+            yield Finding(command.argv[0], message, "add --region ${AWS::Region}")

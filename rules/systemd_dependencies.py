@@ -1,0 +1,296 @@
+"""What units need from each other, and in which order they start."""
+
+import re
+from collections.abc import Iterator
+
+from cfgcheck.api import DocumentKind, Finding, Fix, Machine, Severity, Unit, closest, rule, table
+from cfgcheck.documents.unit_name import UnitName
+from cfgcheck.machine.unit_order import Order
+
+_ONLINE = "network-online.target"
+_NEEDS = ("Requires", "BindsTo", "Requisite")
+_PULLS = ("Requires", "BindsTo", "Wants", "Upholds")
+_ON_MANY_IMAGES = (
+    *("apt-daily", "chrony", "chronyd", "cloud-config", "cloud-final", "cloud-init", "containerd", "cron", "crond"),
+    *(
+        "docker",
+        "etcd",
+        "firewalld",
+        "flanneld",
+        "fleet",
+        "fstrim",
+        "kubelet",
+        "logrotate",
+        "mysql",
+        "mysqld",
+        "network",
+    ),
+    *("networking", "nginx", "ntp", "ntpd", "podman", "postgresql", "rsyslog", "ssh", "sshd", "syslog"),
+    *("systemd-networkd", "systemd-networkd-wait-online", "systemd-resolved"),
+)
+
+
+def _same_but_for_numbers(one: str, other: str) -> bool:
+    return re.sub(r"\d", "", one) == re.sub(r"\d", "", other)
+
+
+@rule(Severity.ERROR)
+def ordering_cycle(machine: Machine) -> Iterator[Finding]:
+    """Units wait for each other in a circle.
+
+    systemd breaks the circle by not starting one of them, and not always the same one. The orderings that it adds count
+    too: a service comes after basic.target, and a target after the units that it wants.
+
+    Bad (report.service):
+        [Unit]
+        After=cloud-final.service
+
+        [Service]
+        ExecStart=/usr/bin/report
+
+        [Install]
+        WantedBy=multi-user.target
+
+    Good (report.service):
+        [Unit]
+        After=cloud-final.service
+
+        [Service]
+        ExecStart=/usr/bin/report
+
+        [Install]
+        WantedBy=cloud-init.target
+    """
+    for cycle in Order(machine.units).cycles() if machine.units else ():
+        first, *others = [(wait.at, f"{wait.unit} after {wait.after}") for wait in cycle if wait.at is not None]
+        names = [wait.unit for wait in cycle]
+        message = f"{' waits for '.join([*names[:8], names[0]])}, so systemd drops one of them from the boot"
+        if "cloud-final.service" in names or "cloud-init.target" in names:
+            help = "use WantedBy=cloud-init.target, or add After=multi-user.target"
+        else:
+            help = "remove an ordering" + (", or set DefaultDependencies=no" if "basic.target" in names else "")
+        implied = len(others) + 1 < len(cycle)
+        yield Finding(first[0], message, help, Severity.WARNING if implied else None, others)
+
+
+@rule(Severity.WARNING)
+def requires_without_after(machine: Machine) -> Iterator[Finding]:
+    """A service needs a set-up job, a mount or the network, and does not wait for it.
+
+    Requires= and Wants= start the other unit at the same time. Only After= makes this one wait.
+
+    Bad (web.service):
+        [Unit]
+        Requires=srv-data.mount
+
+        [Service]
+        ExecStart=/usr/bin/web
+
+    Good (web.service):
+        [Unit]
+        Requires=srv-data.mount
+        After=srv-data.mount
+
+        [Service]
+        ExecStart=/usr/bin/web
+    """
+    services = [unit for unit in machine.units if unit.type == "service" and unit.complete]
+    order = Order(machine.units if services else ())
+    for unit in services:
+        waits = unit.names("Unit", "After")
+        # A unit that we cannot read may well come after the network and the mounts itself.
+        blind = any(
+            word.known is None or (word.raw.endswith(".service") and not _defined(machine, word.raw)) for word in waits
+        )
+        for word in (*unit.names("Unit", *_NEEDS), *(w for w in unit.names("Unit", "Wants") if w.raw == _ONLINE)):
+            other = _defined(machine, word.raw)
+            job = other and str(other.value("Service", "Type")) == "oneshot" and all(w.known for w in waits)
+            ground = not blind and (word.raw == _ONLINE or word.raw.endswith(".mount"))
+            ordered = order.chain(unit.name, word.raw) or order.chain(word.raw, unit.name)
+            if word.known and (job or ground) and not ordered and not unit.settings("Unit", "RequiresMountsFor"):
+                message = f"{unit.name} starts together with {word}, not once that is ready"
+                yield Finding(word, message, f"add After={word}")
+
+
+def _defined(machine: Machine, name: str) -> Unit | None:
+    unit = machine.unit(name)
+    return unit if unit and unit.complete else None
+
+
+@rule(Severity.WARNING)
+def network_online_not_wanted(machine: Machine) -> Iterator[Finding]:
+    """A unit is ordered after network-online.target, and nothing pulls that target in.
+
+    After= does not start anything, so the unit does not wait for the network. It is info where something else is likely
+    to want the target, as cloud-init does.
+
+    Bad (sync.service):
+        [Unit]
+        After=network-online.target
+
+        [Service]
+        ExecStart=/usr/bin/sync-files
+
+    Good (sync.service):
+        [Unit]
+        Wants=network-online.target
+        After=network-online.target
+
+        [Service]
+        ExecStart=/usr/bin/sync-files
+    """
+    pulled = [word for unit in machine.units for word in unit.names("Unit", *_PULLS)]
+    if any(word.raw == _ONLINE for word in pulled):
+        return
+    by_cloud_init = any(d.kind in (DocumentKind.CLOUD_CONFIG, DocumentKind.SCRIPT) for d in machine.documents)
+    for unit in machine.units:
+        for word in unit.names("Unit", "After") if unit.complete and unit.type == "service" else ():
+            if word.raw == _ONLINE and all(other.raw != _ONLINE for other in unit.names("Install", "WantedBy")):
+                others = [w for w in unit.names("Unit", "After", *_PULLS) if not w.raw.endswith(".target")]
+                likely = by_cloud_init or others or machine.instance.setup
+                message = (
+                    f"{unit.name} does not pull in {_ONLINE}, so it waits for the network only if another unit does"
+                )
+                yield Finding(word, message, f"add Wants={_ONLINE}", Severity.INFO if likely else None)
+
+
+@rule(Severity.ERROR)
+def required_unit_masked(machine: Machine) -> Iterator[Finding]:
+    """A unit requires another that the same machine masks.
+
+    A masked unit cannot start, and so neither can one that requires it.
+
+    Bad (user-data.yaml):
+        #cloud-config
+        coreos:
+          units:
+            - name: docker.service
+              mask: true
+            - name: web.service
+              command: start
+              content: |
+                [Unit]
+                Requires=docker.service
+                After=docker.service
+                [Service]
+                ExecStart=/usr/bin/docker start --attach web
+
+    Good (user-data.yaml):
+        #cloud-config
+        coreos:
+          units:
+            - name: web.service
+              command: start
+              content: |
+                [Unit]
+                Requires=docker.service
+                After=docker.service
+                [Service]
+                ExecStart=/usr/bin/docker start --attach web
+    """
+    last = {action.name: action for action in machine.unit_actions if action.verb in ("mask", "unmask")}
+    masked = {name: action for name, action in last.items() if action.verb == "mask" and not action.conditional}
+    for unit in machine.units:
+        for word in unit.names("Unit", *_NEEDS) if unit.name not in masked else ():
+            if action := masked.get(word.raw):
+                message = f"{word} is masked, so {unit.name} cannot start"
+                yield Finding(word, message, "use Wants=, or do not mask it", related=[(action.at, "masked here")])
+
+
+@rule(Severity.WARNING)
+def misspelt_unit_dependency(machine: Machine) -> Iterator[Finding]:
+    """A dependency names a unit that is a near miss of one on the machine, or of a standard one.
+
+    systemd ignores After=, Wants= and WantedBy= for a unit that does not exist, and fails a unit that requires one.
+
+    Bad (web.service):
+        [Service]
+        ExecStart=/usr/bin/web
+
+        [Install]
+        WantedBy=multiuser.target
+
+    Good (web.service):
+        [Service]
+        ExecStart=/usr/bin/web
+
+        [Install]
+        WantedBy=multi-user.target
+    """
+    if not machine.units:
+        return
+    targets = table("systemd")["targets"].split()
+    known = {*targets, "cloud-init.target", "cloud-config.target", *(f"{name}.service" for name in _ON_MANY_IMAGES)}
+    known |= {unit.name for unit in machine.units} | {f"{package.name}.service" for package in machine.packages}
+    candidates = sorted(known)[:500]
+    for unit in machine.units:
+        for word in (
+            *unit.names("Unit", "After", "Before", "PartOf", "Wants", *_NEEDS),
+            *unit.names("Install", "WantedBy"),
+        ):
+            name = UnitName.of(word.raw)
+            if word.raw in known or not name.is_valid or name.instance is not None or name.type in ("mount", "device"):
+                continue
+            stems = [
+                other.stem
+                for other in map(UnitName.of, candidates)
+                if other.type == name.type and str(other) != unit.name
+            ]
+            stem = closest(name.stem, stems, edits=1) if len(name.stem) > 4 else None
+            meant = f"{stem}.{name.type}" if stem and not _same_but_for_numbers(stem, name.stem) else None
+            if name.stem in ("network-online", "multi-user"):
+                meant = f"{name.stem}.target"
+            if meant:
+                message = f"nothing here defines {word}, though there is {meant}"
+                yield Finding(word, message, f"write {meant}", fix=Fix.replace(word, meant, safe=False))
+
+
+@rule(Severity.WARNING)
+def trigger_without_service(machine: Machine) -> Iterator[Finding]:
+    """A timer, socket or path unit starts a service that does not exist.
+
+    It starts the service of its own name, unless Unit= or Service= names another. The rule stays silent where a package
+    or the image may supply that service.
+
+    Bad (user-data.yaml):
+        #cloud-config
+        write_files:
+          - path: /etc/systemd/system/backup.service
+            content: |
+              [Service]
+              ExecStart=/usr/bin/backup
+          - path: /etc/systemd/system/nightly.timer
+            content: |
+              [Timer]
+              OnCalendar=daily
+        runcmd:
+          - systemctl start nightly.timer
+
+    Good (user-data.yaml):
+        #cloud-config
+        write_files:
+          - path: /etc/systemd/system/backup.service
+            content: |
+              [Service]
+              ExecStart=/usr/bin/backup
+          - path: /etc/systemd/system/backup.timer
+            content: |
+              [Timer]
+              OnCalendar=daily
+        runcmd:
+          - systemctl start backup.timer
+    """
+    triggers = [(unit, *unit.triggers) for unit in machine.units if unit.triggers and unit.installed and unit.complete]
+    used = {name for _, name, _ in triggers} | {action.name for action in machine.unit_actions}
+    used |= {word.raw for unit in machine.units for word in unit.names("Unit", *_PULLS, "OnFailure", "OnSuccess")}
+    idle = [unit for unit in machine.units if unit.type == "service" and unit.main and unit.name not in used]
+    supplied = {*_ON_MANY_IMAGES, *(package.name.raw for package in machine.packages)}
+    for unit, name, at in triggers if machine.complete else ():
+        parts = UnitName.of(name)
+        if machine.unit(name) or machine.unit(str(parts.template)) or not parts.is_valid or parts.type != "service":
+            continue
+        if idle and parts.prefix not in supplied and not parts.prefix.startswith("systemd-"):
+            meant = closest(name, (other.name for other in idle)) or idle[0].name
+            key = "Service" if unit.type == "socket" else "Unit"
+            message = f"{unit.name} starts {name}, which nothing defines, while nothing starts {meant}"
+            yield Finding(at, message, f"give both the same name, or set {key}={meant}")

@@ -1,0 +1,224 @@
+"""Units that systemd refuses to load, enable or start as a whole."""
+
+from collections.abc import Iterator
+
+from cfgcheck.api import Finding, Fix, Machine, Severity, Unit, rule
+from cfgcheck.documents.unit_name import UnitName, escape_path
+from cfgcheck.documents.unit_values import refusals, without_comment
+
+_INSTALL_KEYS = ("WantedBy", "RequiredBy", "UpheldBy", "Alias", "Also")
+_ESSENTIAL = {
+    "socket": (("Listen",), "ListenStream="),
+    "timer": (("On",), "OnCalendar= or OnBootSec="),
+    "path": (("Path", "DirectoryNotEmpty"), "PathChanged= or PathExists="),
+    "mount": (("What",), "What="),
+}
+
+
+def _service_type(unit: Unit) -> str | None:
+    """None where it is unknown, or mistyped and so reported on its own."""
+    chosen = [(s, directive) for s, directive in unit.directives if (s.section, s.key.raw) == ("Service", "Type")]
+    if not chosen:
+        return "simple"
+    return None if any(refusals(*chosen[-1])) else chosen[-1][0].value.known
+
+
+def _definition(machine: Machine, name: str) -> Unit | None:
+    unit = machine.unit(name)
+    return unit if unit and unit.main else machine.unit(str(UnitName.of(name).template))
+
+
+@rule(Severity.ERROR)
+def repeated_exec_start(machine: Machine) -> Iterator[Finding]:
+    """A service has more than one ExecStart= and is not a oneshot.
+
+    systemd refuses to load it. A drop-in adds to the unit's ExecStart= unless an empty `ExecStart=` clears it first.
+
+    Bad (user-data.yaml):
+        #cloud-config
+        write_files:
+          - path: /etc/systemd/system/docker.service.d/debug.conf
+            content: |
+              [Service]
+              ExecStart=/usr/bin/dockerd --debug
+
+    Good (user-data.yaml):
+        #cloud-config
+        write_files:
+          - path: /etc/systemd/system/docker.service.d/debug.conf
+            content: |
+              [Service]
+              ExecStart=
+              ExecStart=/usr/bin/dockerd --debug
+    """
+    for unit in machine.units:
+        starts = [(s, line) for s, line in unit.exec_lines if s.key.raw == "ExecStart"]
+        if not starts or _service_type(unit) in (None, "oneshot") or not all(f.parsed.complete for f in unit.fragments):
+            continue
+        setting, line = starts[:2][-1]
+        dropped_in = any(setting in fragment.parsed.settings for fragment in unit.drop_ins)
+        clear = Fix.wrap(setting.key, "ExecStart=\n") if dropped_in else None
+        if len(starts) > 1:
+            message = f"{unit.name} has a second ExecStart= and is not a oneshot, so systemd refuses to load it"
+            help = "clear the first with an empty `ExecStart=`" if dropped_in else "use ExecStartPre=, or Type=oneshot"
+            at = line.words[0] if setting is starts[0][0] else setting.key
+            yield Finding(at, message, help, related=[(starts[0][0].key, "the first")], fix=clear)
+        elif unit.main is None and not any(s.key.raw == "ExecStart" and not s.value for s, _ in unit.directives):
+            message = f"this adds to the ExecStart= that {unit.name} has; systemd refuses a service with two"
+            yield Finding(setting.key, message, "put an empty `ExecStart=` above it", Severity.WARNING, fix=clear)
+
+
+@rule(Severity.ERROR)
+def unloadable_unit(machine: Machine) -> Iterator[Finding]:
+    """A unit lacks a setting that its type needs, or has two that exclude each other.
+
+    systemd refuses a service without ExecStart=, a timer without a time, a socket without an address, a oneshot with
+    `Restart=always`, and the like. A file in /etc/systemd/system replaces the packaged unit; it does not add to it.
+
+    Bad (job.service):
+        [Service]
+        Type=oneshot
+        Restart=always
+        ExecStart=/usr/bin/job
+
+    Good (job.service):
+        [Service]
+        Type=oneshot
+        Restart=on-failure
+        ExecStart=/usr/bin/job
+    """
+    for unit in machine.units:
+        refused = f"so systemd refuses to load {unit.name}"
+        kind, restart = unit.value("Service", "Type"), unit.value("Service", "Restart")
+        if kind and restart and kind.raw == "oneshot" and restart.raw in ("always", "on-success"):
+            help = "use Restart=on-failure, or a timer"
+            yield Finding(
+                restart, f"a oneshot cannot have Restart={restart}, {refused}", help, related=[(kind, "set here")]
+            )
+        if (service := unit.value("Socket", "Service")) and unit.is_on("Socket", "Accept"):
+            yield Finding(service, f"Accept=yes excludes Service=, {refused}", f"name it {unit.id.prefix}@.service")
+        if unit.main and unit.complete and (lacking := _lacking(unit)):
+            own = (header for name, header in unit.main.parsed.sections if name.raw == unit.type.title())
+            help = "add it; to change a packaged unit, write a drop-in instead"
+            yield Finding(next(own, unit.at), f"there is no {lacking}, {refused}", help)
+
+
+def _lacking(unit: Unit) -> str | None:
+    section = unit.type.title()
+    if any(setting.continued for setting, _ in unit.directives if "ExecStart=" in setting.value.raw):
+        return None
+    if unit.type in _ESSENTIAL:
+        prefixes, example = _ESSENTIAL[unit.type]
+        keys = {s.key.raw for s, _ in unit.directives if s.key.raw.startswith(prefixes)}
+        return None if any(unit.settings(section, key) for key in keys) else example
+    if unit.type != "service":
+        return None
+    if unit.settings(section, "ExecStart"):
+        return (
+            "BusName= for Type=dbus" if _service_type(unit) == "dbus" and not unit.value(section, "BusName") else None
+        )
+    stops = unit.settings(section, "ExecStop") and unit.value(section, "RemainAfterExit")
+    may_idle = not unit.value(section, "Type") or _service_type(unit) in (None, "oneshot")
+    return None if may_idle and (stops or unit.value("Unit", "SuccessAction")) else "ExecStart="
+
+
+@rule(Severity.ERROR)
+def mount_name_mismatch(machine: Machine) -> Iterator[Finding]:
+    """A mount, automount or swap unit is not named after its path.
+
+    systemd refuses to load it. The name is the path as `systemd-escape --path` writes it: `/` becomes `-`, and a `-` in
+    the path becomes `\\x2d`.
+
+    Bad (data.mount):
+        [Mount]
+        What=/dev/vdb
+        Where=/srv/data
+
+    Good (srv-data.mount):
+        [Mount]
+        What=/dev/vdb
+        Where=/srv/data
+    """
+    for unit in machine.units:
+        key = {"mount": "Where", "automount": "Where", "swap": "What"}.get(unit.type)
+        value = unit.value(unit.type.title(), key) if key and unit.id.is_valid else None
+        path = without_comment(value).known if value else None
+        if value and path and path.startswith("/") and not {"%", "$", "{"} & set(path):
+            name = f"{escape_path(path)}.{unit.type}"
+            if name != unit.name:
+                message = f"a unit for {path} must be named {name}, so systemd refuses to load {unit.name}"
+                related = [(unit.at, "named here")] if unit.installed else []
+                severity = None if unit.installed else Severity.WARNING
+                yield Finding(value, message, f"rename it to {name}", severity, related)
+
+
+@rule(Severity.WARNING)
+def enable_without_install(machine: Machine) -> Iterator[Finding]:
+    """A unit is enabled, and has no [Install] section to say what should start it.
+
+    Enabling only creates the links that [Install] names, so it does nothing and the unit is not started at boot.
+
+    Bad (user-data.yaml):
+        #cloud-config
+        write_files:
+          - path: /etc/systemd/system/web.service
+            content: |
+              [Service]
+              ExecStart=/usr/bin/web
+        runcmd:
+          - systemctl enable --now web.service
+
+    Good (user-data.yaml):
+        #cloud-config
+        write_files:
+          - path: /etc/systemd/system/web.service
+            content: |
+              [Service]
+              ExecStart=/usr/bin/web
+
+              [Install]
+              WantedBy=multi-user.target
+        runcmd:
+          - systemctl enable --now web.service
+    """
+    enabled = {action.name: action for action in reversed(machine.unit_actions) if action.verb == "enable"}
+    pulled = {unit.triggers[0] for unit in machine.units if unit.triggers}
+    pulled |= {word.raw for unit in machine.units for word in unit.names("Unit", "Wants", "Requires", "BindsTo")}
+    for name, action in enabled.items():
+        unit = _definition(machine, name)
+        parts = [part for part in (unit, machine.unit(name)) if part]
+        if unit and unit.complete and not any(part.names("Install", *_INSTALL_KEYS) for part in parts):
+            target = f"{unit.type}s" if unit.type in ("timer", "socket", "path") else "multi-user"
+            message = f"{unit.name} has no WantedBy= in an [Install] section, so enabling it does nothing"
+            help = f"add [Install] with WantedBy={target}.target"
+            severity = Severity.INFO if name in pulled else None
+            yield Finding(action.at, message, help, severity, related=[(unit.at, "defined here")])
+
+
+@rule(Severity.ERROR)
+def template_unit_without_instance(machine: Machine) -> Iterator[Finding]:
+    """A template unit, `name@.service`, is started or enabled without an instance.
+
+    Only an instance, such as `name@1.service`, can run.
+
+    Bad (user-data.yaml):
+        #cloud-config
+        runcmd:
+          - systemctl start getty@.service
+
+    Good (user-data.yaml):
+        #cloud-config
+        runcmd:
+          - systemctl start getty@tty2.service
+    """
+    actions = {a.name: a for a in machine.unit_actions if a.verb == "enable" and UnitName.of(a.name).is_template}
+    actions |= {a.name: a for a in machine.unit_actions if a.verb == "start" and UnitName.of(a.name).is_template}
+    for name, action in actions.items():
+        unit, parts = machine.unit(name), UnitName.of(name)
+        wanted_by = unit.names("Install", "WantedBy", "RequiredBy") if unit and unit.complete else []
+        needs_instance = (
+            unit and not unit.value("Install", "DefaultInstance") and any("@" not in w.raw for w in wanted_by)
+        )
+        if action.verb == "start" or needs_instance:
+            message = f"{name} is a template, so systemd cannot {action.verb} it"
+            yield Finding(action.at, message, f"{action.verb} an instance, such as {parts._replace(instance='1')}")

@@ -1,0 +1,163 @@
+"""Whether systemd takes a directive's value. Where its parser is looser than its manual, so are we."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cfgcheck.documents.unit import SPECIFIER
+from cfgcheck.documents.unit_directives import Directive
+from cfgcheck.documents.unit_name import UnitName
+from cfgcheck.syntax.ini import Setting, split_words
+from cfgcheck.text.mapped import Text
+
+TRUE = ("1", "yes", "y", "true", "t", "on")
+FALSE = ("0", "no", "n", "false", "f", "off")
+STREAMS = {
+    "StandardInput": ("null", "tty", "tty-force", "tty-fail", "data", "socket"),
+    "StandardOutput": ("inherit", "null", "tty", "journal", "kmsg", "journal+console", "kmsg+console", "socket"),
+}
+VALUE_SINCE = {"Type=exec": 240, "Type=notify-reload": 253, "file:": 236, "append:": 240, "truncate:": 248}
+
+_COUNT = r"\+?(?:0[xX][0-9a-fA-F]+|0[bBoO][0-7]+|[0-9]+)"
+_DECIMAL = r"\+?(?:[0-9]++(?:\.[0-9]++)?+|\.[0-9]++)"
+_TIME_UNIT = "seconds?|sec|s|minutes?|min|months?|M|msec|ms|m|hours?|hr|h|days?|d|weeks?|w|years?|y|usec|[uµμ]s"
+_SIZE = r"(?:\+?[0-9]++(?:\.[0-9]*+)?+ *+[KMGTPEB]?+ *+)++"
+_PERCENT = r"[0-9]+(?:\.[0-9]{1,2})?[%‰‱]"
+_SHARE = r"(?:100(?:\.0+)?|[0-9]{1,2}(?:\.[0-9]{1,2})?)%|[0-9.]+[‰‱]"
+_SIGNAL = (
+    r"(?:SIG)?(?:HUP|INT|QUIT|ILL|TRAP|ABRT|BUS|FPE|KILL|USR[12]|SEGV|PIPE|ALRM|TERM|STKFLT|CHLD|CONT|STOP|TSTP|TTIN"
+    r"|TTOU|URG|XCPU|XFSZ|VTALRM|PROF|WINCH|IO|PWR|SYS|RTMIN(?:\+[0-9]+)?|RTMAX(?:-[0-9]+)?)"
+)
+_BYTE = r"0*(?:1?[0-9]{1,2}|2[0-4][0-9]|25[0-5])"
+_ABSOLUTE = r"(?!.*/\.\.(?:/|$))/.*"
+_PORT = r"0*(?:[1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5])"
+_WEEKDAY = r"(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?"
+_SHORTHANDS = r"minutely|hourly|daily|weekly|monthly|yearly|ann?ually|quarterly|(?:semi|bi)-?annually"
+
+
+class _Form(NamedTuple):
+    pattern: str
+    wanted: str
+    each_word: bool = False
+
+
+_FORMS = {
+    "unsigned": _Form(_COUNT, "a whole number"),
+    "integer": _Form(f"-?{_COUNT}", "a whole number"),
+    "nice": _Form(r"-20|[-+]?0*1?[0-9]", "a number from -20 to 19"),
+    "oom-score": _Form(r"[-+]?0*(?:1000|[0-9]{1,3})", "a number from -1000 to 1000"),
+    "weight": _Form(r"0*(?:10000|[1-9][0-9]{0,3})", "a number from 1 to 10000"),
+    "mode": _Form(r"0*[0-7]{1,4}", "an octal mode such as 0750"),
+    "time": _Form(rf"infinity|(?:{_DECIMAL} *+(?:{_TIME_UNIT})? *+)+", "a time span such as 30s, 5min or infinity"),
+    "size": _Form(_SIZE, "a size such as 64K or 8M"),
+    "memory": _Form(f"infinity|{_SIZE}|{_SHARE}", "a size such as 512M or 2G, a percentage, or infinity"),
+    "tasks": _Form(f"infinity|(?!0$){_COUNT}|{_SHARE}", "a number above 0, a percentage, or infinity"),
+    "percent": _Form(f"(?!0%){_PERCENT}", "a percentage such as 50%"),
+    "size-limit": _Form(f"(?:infinity|{_SIZE})(?::(?:infinity|{_SIZE}))?", "a size, infinity, or soft:hard"),
+    "count-limit": _Form(f"(?:infinity|{_COUNT})(?::(?:infinity|{_COUNT}))?", "a number, infinity, or soft:hard"),
+    "signal": _Form(f"{_SIGNAL}|[1-9]|[1-5][0-9]|6[0-4]", "a signal such as SIGTERM"),
+    "statuses": _Form(f"{_BYTE}|{_SIGNAL}|[A-Z][A-Z_]+", "exit codes or signals, with spaces between", each_word=True),
+    "account": _Form(r"[^:/]+", "one name or number; the group goes in Group="),
+    "path": _Form(_ABSOLUTE, "an absolute path, without quotes"),
+    "paths": _Form(rf"-?\+?{_ABSOLUTE}", "absolute paths, with spaces between", each_word=True),
+    "relative-paths": _Form(r"[^/].*", "a name relative to the directory that systemd chooses", each_word=True),
+    "urls": _Form(
+        r"(?:https?://|file:/|info:|man:).+", "URLs: http://, https://, file:, info: or man:", each_word=True
+    ),
+    "listen": _Form(
+        rf"[/@].*|vsock[\w-]*:.*|(?:(?:[0-9]{{1,3}}(?:\.[0-9]{{1,3}}){{3}}|\[[0-9a-fA-F:.]+\]):)?{_PORT}(?:%\S+)?",
+        "a port, IP-address:port or an absolute path; host names are not resolved",
+    ),
+}
+
+
+class Refusal(NamedTuple):
+    at: Text
+    wanted: str
+    choices: tuple[str, ...] = ()
+
+
+def comment_in(value: Text) -> Text | None:
+    """What looks like a comment at the end of a value, where systemd knows none."""
+    if "#" not in value.raw:
+        return None
+    start = 0
+    for word in split_words(value):
+        start = value.raw.index(word.written.raw, start)
+        if start and word.written.raw.startswith("#"):
+            return value[start:]
+        start += len(word.written)
+    return None
+
+
+def without_comment(value: Text) -> Text:
+    comment = comment_in(value)
+    return value if comment is None else value[: -len(comment)].strip()
+
+
+def refusals(setting: Setting, directive: Directive) -> Iterator[Refusal]:
+    """What systemd refuses in a value. Parts with a hole or a specifier in them could be anything."""
+    form = _FORMS.get(directive.type)
+    if directive.type == "units" and directive.list:
+        parts = setting.value.split() if setting.section != "Install" else [w.text for w in split_words(setting.value)]
+    elif form and form.each_word:
+        parts = [word.text for word in split_words(setting.value)]
+    else:
+        parts = [setting.value]
+    for part in parts:
+        filled_in = (directive.specifiers or setting.section == "Install") and re.search(SPECIFIER, part.raw)
+        if part.known and not filled_in and (refusal := _refusal(part, setting.key.raw, directive, form)):
+            yield refusal
+
+
+def _refusal(value: Text, key: str, directive: Directive, form: _Form | None) -> Refusal | None:
+    raw, words = value.raw, tuple(directive.words.split())
+    match directive.type:
+        case "boolean" if raw.lower() not in TRUE + FALSE and raw not in words:
+            return Refusal(value, f"one of {', '.join(('yes', 'no', *words))}", ("yes", "no", "true", "false", *words))
+        case "choice" if raw not in words:
+            return Refusal(value, f"one of {', '.join(words)}", words)
+        case "units" if not UnitName.of(raw).is_valid:
+            return Refusal(value, "full unit names, such as docker.service, with spaces between")
+        case "calendar" if not _is_calendar(raw):
+            return Refusal(value, "a calendar event such as daily, *:0/15 or Mon *-*-* 03:00; not cron's syntax")
+        case "stream":
+            streams = STREAMS.get(key, STREAMS["StandardOutput"])
+            if raw not in streams and not re.fullmatch(r"(?:file|append|truncate):/.*|fd(?::.*)?|syslog.*", raw):
+                return Refusal(value, f"one of {', '.join(streams)}, or file: and an absolute path", streams)
+        case "path":
+            raw = _bare_path(key, raw)
+    return Refusal(value, form.wanted) if form and not re.fullmatch(form.pattern, raw) else None
+
+
+def _bare_path(key: str, raw: str) -> str:
+    if key.startswith(("Condition", "Assert")):
+        return raw.removeprefix("|").lstrip().removeprefix("!").lstrip()
+    path = raw.removeprefix("-") if key in ("EnvironmentFile", "WorkingDirectory") else raw
+    return "/" if path == "~" and key == "WorkingDirectory" else path
+
+
+def _is_calendar(raw: str) -> bool:
+    """`[weekdays] [date] [time] [zone]`, or a shorthand."""
+    parts = raw.split()
+    if len(parts) > 1 and re.fullmatch(r"(?![AP]M$)[A-Za-z][\w/+-]*", parts[-1]):
+        parts.pop()
+    if len(parts) == 1 and re.fullmatch(rf"(?i){_SHORTHANDS}|@[0-9]+", parts[0]):
+        return True
+    if re.fullmatch(rf"(?i){_WEEKDAY}(?:(?:,|-|\.\.){_WEEKDAY})*,?", parts[0]):
+        del parts[0]
+    if parts and ":" not in parts[0] and not _in_ranges(re.split("[-~]", parts.pop(0))[::-1], (31, 12, 2199)):
+        return False
+    return not parts or (len(parts) == 1 and _in_ranges(parts[0].split(":"), (23, 59, 59)))
+
+
+def _in_ranges(fields: list[str], highest: tuple[int, int, int]) -> bool:
+    number = r"[0-9]{1,4}(?:\.[0-9]+)?"
+    span = rf"{number}(?:\.\.{number})?(?:/{number})?"
+    return len(fields) in (2, 3) and all(
+        re.fullmatch(rf"\*|{span}(?:,{span})*", field)
+        and all(int(float(value)) <= most for value in re.findall(number, field))
+        for field, most in zip(fields, highest, strict=False)
+    )

@@ -1,0 +1,87 @@
+"""Which units wait for which: what they say, and what systemd adds by default."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from cfgcheck.machine.unit import Unit
+from cfgcheck.text.mapped import Text
+
+# From the unit files of systemd 252 and cloud-init 26.2.
+_STANDARD = {
+    "cloud-final.service": ("multi-user.target", "cloud-config.service", "network-online.target"),
+    "cloud-init.target": ("multi-user.target", "cloud-final.service"),
+    "graphical.target": ("multi-user.target",),
+    "multi-user.target": ("basic.target",),
+    "network-online.target": ("network.target",),
+    "basic.target": ("sysinit.target", "sockets.target", "paths.target"),
+    "sysinit.target": ("local-fs.target", "swap.target"),
+    "local-fs.target": ("local-fs-pre.target",),
+}
+_AFTER_BY_DEFAULT = {"service": "basic.target", **dict.fromkeys(("socket", "timer", "path"), "sysinit.target")}
+_LONGEST_SEARCH = 2000
+
+
+class Wait(NamedTuple):
+    unit: str
+    after: str
+    at: Text | None = None
+    """None where systemd or the image says so."""
+
+
+class Order:
+    def __init__(self, units: Iterable[Unit]) -> None:
+        self.waits: dict[str, dict[str, Wait]] = {}
+        standard = (Wait(unit, after) for unit, earlier in _STANDARD.items() for after in earlier)
+        for wait in (*standard, *(wait for unit in units for wait in _waits(unit))):
+            known = self.waits.setdefault(wait.unit, {}).get(wait.after)
+            if wait.unit != wait.after and (known is None or known.at is None):
+                self.waits[wait.unit][wait.after] = wait
+
+    def chain(self, later: str, earlier: str) -> list[Wait] | None:
+        """The shortest chain of waits that makes `later` start after `earlier`."""
+        reached: dict[str, Wait] = {}
+        pending = deque([later])
+        while pending and earlier not in reached and len(reached) < _LONGEST_SEARCH:
+            for wait in self.waits.get(pending.popleft(), {}).values():
+                if wait.after not in reached:
+                    reached[wait.after] = wait
+                    pending.append(wait.after)
+        if earlier not in reached:
+            return None
+        chain = [reached[earlier]]
+        while chain[-1].unit != later:
+            chain.append(reached[chain[-1].unit])
+        return chain[::-1]
+
+    def cycles(self) -> Iterator[list[Wait]]:
+        """Loops that share no written wait, each beginning with a written one."""
+        reported: set[str] = set()
+        awaited = {after for waits in self.waits.values() for after in waits}
+        for wait in (wait for waits in self.waits.values() for wait in waits.values()):
+            fresh = wait.at is not None and wait.unit in awaited and wait.unit not in reported
+            if fresh and (back := self.chain(wait.after, wait.unit)) and reported.isdisjoint(w.unit for w in back):
+                reported.update(link.unit for link in (wait, *back) if link.at is not None)
+                yield [wait, *back]
+
+
+def _waits(unit: Unit) -> Iterator[Wait]:
+    after = [word for word in unit.names("Unit", "After") if word.known]
+    yield from (Wait(unit.name, word.raw, word) for word in after)
+    yield from (Wait(word.raw, unit.name, word) for word in unit.names("Unit", "Before") if word.known)
+    if not unit.complete:
+        return
+    if unit.triggers:
+        yield Wait(unit.triggers[0], unit.name)
+    wanted_by = [word.raw for word in unit.names("Install", "WantedBy", "RequiredBy") if word.raw.endswith(".target")]
+    # The default orderings only matter for a unit that is part of the boot.
+    if wanted_by and (unit.value("Unit", "DefaultDependencies") is None or unit.is_on("Unit", "DefaultDependencies")):
+        if unit.type in _AFTER_BY_DEFAULT:
+            yield Wait(unit.name, _AFTER_BY_DEFAULT[unit.type])
+        if unit.type in ("socket", "path"):
+            yield Wait(f"{unit.type}s.target", unit.name)
+        explicit = {word.raw for word in after}
+        # A target waits for what it wants, unless that says it comes after the target.
+        yield from (Wait(target, unit.name) for target in wanted_by if target in _STANDARD and target not in explicit)

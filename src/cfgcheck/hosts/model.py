@@ -94,6 +94,12 @@ class Instance:
     evaluated: bool = True
     """False where the payload may still be a template that something else fills in."""
     bootstrap: Bootstrap | None = None
+    tags: frozenset[str] = frozenset()
+    """What `Ingress.targets` may name it by."""
+    public: bool = True
+    """False where it is known to have no public address."""
+    limit_encoded: bool = False
+    """`limit` counts the user-data after base64."""
 
 
 class Certainty(IntEnum):
@@ -118,7 +124,13 @@ class Ingress:
     certainty: Certainty = Certainty.LITERAL
     allow: bool = True
     priority: int | None = None
-    """Within a group, the lowest number that matches decides."""
+    """Within a group or a network, the lowest number that matches decides; at a tie, a denial."""
+    network: str = ""
+    """Where rules of different groups are ranked together, as Google's are: the network that they share."""
+    targets: frozenset[str] = frozenset()
+    """The only destinations that it applies to; empty for all."""
+    ports_at: Text | None = None
+    """Where its ports are written."""
 
 
 class Deployment(NamedTuple):

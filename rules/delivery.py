@@ -1,0 +1,140 @@
+"""Getting user-data to the machine: its size, its encoding and its place. The same for every wrapper."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Iterator
+
+from cfgcheck.api import HOLE, Finding, Machine, Severity, Stack, rule
+from cfgcheck.hosts.model import Payload, Role
+
+_GZIP_WINDOW = 31
+# Terraform's compressor is not zlib, and may do a little better.
+_COMPRESSION_MARGIN = 0.97
+
+
+def _least_size(payload: Payload, encoded: bool) -> int:
+    data = payload.text.raw.replace(HOLE, "").encode("utf-8", "replace")
+    size = int(len(zlib.compress(data, 9, _GZIP_WINDOW)) * _COMPRESSION_MARGIN) if payload.gzipped else len(data)
+    return (size + 2) // 3 * 4 if encoded else size
+
+
+@rule(Severity.ERROR)
+def user_data_too_large(machine: Machine) -> Iterator[Finding]:
+    """User-data is larger than the provider accepts.
+
+    The provider's API refuses the request, often halfway through an apply. Unknown values count as empty, so the size
+    that is reported is the least that it can be. EC2 takes 16,384 bytes; docs/terraform.md lists the other limits.
+
+    Bad (main.tf):
+        resource "aws_instance" "app" {
+          user_data = <<-EOT
+            #!/bin/sh
+            %{ for number in range(1000) }
+            echo "10.0.0.1 host-${number}" >> /etc/hosts
+            %{ endfor }
+          EOT
+        }
+
+    Good (main.tf):
+        resource "aws_instance" "app" {
+          user_data = <<-EOT
+            #!/bin/sh
+            seq 0 999 | sed 's/^/10.0.0.1 host-/' >> /etc/hosts
+          EOT
+        }
+    """
+    instance = machine.instance
+    for payload in instance.payloads:
+        if instance.limit is None or payload.role is Role.BUTANE:
+            continue
+        if (size := _least_size(payload, instance.limit_encoded)) > instance.limit:
+            form = ("compressed " if payload.gzipped else "") + ("base64 " if instance.limit_encoded else "")
+            message = (
+                f"the {form}user-data is at least {size:,} bytes, and the provider refuses more than {instance.limit:,}"
+            )
+            hint = "fetch the large parts at boot" + ("" if payload.gzipped else ", or compress it with gzip")
+            severity = None if instance.primary else Severity.WARNING
+            yield Finding(instance.at, message, hint, severity, [(payload.text[:1], "it begins here")])
+
+
+@rule(Severity.ERROR)
+def wrong_user_data_encoding(stack: Stack) -> Iterator[Finding]:
+    """User-data is encoded more often, or less often, than it will be decoded.
+
+    Some attributes take only base64 and refuse plain text. Others send what they are given, so base64 reaches
+    cloud-init, which does not recognise it and does nothing. On EC2 and Hetzner, cloud-init undoes one spare base64.
+
+    Bad (main.tf):
+        resource "digitalocean_droplet" "web" {
+          user_data = base64encode("#cloud-config\\npackages: [nginx]\\n")
+        }
+
+    Good (main.tf):
+        resource "digitalocean_droplet" "web" {
+          user_data = "#cloud-config\\npackages: [nginx]\\n"
+        }
+    """
+    yield from stack.faults("wrong-user-data-encoding")
+
+
+@rule(Severity.ERROR)
+def misplaced_user_data(stack: Stack) -> Iterator[Finding]:
+    """User-data is put where the machine will not read it as such.
+
+    Google runs a start-up script with a shell whatever it holds, and gives cloud-init only the metadata key
+    `user-data`. A key spelt another way is read by nothing, and a file's name is not its content.
+
+    Bad (main.tf):
+        resource "google_compute_instance" "web" {
+          metadata_startup_script = "#cloud-config\\npackages: [nginx]\\n"
+        }
+
+    Good (main.tf):
+        resource "google_compute_instance" "web" {
+          metadata = {
+            user-data = "#cloud-config\\npackages: [nginx]\\n"
+          }
+        }
+    """
+    yield from stack.faults("misplaced-user-data")
+
+
+@rule(Severity.ERROR)
+def eks_user_data_not_mime(stack: Stack) -> Iterator[Finding]:
+    """The launch template of an EKS managed node group, or of AWS Batch, has user-data that is not MIME.
+
+    Unless the template names its own image, EKS adds the script that joins the node to the cluster as one more MIME
+    part. It refuses user-data that it cannot add a part to, and the node group fails to create.
+
+    Bad (main.tf):
+        resource "aws_launch_template" "nodes" {
+          user_data = base64encode("#!/bin/sh\\nsysctl -w vm.swappiness=1\\n")
+        }
+
+        resource "aws_eks_node_group" "main" {
+          launch_template {
+            id = aws_launch_template.nodes.id
+          }
+        }
+
+    Good (main.tf):
+        data "cloudinit_config" "nodes" {
+          gzip = false
+          part {
+            content_type = "text/x-shellscript"
+            content      = "#!/bin/sh\\nsysctl -w vm.swappiness=1\\n"
+          }
+        }
+
+        resource "aws_launch_template" "nodes" {
+          user_data = data.cloudinit_config.nodes.rendered
+        }
+
+        resource "aws_eks_node_group" "main" {
+          launch_template {
+            id = aws_launch_template.nodes.id
+          }
+        }
+    """
+    yield from stack.faults("eks-user-data-not-mime")

@@ -1,0 +1,170 @@
+"""Faults in a Terraform module itself, and in its provisioners."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from cfgcheck.api import HOLE, Command, Finding, Machine, Severity, Stack, Stage, Text, rule, text_of, value_of
+
+# yum and dnf wait for one another; these fail at once.
+_LOCKING = ("apt", "apt-get", "dpkg", "zypper", "apk", "pacman")
+_SIGNS_OF_WAITING = ("cloud-init", "cloud-final", "boot-finished", "Lock::Timeout", "sleep", "while ", "until ")
+
+
+@rule(Severity.ERROR)
+def duplicate_attribute(stack: Stack) -> Iterator[Finding]:
+    """A block sets one argument twice, or an object one key.
+
+    Terraform refuses a repeated argument, and 0.11 quietly used only one of the two. A repeated key in an object is
+    still accepted, and its first value is dropped; that is a warning.
+
+    Bad (main.tf):
+        resource "null_resource" "join" {
+          count = var.enabled ? 1 : 0
+          count = var.nodes
+        }
+
+    Good (main.tf):
+        resource "null_resource" "join" {
+          count = var.enabled ? var.nodes : 0
+        }
+    """
+    yield from stack.faults("duplicate-attribute")
+
+
+@rule(Severity.WARNING)
+def legacy_terraform_syntax(stack: Stack) -> Iterator[Finding]:
+    """A module uses syntax from Terraform 0.11 that current versions refuse.
+
+    Maps written as blocks, names that are not identifiers and types in quotes stop `terraform init` or `validate`.
+    There is one finding for a module, with the other places as related ones. It is info where `required_version` or
+    `--target terraform=0.11` says that the old version is meant.
+
+    Bad (main.tf):
+        resource "aws_vpc" "main" {
+          tags {
+            Name = "main"
+          }
+        }
+
+    Good (main.tf):
+        resource "aws_vpc" "main" {
+          tags = {
+            Name = "main"
+          }
+        }
+    """
+    yield from stack.faults("legacy-terraform-syntax")
+
+
+@rule(Severity.INFO)
+def unpinned_module(stack: Stack) -> Iterator[Finding]:
+    """A module from git or a registry names no version.
+
+    Each fresh `terraform init` takes whatever is newest, so the same commit can boot different machines.
+
+    Bad (main.tf):
+        module "boot" {
+          source = "git::https://example.com/boot.git"
+        }
+
+    Good (main.tf):
+        module "boot" {
+          source = "git::https://example.com/boot.git?ref=v1.4.0"
+        }
+    """
+    yield from stack.faults("unpinned-module")
+
+
+@rule(Severity.ERROR)
+def reference_cycle(stack: Stack) -> Iterator[Finding]:
+    """A local value depends on itself, or a module includes itself.
+
+    Terraform can give neither a value, and stops. What depends on the cycle is treated as unknown.
+
+    Bad (main.tf):
+        locals {
+          host = "web.${local.fqdn}"
+          fqdn = "${local.host}.example.com"
+        }
+
+        resource "hcloud_server" "web" {
+          user_data = "#cloud-config\\nfqdn: ${local.fqdn}\\n"
+        }
+
+    Good (main.tf):
+        locals {
+          host = "web"
+          fqdn = "${local.host}.example.com"
+        }
+
+        resource "hcloud_server" "web" {
+          user_data = "#cloud-config\\nfqdn: ${local.fqdn}\\n"
+        }
+    """
+    yield from stack.faults("reference-cycle")
+
+
+def _package_work(machine: Machine) -> Text | None:
+    """Where user-data uses the package manager."""
+    for key in ("package_upgrade", "package_update"):
+        if value_of(machine.config, key) is True:
+            return text_of(machine.config, key)
+    packages = (package.name for package in machine.packages if package.when.stage < Stage.PROVISIONERS)
+    commands = (command.at for command in machine.running(*_LOCKING) if command.when.stage < Stage.PROVISIONERS)
+    return next(packages, next(commands, None))
+
+
+def _unguarded(machine: Machine) -> Iterator[Command]:
+    """The provisioners' commands, up to the first that may be waiting for something."""
+    for command in machine.commands:
+        if command.when.stage is Stage.PROVISIONERS:
+            waits = any(sign in command.at.raw for sign in _SIGNS_OF_WAITING) or command.context.loop
+            if waits or HOLE in command.program or (command.argv and command.argv[0].known is None):
+                return
+            yield command
+
+
+@rule(Severity.WARNING)
+def provisioner_races_cloud_init(machine: Machine) -> Iterator[Finding]:
+    """A remote-exec provisioner needs something that cloud-init may not have finished.
+
+    Terraform connects as soon as SSH answers, which is before cloud-init installs packages and runs scripts. The
+    provisioner then finds the package manager locked, or a program not yet installed, on some runs and not on others.
+
+    Bad (main.tf):
+        resource "hcloud_server" "web" {
+          user_data = "#cloud-config\\npackages: [nginx]\\n"
+          provisioner "remote-exec" {
+            inline = ["apt-get update", "apt-get install -y certbot"]
+          }
+        }
+
+    Good (main.tf):
+        resource "hcloud_server" "web" {
+          user_data = "#cloud-config\\npackages: [nginx]\\n"
+          provisioner "remote-exec" {
+            inline = ["cloud-init status --wait", "apt-get update", "apt-get install -y certbot"]
+          }
+        }
+    """
+    if not machine.instance.provisioning or (work := _package_work(machine)) is None:
+        return
+    early = (each.name for each in machine.packages if each.when.stage < Stage.PROVISIONERS)
+    installed = {
+        name.raw.removesuffix(".io").removesuffix("-ce"): name
+        for name in early
+        if name.raw not in ("curl", "wget", "sudo")
+    }
+    for command in _unguarded(machine):
+        if command.program in _LOCKING:
+            effect, other = "cloud-init may still hold the package manager's lock", work
+        elif command.program in installed and not command.context.tolerated:
+            effect, other = "cloud-init may not have installed it yet", installed[command.program]
+        else:
+            continue
+        message = f"the provisioner runs {command.program} as soon as SSH answers, when {effect}"
+        yield Finding(
+            command.at, message, "run `cloud-init status --wait` first", related=[(other, "user-data does this")]
+        )
+        return

@@ -1,0 +1,247 @@
+"""Faults at the seam between Terraform's templates and the text that they make."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from cfgcheck.api import Finding, Severity, Stack, rule
+
+
+@rule(Severity.ERROR)
+def missing_template_variable(stack: Stack) -> Iterator[Finding]:
+    """A template uses a variable that its caller does not pass.
+
+    A template file sees only the map that it is rendered with, not the module's `var.` or `local.`. Terraform checks
+    every name, even in an arm that is not taken, and stops at plan time.
+
+    Bad (main.tf):
+        resource "hcloud_server" "web" {
+          user_data = templatefile("${path.module}/boot.sh.tftpl", { role = "web" })
+        }
+
+    Bad (boot.sh.tftpl):
+        #!/bin/sh
+        echo "${role} ${region}" > /etc/role
+
+    Good (main.tf):
+        resource "hcloud_server" "web" {
+          user_data = templatefile("${path.module}/boot.sh.tftpl", { role = "web", region = "eu" })
+        }
+
+    Good (boot.sh.tftpl):
+        #!/bin/sh
+        echo "${role} ${region}" > /etc/role
+    """
+    yield from stack.faults("missing-template-variable")
+
+
+@rule(Severity.ERROR)
+def unescaped_shell_variable(stack: Stack) -> Iterator[Finding]:
+    """Terraform takes a `${...}` or `%{...}` that was meant for the shell.
+
+    In a template or a heredoc every `${` and `%{` is Terraform's. It stops on `${HOME}`, `${1:-x}` or curl's
+    `%{http_code}`, and silently turns `${1}` into `1`. Doubling the first character passes them through.
+
+    Bad (main.tf):
+        resource "hcloud_server" "web" {
+          user_data = templatefile("${path.module}/boot.sh.tftpl", { role = "web" })
+        }
+
+    Bad (boot.sh.tftpl):
+        #!/bin/sh
+        NAME=$(hostname)
+        echo "${role}-${NAME}" > /etc/role
+
+    Good (main.tf):
+        resource "hcloud_server" "web" {
+          user_data = templatefile("${path.module}/boot.sh.tftpl", { role = "web" })
+        }
+
+    Good (boot.sh.tftpl):
+        #!/bin/sh
+        NAME=$(hostname)
+        echo "${role}-$${NAME}" > /etc/role
+    """
+    yield from stack.faults("unescaped-shell-variable")
+
+
+@rule(Severity.ERROR)
+def template_variable_without_braces(stack: Stack) -> Iterator[Finding]:
+    """A template's variable is written `$name`, which Terraform does not fill in.
+
+    Only `${name}` is substituted. `$name` reaches the machine as it is, where the shell finds no such variable and
+    puts nothing in its place.
+
+    Bad (main.tf):
+        resource "hcloud_server" "web" {
+          user_data = templatefile("${path.module}/boot.sh.tftpl", { role = "web" })
+        }
+
+    Bad (boot.sh.tftpl):
+        #!/bin/sh
+        echo "$role" > /etc/role
+
+    Good (main.tf):
+        resource "hcloud_server" "web" {
+          user_data = templatefile("${path.module}/boot.sh.tftpl", { role = "web" })
+        }
+
+    Good (boot.sh.tftpl):
+        #!/bin/sh
+        echo "${role}" > /etc/role
+    """
+    yield from stack.faults("template-variable-without-braces")
+
+
+@rule(Severity.ERROR)
+def doubled_dollar(stack: Stack) -> Iterator[Finding]:
+    """`$$(` or `$$NAME` is written as if it were an escape.
+
+    Terraform's only escapes are `$${` and `%%{`. Any other `$$` reaches the shell, which reads it as its process id:
+    `$$NAME` becomes a number followed by `NAME`, and `$$(` is a syntax error. Units and here-documents are left alone.
+
+    Bad (main.tf):
+        resource "hcloud_server" "web" {
+          user_data = templatefile("${path.module}/boot.sh.tftpl", { role = "web" })
+        }
+
+    Bad (boot.sh.tftpl):
+        #!/bin/sh
+        echo "${role}-$$(hostname)" > /etc/role
+
+    Good (main.tf):
+        resource "hcloud_server" "web" {
+          user_data = templatefile("${path.module}/boot.sh.tftpl", { role = "web" })
+        }
+
+    Good (boot.sh.tftpl):
+        #!/bin/sh
+        echo "${role}-$(hostname)" > /etc/role
+    """
+    yield from stack.faults("doubled-dollar")
+
+
+@rule(Severity.ERROR)
+def template_not_rendered(stack: Stack) -> Iterator[Finding]:
+    """A template is read with file(), so its `${...}` and `%{...}` are never filled in.
+
+    file() returns a file's text as it is. The machine gets the template's syntax, which a shell refuses as a bad
+    substitution and YAML takes for an ordinary word.
+
+    Bad (main.tf):
+        resource "hcloud_server" "web" {
+          user_data = file("${path.module}/boot.sh.tftpl")
+        }
+
+    Bad (boot.sh.tftpl):
+        #!/bin/sh
+        echo "${role}" > /etc/role
+
+    Good (main.tf):
+        resource "hcloud_server" "web" {
+          user_data = templatefile("${path.module}/boot.sh.tftpl", { role = "web" })
+        }
+
+    Good (boot.sh.tftpl):
+        #!/bin/sh
+        echo "${role}" > /etc/role
+    """
+    yield from stack.faults("template-not-rendered")
+
+
+@rule(Severity.ERROR)
+def missing_template_file(stack: Stack) -> Iterator[Finding]:
+    """templatefile() or file() names a file that does not exist.
+
+    Terraform reads files before it creates anything, and stops. A path that rests on a default, and files such as keys
+    that are commonly made just before a run, are left alone.
+
+    Bad (main.tf):
+        resource "hcloud_server" "web" {
+          user_data = templatefile("${path.module}/boot.sh.tftpl", { role = "web" })
+        }
+
+    Bad (boot.sh.tpl):
+        #!/bin/sh
+        echo "${role}" > /etc/role
+
+    Good (main.tf):
+        resource "hcloud_server" "web" {
+          user_data = templatefile("${path.module}/boot.sh.tftpl", { role = "web" })
+        }
+
+    Good (boot.sh.tftpl):
+        #!/bin/sh
+        echo "${role}" > /etc/role
+    """
+    yield from stack.faults("missing-template-file")
+
+
+@rule(Severity.ERROR)
+def unindented_multiline_value(stack: Stack) -> Iterator[Finding]:
+    """A value of several lines is put into YAML without indent().
+
+    Terraform pastes text, and only the first line gets the indentation that stands before `${`. The other lines leave
+    their block: the document no longer parses, or the file is cut short and the rest becomes stray keys.
+
+    Bad (main.tf):
+        resource "hcloud_server" "web" {
+          user_data = templatefile("${path.module}/boot.yaml.tftpl", { motd = "Welcome.\\nBe careful." })
+        }
+
+    Bad (boot.yaml.tftpl):
+        #cloud-config
+        write_files:
+          - path: /etc/motd
+            content: |
+              ${motd}
+
+    Good (main.tf):
+        resource "hcloud_server" "web" {
+          user_data = templatefile("${path.module}/boot.yaml.tftpl", { motd = "Welcome.\\nBe careful." })
+        }
+
+    Good (boot.yaml.tftpl):
+        #cloud-config
+        write_files:
+          - path: /etc/motd
+            content: |
+              ${indent(6, motd)}
+    """
+    yield from stack.faults("unindented-multiline-value")
+
+
+@rule(Severity.ERROR)
+def strip_marker_breaks_yaml(stack: Stack) -> Iterator[Finding]:
+    """A `~` in a template's directive moves the YAML's lines out of place.
+
+    `~}` removes the line end after a directive and leaves the indentation before it, which is then added to the next
+    line. In a `<<-` heredoc the next line also keeps the indentation that the others lose.
+
+    Bad (main.tf):
+        resource "hcloud_server" "web" {
+          user_data = templatefile("${path.module}/boot.yaml.tftpl", { names = ["git", "jq"] })
+        }
+
+    Bad (boot.yaml.tftpl):
+        #cloud-config
+        packages:
+          %{ for name in names ~}
+          - ${name}
+          %{ endfor ~}
+        timezone: Etc/UTC
+
+    Good (main.tf):
+        resource "hcloud_server" "web" {
+          user_data = templatefile("${path.module}/boot.yaml.tftpl", { names = ["git", "jq"] })
+        }
+
+    Good (boot.yaml.tftpl):
+        #cloud-config
+        packages:
+        %{ for name in names ~}
+          - ${name}
+        %{ endfor ~}
+        timezone: Etc/UTC
+    """
+    yield from stack.faults("strip-marker-breaks-yaml")

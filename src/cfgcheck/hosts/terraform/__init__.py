@@ -1,0 +1,27 @@
+"""Terraform and OpenTofu modules, evaluated without running either and without reading state."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from cfgcheck.hosts.model import Deployment, Ingress, Instance
+from cfgcheck.hosts.terraform.firewalls import Topology, read_ingress
+from cfgcheck.hosts.terraform.machines import check_mime_consumers, read_machines
+from cfgcheck.hosts.terraform.strays import read_strays
+from cfgcheck.hosts.terraform.survey import Survey
+from cfgcheck.hosts.terraform.workspace import Workspace
+from cfgcheck.text.reading import Reading
+
+
+def read_module(directory: Path, reading: Reading) -> Deployment:
+    """The machines and firewall rules of the module in `directory` and of the local modules that it calls."""
+    survey = Survey(Workspace(directory, reading))
+    ingress: list[Ingress] = []
+    instances: list[Instance] = []
+    with reading.tolerating():  # past the limit of work, what was read until then is still checked
+        topology = Topology(survey)
+        ingress += read_ingress(survey, topology)
+        instances += read_machines(survey, topology, ingress)
+        check_mime_consumers(survey, topology, instances)
+        instances += read_strays(survey, tuple(instances))
+    return Deployment(tuple(instances), tuple(ingress))

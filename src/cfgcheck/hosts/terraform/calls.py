@@ -1,0 +1,41 @@
+"""What a built-in function gets to know about the call to it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+from cfgcheck.hosts.terraform.values import Invalid, Value
+from cfgcheck.hosts.terraform.worlds import World
+from cfgcheck.syntax import hcl_nodes as n
+from cfgcheck.text.mapped import Text
+
+if TYPE_CHECKING:
+    from cfgcheck.hosts.terraform.scope import Scope
+
+_TAKES_VARARGS = 0x04  # inspect.CO_VARARGS, without the cost of importing inspect
+
+Function = Callable[..., Value]
+"""Takes the Call, then Terraform's arguments. It may raise Undecided or Invalid."""
+
+
+class Call(NamedTuple):
+    scope: Scope
+    node: n.Call
+    at: Text
+
+    @property
+    def world(self) -> World:
+        return self.scope.world
+
+    def spend(self, steps: int = 1) -> None:
+        self.world.budget.spend(self.at, steps)
+
+    def apply(self, function: Function, arguments: list[Value]) -> Value:
+        code = function.__code__
+        most = code.co_argcount - 1
+        if len(arguments) < most - len(function.__defaults__ or ()):
+            raise Invalid
+        if len(arguments) > most and not code.co_flags & _TAKES_VARARGS:
+            raise Invalid
+        return function(self, *arguments)

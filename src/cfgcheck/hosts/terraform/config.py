@@ -1,0 +1,121 @@
+"""A module as it is written: its directory's files, parsed and indexed by name."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from cfgcheck.syntax import hcl_nodes as n
+from cfgcheck.syntax.hcl import parse_file
+from cfgcheck.text.mapped import FileText, ParseError, Text
+from cfgcheck.text.reading import Reading, Refusal, Unreadable
+
+MODULE_SUFFIXES = (".tf", ".tofu", ".tf.json", ".tofu.json")
+VALUE_SUFFIXES = (".tfvars", ".tfvars.json")
+
+
+class File(NamedTuple):
+    text: FileText
+    tree: n.HclFile
+
+
+class Declared(NamedTuple):
+    """A top-level block. One from an override file keeps the block that it overrides."""
+
+    block: n.Block
+    source: Text
+    base: Declared | None = None
+
+    @property
+    def header(self) -> Text:
+        return self.source.cut(self.block.start, self.block.header_end)
+
+    def literal(self, name: str) -> Text | None:
+        """An argument that must be a plain string, such as a module's source."""
+        attribute = self.block.get(name)
+        match attribute and attribute.value:
+            case n.Template(parts=(n.Chars(start, end, None),)):
+                return self.source.cut(start, end)
+            case n.JsonString(text=text):
+                return text
+        return self.base.literal(name) if self.base else None
+
+
+class Written(NamedTuple):
+    """An expression, and the text that its offsets are in."""
+
+    value: n.Expression
+    source: Text
+
+
+@dataclass(slots=True, eq=False)
+class Config:
+    directory: Path
+    files: list[File] = field(default_factory=list)
+    variables: dict[str, Declared] = field(default_factory=dict)
+    locals: dict[str, Written] = field(default_factory=dict)
+    outputs: dict[str, Declared] = field(default_factory=dict)
+    modules: dict[str, Declared] = field(default_factory=dict)
+    resources: dict[str, Declared] = field(default_factory=dict)
+    """By address: `aws_instance.web`, `data.template_file.boot`."""
+    legacy: bool = False
+    """Written for Terraform 0.11."""
+
+    def add(self, file: File, overriding: bool) -> None:
+        self.files.append(file)
+        named = {"variable": self.variables, "output": self.outputs, "module": self.modules}
+        for block in file.tree.body.blocks:
+            if block.type == "locals":
+                self.locals.update({each.name: Written(each.value, file.text) for each in block.attributes})
+                continue
+            if block.type in named and len(block.labels) == 1:
+                index, name = named[block.type], block.labels[0]
+            elif block.type in ("resource", "data") and len(block.labels) == 2:
+                index, name = self.resources, ".".join((block.type, *block.labels)).removeprefix("resource.")
+            else:
+                continue
+            index[name] = Declared(block, file.text, index.get(name) if overriding else None)
+
+
+def _parse_native(text: Text) -> n.HclFile:
+    try:
+        return parse_file(text.raw)
+    except n.HclError as error:
+        raise ParseError(text[error.start : error.end], f"invalid HCL: {error.message}") from None
+
+
+def read_file(path: Path, reading: Reading) -> File | None:
+    """A file of a module or of values. None, and a finding or a note, where it cannot be read."""
+    parse = _parse_native
+    if path.suffix == ".json":
+        from cfgcheck.syntax.hcl_json import parse_json_module, parse_json_values
+
+        parse = parse_json_module if path.name.endswith(MODULE_SUFFIXES) else parse_json_values
+    try:
+        text = reading.read(path)
+        reading.checked(text, "terraform")
+        return File(text, reading.files.parsed(text, parse))
+    except ParseError as error:
+        reading.failed(error)
+    except Unreadable as error:
+        if error.refusal is Refusal.DENIED:
+            raise
+        reading.notes.append(str(error))
+    return None
+
+
+def _is_override(path: Path) -> bool:
+    stem = path.name.partition(".")[0]
+    return stem == "override" or stem.endswith("_override")
+
+
+def load_config(directory: Path, reading: Reading) -> Config:
+    paths = [path for path in reading.listing(directory) if path.name.endswith(MODULE_SUFFIXES)]
+    # OpenTofu reads x.tofu in place of x.tf.
+    replaced = {path.name.replace(".tofu", ".tf") for path in paths if ".tofu" in path.suffixes}
+    config = Config(directory)
+    for path in sorted(paths, key=_is_override):
+        if not path.name.startswith(".") and (file := read_file(path, reading)) and path.name not in replaced:
+            config.add(file, _is_override(path))
+    return config

@@ -1,0 +1,114 @@
+"""Terraform's functions that read files. Nothing outside the repository is read: it is an unknown."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cfgcheck.hosts.terraform import templates
+from cfgcheck.hosts.terraform import values as v
+from cfgcheck.hosts.terraform.calls import Call, Function
+from cfgcheck.hosts.terraform.values import Invalid, Undecided, Value
+from cfgcheck.text.encoding import encode_base64
+from cfgcheck.text.finding import Finding
+from cfgcheck.text.locate import is_defaulted
+from cfgcheck.text.mapped import FileText, StandIn, Text
+from cfgcheck.text.reading import Refusal, Unreadable
+
+if TYPE_CHECKING:
+    from cfgcheck.hosts.terraform.scope import Scope
+
+# Keys, certificates and the like are often made just before a run and never committed; these are not.
+_COMMITTED_SUFFIXES = (".tftpl", ".tpl", ".tmpl", ".sh", ".yaml", ".yml", ".bu")
+
+
+def _resolved(scope: Scope, path: Value) -> Path:
+    name = v.as_str(path)
+    if not name or name.startswith("~"):
+        raise Undecided
+    return scope.module.workspace.directory / name
+
+
+def read_file(scope: Scope, path: Value, at: Text, *, template: bool = False) -> FileText:
+    """The file that `path` names, as seen from the root module. Raises Undecided or Invalid."""
+    reading = scope.module.workspace.reading
+    try:
+        text = reading.read(_resolved(scope, path))
+    except Unreadable as error:
+        if error.refusal is not Refusal.MISSING or not _is_certain(scope, path, template):
+            reading.passed_over(at, f"the file that this names {error.refusal.value}")
+            raise Undecided from None
+        message = f"{os.path.normpath(path.text.raw)} does not exist, so Terraform stops before it plans anything"
+        hint = 'correct the path; one that is relative to the module starts with "${path.module}/"'
+        scope.world.fault("missing-template-file", Finding(at, message, hint))
+        raise Invalid from None
+    scope.world.notes[text] = None
+    return text
+
+
+def _is_certain(scope: Scope, path: Value, template: bool) -> bool:
+    """Whether this is the path that Terraform will use, and the file one that ought to be in the repository."""
+    if is_defaulted(path.text) or scope.world.assumptions:
+        return False
+    start, _ = path.text.atom_at(0)
+    anchored = isinstance(start, StandIn) and start.origin.raw == "path.module"
+    if not anchored and not scope.module.workspace.is_root_module:
+        return False
+    beside_others = scope.module.workspace.reading.listing(_resolved(scope, path).parent)
+    return template or bool(beside_others and path.text.raw.endswith(_COMMITTED_SUFFIXES))
+
+
+def _file(call: Call, path: Value) -> Value:
+    text = read_file(call.scope, path, call.at)
+    if text.source.encoding != "utf-8":
+        raise Undecided
+    return v.string(text.through(call.at))
+
+
+def _filebase64(call: Call, path: Value) -> Value:
+    text = read_file(call.scope, path, call.at)
+    if text.source.encoding == "utf-8":
+        return v.string(encode_base64(text.through(call.at), call.at))
+    from binascii import b2a_base64
+
+    return v.string(call.at.becomes(b2a_base64(text.raw.encode(text.source.encoding), newline=False).decode()))
+
+
+def _fileexists(call: Call, path: Value) -> Value:
+    file, reading = _resolved(call.scope, path), call.scope.module.workspace.reading
+    if not reading.allows(file):
+        raise Undecided
+    return v.boolean(call.at, file in reading.listing(file.parent))
+
+
+def _fileset(call: Call, directory: Value, pattern: Value) -> Value:
+    from fnmatch import fnmatchcase
+
+    *folders, wanted = v.as_str(pattern).split("/")
+    if "**" in wanted or "{" in wanted or any(mark in folder for folder in folders for mark in "*?[{"):
+        raise Undecided
+    folder, reading = _resolved(call.scope, directory).joinpath(*folders), call.scope.module.workspace.reading
+    if not reading.allows(folder):
+        raise Undecided
+    files = [path.name for path in reading.listing(folder) if fnmatchcase(path.name, wanted) and not path.is_dir()]
+    return v.set_of(call.at, [v.string(call.at.becomes("/".join((*folders, name)))) for name in files])
+
+
+def _templatefile(call: Call, path: Value, variables: Value) -> Value:
+    text = read_file(call.scope, path, call.at, template=True)
+    return templates.render_with(call.scope, text, variables, call.at, "templatefile")
+
+
+def _templatestring(call: Call, template: Value, variables: Value) -> Value:
+    return templates.render_with(call.scope, v.as_text(template), variables, call.at, "templatestring")
+
+
+FUNCTIONS: dict[str, Function] = {
+    "file": _file,
+    "filebase64": _filebase64,
+    "fileexists": _fileexists,
+    "fileset": _fileset,
+    "templatefile": _templatefile,
+    "templatestring": _templatestring,
+}

@@ -1,0 +1,13 @@
+"""The built-in functions that are evaluated. A call to any other gives an unknown."""
+
+from __future__ import annotations
+
+from cfgcheck.hosts.terraform import collection_functions, encoding_functions, file_functions, string_functions
+from cfgcheck.hosts.terraform.calls import Function
+
+FUNCTIONS: dict[str, Function] = {
+    **collection_functions.FUNCTIONS,
+    **encoding_functions.FUNCTIONS,
+    **file_functions.FUNCTIONS,
+    **string_functions.FUNCTIONS,
+}

@@ -1,0 +1,115 @@
+"""Faults in how a template lays out YAML: values that leave their block, and strip markers that move lines."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from cfgcheck.hosts.terraform.values import Kind, Value
+from cfgcheck.hosts.terraform.worlds import World
+from cfgcheck.syntax import nodes
+from cfgcheck.text.finding import Edit, Finding, Fix
+from cfgcheck.text.mapped import HOLE, ParseError, Text, substitute
+
+_BLOCK_HEADER = r"( *(?:- +)*)(?:[^\s#][^\n]*?:[ \t]+)?[|>][-+0-9]{0,2}[ \t\r]*"
+_LINES_BACK = 400
+_MOST_INSERTIONS = 50
+
+
+class Insertion(NamedTuple):
+    """A value that has, or may have, several lines."""
+
+    offset: int
+    value: Value
+    sequence: Text
+    expression: Text
+
+
+def is_yaml(text: Text) -> bool:
+    return re.match(r"\s*+(?:#cloud-config|(?:#(?!!).*\n\s*+|---\s++)*+[a-z_-]+:\s)", text.raw[:4096]) is not None
+
+
+def _size(text: Text) -> int | None:
+    """How many nodes the YAML has; None where it does not parse."""
+    from cfgcheck.syntax.yaml import parse_yaml
+
+    try:
+        roots = parse_yaml(substitute(text, f"(?m)^[ \t]*+{HOLE}+[ \t]*$", lambda _: ""))
+    except ParseError:
+        return None
+    return sum(1 for root in roots for _ in nodes.walk(root))
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip(" "))
+
+
+def _block_floor(before: list[str]) -> int | None:
+    """The indentation that lines must exceed to stay in the block scalar that the last line is in, if it is in one."""
+    least = _indent(before[-1])
+    for line in reversed(before[:-1]):
+        if line.strip() and _indent(line) < least:
+            if header := re.fullmatch(_BLOCK_HEADER, line[:300]):
+                return len(header[1]) if ":" in line else _indent(line)
+            least = _indent(line)
+    return None
+
+
+def _further_lines(value: Value) -> list[str]:
+    """The lines after the first. A PEM attribute of a resource is unknown, but it is certain to have some."""
+    if value.kind is Kind.UNKNOWN and value.symbol:
+        return [HOLE] if re.search(r"(?:_pem|_pem_pkcs8|private_key_openssh)$", value.symbol.name) else []
+    return [line for line in value.text.raw.split("\n")[1:] if line.strip()]
+
+
+def check_insertions(world: World, text: Text, insertions: Sequence[Insertion]) -> None:
+    if text.raw.startswith("#!"):
+        return
+    for offset, value, sequence, expression in insertions[:_MOST_INSERTIONS]:
+        if not (further := _further_lines(value)):
+            continue
+        before = text.raw[:offset].rsplit("\n", _LINES_BACK)
+        least, floor, width = min(map(_indent, further)), _block_floor(before), _indent(before[-1])
+        if floor is not None:
+            broken = least <= floor or (least < width and is_yaml(text) and _size(text) is None)
+        else:
+            width = len(before[-1])
+            quoted = before[-1].endswith(("'", '"'))
+            broken = width > 0 and least < width and not quoted and is_yaml(text) and _is_cause(text, offset, value)
+        if broken:
+            world.fault("unindented-multiline-value", _unindented(text, sequence, expression, before[-1], floor, width))
+
+
+def _is_cause(text: Text, offset: int, value: Value) -> bool:
+    """Whether the YAML fails with this value and parses with one word in its place."""
+    head, tail = text[:offset], text[offset + len(value.text) :]
+    actual = head + text[:0].becomes("a\nb\nc\n") + tail if value.kind is Kind.UNKNOWN else text
+    return _size(actual) is None and _size(head + text[:0].becomes(HOLE) + tail) is not None
+
+
+def _unindented(text: Text, sequence: Text, expression: Text, line: str, floor: int | None, width: int) -> Finding:
+    name = expression.raw if re.fullmatch(r"[\w.\[\]-]{1,60}", expression.raw) else "this value"
+    message = f"{name} has several lines and only the first is indented, so the others fall out of place in the YAML"
+    if floor is None and line.strip(" -"):
+        return Finding(sequence, message, "wrap the value in jsonencode(), which makes it one line", explains=text)
+    if given := re.match(r"indent\(\s*(\d+)", expression.raw):
+        message = (
+            f"indent({given[1]}, ...) is too little here, so the value's later lines fall out of place in the YAML"
+        )
+        fix = Fix.replace(expression.group(given, 1), str(width))
+    else:
+        fix = Fix.wrap(expression, f"indent({width}, ", ")")
+    return Finding(sequence, message, f"use indent({width}, ...)", fix=fix, explains=text)
+
+
+def check_strip_markers(world: World, actual: Text, intended: Text, first: Text, markers: Sequence[Text]) -> None:
+    """`intended` is the same template rendered without `markers`."""
+    size = _size(actual)
+    if (wanted := _size(intended)) is None or (size is not None and size >= wanted):
+        return
+    effect = "does not parse" if size is None else "has entries run together"
+    message = f"`~` removes a line end here and leaves the indentation around it, so the YAML {effect}"
+    hint = "drop the `~` markers (blank lines are harmless), or unindent the directives in a template file"
+    fix = Fix(tuple(Edit(marker, "") for marker in markers), safe=False)
+    world.fault("strip-marker-breaks-yaml", Finding(first, message, hint, fix=fix, explains=actual))

@@ -1,0 +1,151 @@
+"""Instances from the resources that take user-data or run provisioners."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from cfgcheck.hosts.model import Ingress, Instance, PutFile, RunScript
+from cfgcheck.hosts.terraform import values as v
+from cfgcheck.hosts.terraform.firewalls import Topology, handles
+from cfgcheck.hosts.terraform.objects import Resource
+from cfgcheck.hosts.terraform.providers import Row, section
+from cfgcheck.hosts.terraform.provisioners import read_steps, remote_provisioners
+from cfgcheck.hosts.terraform.survey import Outcome, Survey
+from cfgcheck.hosts.terraform.user_data import read_payloads
+from cfgcheck.hosts.terraform.values import Value
+from cfgcheck.text.finding import Finding
+from cfgcheck.text.mapped import HOLE, FileText, Text, join
+
+MOST_COPIES = 16
+"""Of one block's instances under count or for_each, the first ones are checked."""
+MOST_VARIANTS = 6
+
+
+def _content(instance: Instance) -> tuple[str, ...]:
+    steps = (step.text if isinstance(step, RunScript) else step[0] for step in instance.provisioning)
+    files = (step.content for step in instance.provisioning if isinstance(step, PutFile))
+    texts = (*(payload.text for payload in instance.payloads), *steps, *files)
+    return tuple(text.raw for text in texts if isinstance(text, Text))
+
+
+def distinct(survey: Survey, outcomes: Iterable[Outcome[Instance]]) -> Iterator[Instance]:
+    """The instances that the values at hand give, and those of other worlds that are told something different."""
+    seen: set[tuple[str, ...]] = set()
+    variants = 0
+    for outcome in outcomes:
+        survey.report(outcome.notes)
+        for instance in outcome.found[:MOST_COPIES]:
+            content = _content(instance)
+            if outcome.is_primary or content not in seen:
+                variants += not outcome.is_primary
+                yield instance if outcome.is_primary else replace(instance, primary=False)
+            seen.add(content)
+        for note in outcome.notes if outcome.found else ():
+            if isinstance(note, FileText):
+                survey.reading.checked(note, "template")
+        if variants >= MOST_VARIANTS:
+            return
+
+
+def read_machines(survey: Survey, topology: Topology, ingress: Sequence[Ingress]) -> Iterator[Instance]:
+    ranked = [rule for rule in ingress if rule.network]
+    groups = {rule.group for rule in ingress}
+
+    def covering(resource: Resource, tags: frozenset[str]) -> frozenset[str]:
+        around = topology.around(resource)
+        by_target = (
+            rule.group for rule in ranked if rule.network in around and (not rule.targets or rule.targets & tags)
+        )
+        return frozenset((*groups.intersection(name.removeprefix("name:") for name in around), *by_target))
+
+    def look(resource: Resource) -> list[Instance]:
+        return [replace(each, groups=covering(resource, each.tags)) for each in _instances(resource)]
+
+    for place in survey.places:
+        for address, declared in place.config.resources.items():
+            if address.rpartition(".")[0] in section("machines") or remote_provisioners(declared.block):
+                yield from distinct(survey, survey.each_instance(place, address, look, copies=MOST_COPIES))
+
+
+def _instances(resource: Resource) -> Iterator[Instance]:
+    row, steps = section("machines").get(resource.type), tuple(read_steps(resource))
+    if row is None:
+        # Provisioners of a null_resource run on a machine that was set up somewhere else.
+        earlier = RunScript(resource.header.unknown("${whatever set the machine up}"))
+        if steps:
+            yield Instance(resource.address, resource.header, provisioning=(earlier, *steps))
+        return
+    provider = section("providers")[row["provider"]]
+    for owner in v.select(resource.body.value, row.get("each", "")):
+        payloads = tuple(read_payloads(resource.body.scope.world, owner, row))
+        if (
+            not payloads
+            and all(attribute.get("shared") for attribute in row["user_data"].values())
+            and "image" not in row
+        ):
+            continue
+        images = [
+            found.text
+            for path in row.get("image", ())
+            if (found := v.first(owner, path)) and found.kind in (v.Kind.STRING, *v.OPAQUE)
+        ]
+        yield Instance(
+            resource.address,
+            resource.header,
+            payloads,
+            provisioning=steps,
+            provider=row["provider"],
+            limit=provider.get("limit"),
+            limit_encoded=provider.get("limit_encoded", False),
+            image=join(" ", images) if images else None,
+            imdsv1=_allows_imdsv1(owner, row),
+            tags=frozenset(str(tag.text) for path in row.get("tags", ()) for tag in v.select(owner, path)),
+            public=_is_public(owner, row),
+        )
+
+
+def _allows_imdsv1(owner: Value, row: Row) -> bool | None:
+    if "imds" not in row:
+        return None
+    tokens, endpoint = (v.first(owner, f"{row['imds']}/{name}") for name in ("http_tokens", "http_endpoint"))
+    if (tokens and tokens.text.raw == "required") or (endpoint and endpoint.text.raw == "disabled"):
+        return False
+    inherits = tokens is None and "template" in row and v.first(owner, row["template"]) is not None
+    return None if inherits or any(found and found.is_vague for found in (tokens, endpoint)) else True
+
+
+def _is_public(owner: Value, row: Row) -> bool:
+    found = v.first(owner, row["public"]) if "public" in row else None
+    return found.text.raw != "false" if found else bool(row.get("public_by_default", True))
+
+
+def check_mime_consumers(survey: Survey, topology: Topology, instances: Sequence[Instance]) -> None:
+    """EKS and Batch add their own part to a launch template's user-data, which they can do only if it is MIME."""
+    by_name: dict[str, list[Instance]] = {}
+    for instance in instances:
+        if instance.primary:
+            by_name.setdefault(instance.name, []).append(instance)
+    for place, address in survey.resources(section("needs_mime").__contains__):
+        for outcome in survey.each_instance(place, address, lambda resource: [resource], most=1):
+            for consumer in outcome.found:
+                row, block = section("needs_mime")[consumer.type], consumer.body.value
+                image_type = v.first(block, row["image_type"]) if "image_type" in row else None
+                if image_type and not image_type.text.raw.startswith("AL2"):
+                    continue
+                names = {topology.resolved(name) for path in row["template"] for name in handles(block, path)}
+                for template in (each for name in sorted(names) for each in by_name.get(name, ())):
+                    if not (row.get("unless_image") and template.image is not None):
+                        _check_mime(survey, template, consumer, row["service"])
+
+
+def _check_mime(survey: Survey, template: Instance, consumer: Resource, service: str) -> None:
+    for payload in template.payloads:
+        first_line = payload.text.strip().partition("\n")[0]
+        if first_line.raw.startswith(("#!", "#cloud-", "apiVersion:", "---")) and HOLE not in first_line.raw[:2]:
+            message = (
+                f"{service} can add its own boot script only to MIME user-data, so {consumer.address} fails to create"
+            )
+            hint = "wrap it in a multipart/mixed document, as cloudinit_config with gzip = false does"
+            related = ((consumer.header, "uses this launch template"),)
+            survey.reading.fault("eks-user-data-not-mime", Finding(first_line, message, hint, related=related))

@@ -1,0 +1,174 @@
+"""Comparison, arithmetic, indexing and iteration, on values that may be unknown."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Sequence
+
+from cfgcheck.hosts.terraform import values as v
+from cfgcheck.hosts.terraform.values import Invalid, Kind, Symbol, Undecided, Value
+from cfgcheck.hosts.terraform.worlds import EMPTY, FALSE, TRUE, ZERO, Constant, World
+from cfgcheck.text import limits
+from cfgcheck.text.mapped import HOLE, Text
+
+_ARITHMETIC: dict[str, Callable[[float, float], float]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+    "%": math.fmod,
+}
+_ORDER: dict[str, Callable[[float, float], bool]] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+# Comparisons of a length that only ask whether it is zero, and their answer when it is.
+_EMPTINESS = {(">", "0"): False, (">=", "1"): False, ("<", "1"): True, ("<=", "0"): True}
+
+
+def computed(world: World, at: Text, operation: str, operands: Sequence[Value]) -> Value:
+    """The unknown result of an operation, named so that the same operation on the same inputs is the same unknown."""
+    if any(operand.kind is Kind.FAILED for operand in operands):
+        return v.failed(at)
+    names: list[object] = [operation]
+    inputs: frozenset[str] = frozenset()
+    for operand in operands:
+        if operand.kind is Kind.UNKNOWN and operand.symbol:
+            names.append(operand.symbol)
+            inputs |= operand.symbol.inputs
+        elif operand.kind in v.PRIMITIVE and not operand.is_vague:
+            names.append(operand.text.raw)
+        elif not operand.is_vague and all(item.kind in v.PRIMITIVE and not item.is_vague for item in operand.items):
+            names.append((id(operand.entries), id(operand.lazy), *(item.text.raw for item in operand.items)))
+        else:
+            return world.unknown(at)
+    return world.unknown(at, Symbol(f"{operation} {hash(tuple(names))}", inputs) if inputs else None)
+
+
+def truth(world: World, value: Value) -> bool | None:
+    if value.kind is Kind.UNKNOWN and value.symbol:
+        return world.decide(value.symbol, TRUE)
+    if value.kind not in v.PRIMITIVE or value.text.raw not in ("true", "false", "1", "0"):
+        return None
+    outcome = value.text.raw in ("true", "1")
+    if value.symbol:
+        world.tested(value.symbol, TRUE, outcome)
+    return outcome
+
+
+def same(world: World, left: Value, right: Value, depth: int = 0) -> bool:
+    """Terraform's `==`, with no assumptions. Raises Undecided."""
+    world.budget.spend(left.text)
+    kinds = (left.kind, right.kind)
+    if Kind.UNKNOWN in kinds or Kind.FAILED in kinds or depth > limits.NESTING:
+        raise Undecided
+    if left.kind is not right.kind or left.kind is Kind.NULL:
+        return left.kind is right.kind
+    if left.is_vague or right.is_vague:
+        fixed, other = (left, right) if right.is_vague else (right, left)
+        if left.kind is Kind.STRING and not fixed.is_vague and len(other.text.raw.replace(HOLE, "")) > len(fixed.text):
+            return False
+        raise Undecided
+    if left.kind in v.PRIMITIVE:
+        return left.text.raw == right.text.raw
+    ours, theirs = ([*side.items, *(part for pair in side.pairs() for part in pair)] for side in (left, right))
+    return len(ours) == len(theirs) and all(same(world, a, b, depth + 1) for a, b in zip(ours, theirs, strict=True))
+
+
+def _constant(value: Value) -> Constant | None:
+    if value.is_vague or value.lazy or value.items or value.entries:
+        return None
+    if value.kind in v.PRIMITIVE:
+        return Constant(value.kind, value.text.raw)
+    return Constant(Kind.NULL, "") if value.kind is Kind.NULL else EMPTY
+
+
+def equal(world: World, left: Value, right: Value, loose: bool = False) -> bool:
+    """`==`, taking a side where an open input meets a constant. Terraform 0.11 was `loose` about types."""
+    if right.symbol and (left.symbol is None or right.kind is Kind.UNKNOWN):
+        left, right = right, left
+    symbol, constant = left.symbol, _constant(right)
+    if symbol and symbol.length:
+        symbol, constant = symbol._replace(length=False), EMPTY if constant == ZERO else None
+    if left.kind is Kind.UNKNOWN and symbol and constant:
+        if (decided := world.decide(symbol, constant)) is None:
+            raise Undecided
+        return decided
+    if loose and left.kind in v.PRIMITIVE and right.kind in v.PRIMITIVE:
+        spellings = {TRUE.raw: "1", FALSE.raw: "0"}
+        ours, theirs = (spellings.get(raw, raw) for raw in (v.as_str(left), v.as_str(right)))
+        outcome = ours == theirs
+    else:
+        outcome = same(world, left, right)
+    if symbol and constant:
+        world.tested(symbol, constant, outcome)
+    return outcome
+
+
+def calculate(world: World, at: Text, sign: str, left: Value, right: Value) -> Value:
+    """Arithmetic and ordering. Raises Undecided or Invalid."""
+    if sign in _ARITHMETIC:
+        divisor = v.as_number(right)
+        if sign in "/%" and not divisor:
+            raise Undecided
+        return v.number(at, _ARITHMETIC[sign](v.as_number(left), divisor))
+    when_empty = _EMPTINESS.get((sign, right.text.raw))
+    if left.symbol and when_empty is not None:
+        return v.boolean(at, equal(world, left, v.number(at, 0)) == when_empty)
+    outcome = _ORDER[sign](v.as_number(left), v.as_number(right))
+    rests_on_defaults(world, (left, right))
+    return v.boolean(at, outcome)
+
+
+def rests_on_defaults(world: World, operands: Sequence[Value]) -> None:
+    """Note that a truth value could be different if a caller gave these operands other values."""
+    for operand in operands:
+        if operand.symbol and operand.kind not in v.OPAQUE:
+            world.tested(operand.symbol._replace(length=False), None, outcome=True)
+
+
+def index(world: World, at: Text, target: Value, key: Value) -> Value:
+    """`target[key]` and `target.key`."""
+    if target.partial and len(target.items) == 1 and target.items[0].lazy:
+        return target.elements()[0]  # a resource with an unknown count: all its instances look alike
+    if target.kind is Kind.FAILED or key.kind not in v.PRIMITIVE or key.is_vague:
+        shown = target.get(str(key.text)) if target.partial and key.kind in (Kind.UNKNOWN, Kind.STRING) else None
+        return shown or computed(world, at, "index", (target, key))
+    name = key.text.raw
+    step = f"[{name}]" if name.isdigit() else f".{name}"
+    if target.kind is Kind.UNKNOWN:
+        return world.applied(target.taken(world.unknown(at, target.symbol and target.symbol.child(step))))
+    if target.kind in v.SEQUENCE:
+        listed = not target.partial and name.isdecimal() and int(name[:18]) < len(target.items)
+        found = target.taken(target.items[int(name[:18])]) if listed else None
+    else:
+        found = target.get(name)
+    if found is None:
+        return world.unknown(at) if target.partial else v.failed(at)
+    if target.symbol and found.symbol is None and found.kind not in v.OPAQUE:
+        found = found._replace(symbol=target.symbol.child(step))
+    return world.applied(found)
+
+
+def iterate(world: World, at: Text, source: Value) -> tuple[list[tuple[Value, Value]], bool]:
+    """The keys and values that a `for` sees, and whether that is uncertain. An unknown gives one unknown element."""
+    if source.kind is Kind.UNKNOWN:
+        if world.is_empty(source.symbol):
+            return [], False
+        key, value = (world.unknown(at, source.symbol and source.symbol.child(step)) for step in ("[key]", "[*]"))
+        return [(key, source.taken(value))], True
+    if source.kind is Kind.SET:
+        pairs = [(item, item) for item in source.elements()]
+    elif source.kind is Kind.LIST:
+        pairs = [(v.number(at, position), item) for position, item in enumerate(source.elements())]
+    elif source.kind in (Kind.MAP, Kind.LAZY):
+        pairs = source.pairs()
+    else:
+        raise Invalid
+    world.budget.spend(at, len(pairs))
+    if source.symbol and not pairs:
+        world.tested(source.symbol, EMPTY, outcome=True)
+    return pairs, source.partial

@@ -1,0 +1,59 @@
+"""What a resource's provisioners do on the machine."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from cfgcheck.hosts.model import PutFile, RunScript, Step
+from cfgcheck.hosts.terraform import values as v
+from cfgcheck.hosts.terraform.file_functions import read_file
+from cfgcheck.hosts.terraform.objects import Body, Resource, lazy
+from cfgcheck.hosts.terraform.scope import Scope
+from cfgcheck.hosts.terraform.values import Invalid, Kind, Undecided, Value
+from cfgcheck.syntax import hcl_nodes as n
+from cfgcheck.text.mapped import Text, join
+
+
+def remote_provisioners(block: n.Block) -> list[n.Block]:
+    return [
+        each for each in block.blocks if each.type == "provisioner" and each.labels in (("remote-exec",), ("file",))
+    ]
+
+
+def read_steps(resource: Resource) -> Iterator[Step]:
+    scope = resource.body.scope.binding({"self": lazy(resource.header, resource)})
+    for block in remote_provisioners(resource.body.block):
+        body = Body(block, scope)
+        provisioner, when = body.value, body.written("when")
+        if (
+            (when is not None and "destroy" in when.raw)
+            or _is_windows(body)
+            or _is_windows(Body(resource.body.block, scope))
+        ):
+            continue
+        if (destination := v.first(provisioner, "destination")) and destination.kind in (Kind.STRING, *v.OPAQUE):
+            content = v.first(provisioner, "content")
+            yield PutFile(destination.text, content.text if content and content.kind is Kind.STRING else None)
+        if lines := [_line(scope, line) for line in v.select(provisioner, "inline")]:
+            yield RunScript(join("\n", lines).within("remote-exec"))
+        for path in (*v.select(provisioner, "script"), *v.select(provisioner, "scripts")):
+            yield RunScript(_script(scope, path).within("remote-exec"))
+
+
+def _is_windows(body: Body) -> bool:
+    settings = (v.first(body.value, f"connection/{name}") for name in ("type", "target_platform"))
+    return any(setting and setting.text.raw in ("winrm", "windows") for setting in settings)
+
+
+def _line(scope: Scope, line: Value) -> Text:
+    return line.text if line.kind in v.PRIMITIVE + v.OPAQUE else scope.world.unknown(line.text).text
+
+
+def _script(scope: Scope, path: Value) -> Text:
+    try:
+        with scope.world.noting() as notes:
+            text = read_file(scope, path, path.text)
+    except (Undecided, Invalid):
+        return path.text.unknown()
+    scope.world.notes.update(notes)
+    return text.through(path.text)

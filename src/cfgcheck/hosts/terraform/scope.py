@@ -1,0 +1,212 @@
+"""Evaluate expressions. Whatever cannot be worked out is an unknown, never an error."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, NamedTuple
+
+from cfgcheck.hosts.terraform import operators, seams, templates
+from cfgcheck.hosts.terraform import values as v
+from cfgcheck.hosts.terraform.calls import Call
+from cfgcheck.hosts.terraform.functions import FUNCTIONS
+from cfgcheck.hosts.terraform.values import Invalid, Kind, Mark, Undecided, Value
+from cfgcheck.hosts.terraform.worlds import World
+from cfgcheck.syntax import hcl_nodes as n
+from cfgcheck.text.finding import Fault
+from cfgcheck.text.mapped import LimitExceeded, Text
+
+if TYPE_CHECKING:
+    from cfgcheck.hosts.terraform.objects import ModuleInstance
+
+MAX_DEPTH = 70
+"""Expressions within expressions, references included; each level takes up to ten of Python's frames."""
+_CHARACTERS_PER_STEP = 1000
+
+
+class Scope(NamedTuple):
+    module: ModuleInstance
+    source: Text
+    """The text that the nodes' offsets are in."""
+    names: Mapping[str, Value]
+    closed: bool = False
+    """A template file sees `names` and nothing of the module."""
+
+    @property
+    def world(self) -> World:
+        return self.module.world
+
+    def at(self, node: n.Expression | n.Part) -> Text:
+        return self.source.cut(node.start, node.end)
+
+    def binding(self, names: Mapping[str, Value]) -> Scope:
+        return Scope(self.module, self.source, {**self.names, **names}, self.closed)
+
+    def loop(self, loop: n.Loop) -> tuple[Iterator[Scope], bool]:
+        """A scope for each turn, and whether the turns are uncertain. Raises Invalid or Undecided."""
+        pairs, partial = operators.iterate(self.world, self.at(loop.source), self.evaluate(loop.source))
+        return (self.binding({loop.key or loop.value: key, loop.value: value}) for key, value in pairs), partial
+
+    def evaluate(self, node: n.Expression) -> Value:
+        budget, at = self.world.budget, self.at(node)
+        budget.spend(at)
+        if budget.depth >= MAX_DEPTH:
+            self.module.workspace.reading.passed_over(at, f"a value that is more than {MAX_DEPTH} steps deep")
+            return self.world.unknown(at)
+        budget.depth += 1
+        try:
+            value = self._evaluate(node, at)
+        except Undecided:
+            return self.world.unknown(at)
+        except Invalid:
+            return v.failed(at)
+        finally:
+            budget.depth -= 1
+        if isinstance(node, n.Call | n.Template):
+            budget.spend(at, len(value.text.raw) // _CHARACTERS_PER_STEP + len(value.items) + len(value.entries))
+        return value
+
+    def _evaluate(self, node: n.Expression, at: Text) -> Value:
+        match node:
+            case n.Member() | n.Name() | n.Index():
+                return self._traverse(node, at)
+            case n.Template():
+                return templates.render(self, node)
+            case n.Call():
+                return self._call(node, at)
+            case n.Constant(value=None):
+                return v.null(at)
+            case n.Constant(value=bool()):
+                return Value(Kind.BOOL, at if at.raw.isalpha() else at.strip("() \t\r\n"))
+            case n.Constant(value=amount):
+                return v.number(at, amount or 0)
+            case n.ListOf():
+                return v.sequence(at, [self.evaluate(item) for item in node.items])
+            case n.ObjectOf():
+                return v.mapping(at, [(self.evaluate(key), self.evaluate(value)) for key, value in node.items])
+            case n.Conditional():
+                return self._conditional(node, at)
+            case n.Operation():
+                return self._operation(node, at)
+            case n.For():
+                return self._for(node, at)
+            case n.Splat():
+                return self._splat(node, at)
+            case n.JsonString():
+                return v.string(node.text) if node.literal else templates.render_text(self, node.text)
+
+    def _traverse(self, node: n.Expression, at: Text) -> Value:
+        steps: list[n.Member | n.Index] = []
+        while isinstance(node, n.Member | n.Index):
+            steps.append(node)
+            node = node.target
+        if not isinstance(node, n.Name):
+            value = self.evaluate(node)
+        elif node.name in self.names:
+            value = self.world.applied(self.names[node.name])
+        elif self.closed:
+            return self.world.unknown(at)
+        elif steps and isinstance(steps[-1], n.Member):
+            value = self.module.root(node.name, at)
+        else:
+            seams.bare_name(self, node)
+            return self.world.unknown(at)
+        for step in reversed(steps):
+            key = v.string(at.becomes(step.name)) if isinstance(step, n.Member) else self.evaluate(step.key)
+            value = operators.index(self.world, at, value, key)
+        return value.marked(Mark(at)) if isinstance(node, n.Name) else value
+
+    def _conditional(self, node: n.Conditional, at: Text) -> Value:
+        condition = self.evaluate(node.condition)
+        if (holds := operators.truth(self.world, condition)) is not None:
+            return self.evaluate(node.then if holds else node.otherwise)
+        return v.failed(at) if condition.kind is Kind.FAILED else self.world.unknown(at)
+
+    def _operation(self, node: n.Operation, at: Text) -> Value:
+        world, sign = self.world, node.operator
+        if sign in ("&&", "||") and node.left is not None:
+            decisive = sign == "||"
+            outcomes = []
+            for side in (node.left, node.right):
+                outcomes.append(operators.truth(world, self.evaluate(side)))
+                if outcomes[-1] is decisive:
+                    return v.boolean(at, decisive)
+            return world.unknown(at) if None in outcomes else v.boolean(at, not decisive)
+        left = v.number(at, 0) if node.left is None else self.evaluate(node.left)
+        right = self.evaluate(node.right)
+        try:
+            if sign == "!":
+                holds = operators.truth(world, right)
+                return world.unknown(at) if holds is None else v.boolean(at, not holds)
+            if sign in ("==", "!="):
+                return v.boolean(at, operators.equal(world, left, right, self.module.config.legacy) == (sign == "=="))
+            return operators.calculate(world, at, sign, left, right)
+        except Undecided:
+            return operators.computed(world, at, sign, (left, right))
+
+    def _for(self, node: n.For, at: Text) -> Value:
+        turns, partial = self.loop(node.loop)
+        kept: list[Scope] = []
+        for turn in turns:
+            wanted = node.condition is None or operators.truth(self.world, turn.evaluate(node.condition))
+            partial = partial or wanted is None
+            if wanted:
+                kept.append(turn)
+        if node.key is None:
+            return v.sequence(at, [turn.evaluate(node.value) for turn in kept], partial)
+        pairs = [(turn.evaluate(node.key), turn.evaluate(node.value)) for turn in kept]
+        if node.grouped:
+            groups: dict[str, tuple[Value, list[Value]]] = {}
+            for key, value in pairs:
+                groups.setdefault(str(key.text), (key, []))[1].append(value)
+            pairs = [(key, v.sequence(at, group, partial)) for key, group in groups.values()]
+        return v.mapping(at, pairs, partial)
+
+    def _splat(self, node: n.Splat, at: Text) -> Value:
+        target = self.evaluate(node.target)
+        if target.kind in v.OPAQUE:
+            return operators.computed(self.world, at, at.raw, (target,))
+        items = target.elements() if target.kind in v.SEQUENCE else [] if target.kind is Kind.NULL else [target]
+        return v.sequence(
+            at, [self.binding({n.SPLAT_ITEM: item}).evaluate(node.each) for item in items], target.partial
+        )
+
+    def _call(self, node: n.Call, at: Text) -> Value:
+        name = node.name.removeprefix("core::")
+        if name in ("try", "can"):
+            return self._attempt(node, at)
+        arguments = [self.evaluate(argument) for argument in node.arguments]
+        if node.spread:
+            arguments[-1:] = v.as_list(arguments[-1])
+        try:
+            if name not in FUNCTIONS or any(argument.kind is Kind.FAILED for argument in arguments[:1]):
+                raise Undecided
+            result = Call(self, node, at).apply(FUNCTIONS[name], arguments)
+        except Undecided:
+            return operators.computed(self.world, at, name, arguments)
+        if result.kind is Kind.BOOL and result.symbol is None:
+            operators.rests_on_defaults(self.world, arguments)
+        return result
+
+    def _attempt(self, node: n.Call, at: Text) -> Value:
+        asks = node.name.endswith("can")
+        for argument in node.arguments:
+            with self.world.noting() as notes:
+                value = self.evaluate(argument)
+            worked = value.kind is not Kind.FAILED
+            self.world.notes.update({note: None for note in notes if worked or not isinstance(note, Fault)})
+            if asks and value.kind is Kind.UNKNOWN:
+                return operators.computed(self.world, at, "can", (value,))
+            if asks or worked:
+                return v.boolean(at, worked) if asks else value
+        raise Invalid
+
+
+def evaluate_or_unknown(scope: Scope, node: n.Expression) -> Value:
+    """Evaluate, turning one value that is too large into a finding so that the rest of the module is still read."""
+    try:
+        return scope.evaluate(node)
+    except LimitExceeded as error:
+        if scope.world.budget.left < 0:
+            raise
+        scope.module.workspace.reading.failed(error)
+        return scope.world.unknown(scope.at(node))

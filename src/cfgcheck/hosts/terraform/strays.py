@@ -1,0 +1,165 @@
+"""User-data that no resource in the table takes: it goes to a remote module, another provider, a file or an output."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+from cfgcheck.hosts.model import Instance
+from cfgcheck.hosts.terraform import values as v
+from cfgcheck.hosts.terraform.config import Declared
+from cfgcheck.hosts.terraform.machines import MOST_COPIES, distinct
+from cfgcheck.hosts.terraform.objects import Body, ModuleInstance, Resource, instances_of
+from cfgcheck.hosts.terraform.providers import section
+from cfgcheck.hosts.terraform.survey import Place, Survey
+from cfgcheck.hosts.terraform.user_data import as_payloads, decoded, is_user_data, transpiled_from
+from cfgcheck.hosts.terraform.values import Kind, Value
+from cfgcheck.syntax import hcl_nodes as n
+from cfgcheck.text.locate import locate
+from cfgcheck.text.mapped import Text
+from cfgcheck.text.source import Span
+
+_PROMISING = r"#cloud-config|\b(?:template)?file(?:base64)?\(|templatestring\("
+_USER_DATA_NAME = r"(?i)(?:user|custom|vendor)[-_]?data(?:_base64)?$|cloud[-_]?(?:init|config)$"
+_MULTIPART = ("cloudinit_config", "template_cloudinit_config", "ct_config")
+_MOST_VALUES = 500
+
+
+class Candidate(NamedTuple):
+    name: str
+    at: Text
+    value: Value
+    declared: bool = False
+    """Its place says that it is user-data, so a script counts too."""
+
+
+Source = Callable[[ModuleInstance], Iterable[Candidate]]
+
+
+def read_strays(survey: Survey, instances: Iterable[Instance]) -> Iterator[Instance]:
+    taken = {place for instance in instances for payload in instance.payloads for place in _beginnings(payload.text)}
+    for place, source in _sources(survey):
+        look = partial(_instances, source, frozenset(taken))
+        for instance in distinct(survey, survey.outcomes(place, look)):
+            taken.update(place for payload in instance.payloads for place in _beginnings(payload.text))
+            yield instance
+
+
+def _beginnings(text: Text) -> set[Span]:
+    """Where the payload, and each document inside it, is written to begin."""
+    starts = [found.start(1) for found in re.finditer(r"(\A\S|#cloud-config|#!|## template:)", text.strip().raw)]
+    return {locate(text.strip()[start : start + 1]) for start in starts[:_MOST_VALUES]}
+
+
+def _sources(survey: Survey) -> Iterator[tuple[Place, Source]]:
+    """Consumers come before what they are made from, so that a text is seen in its finished form only."""
+    for place, address in survey.resources(lambda kind: kind.removeprefix("data.") in _MULTIPART):
+        yield place, partial(_rendered, address)
+    for place in survey.places:
+        for address, declared in place.config.resources.items():
+            if declared.block.labels[0] not in (*_MULTIPART, "template_file", *section("machines")) and _has_promise(
+                declared
+            ):
+                yield place, partial(_in_resource, address)
+        for name, declared in place.config.modules.items():
+            if _has_promise(declared):
+                yield place, partial(_in_call, name)
+    for place, address in survey.resources(lambda kind: kind.removeprefix("data.") == "template_file"):
+        yield place, partial(_rendered, address)
+    for place in survey.places:
+        yield from (
+            (place, partial(_output, name)) for name, each in place.config.outputs.items() if _has_promise(each)
+        )
+        for name, (value, source) in place.config.locals.items():
+            if _is_promising(source, name, value):
+                yield place, partial(_local, name)
+
+
+def _is_promising(source: Text, name: str, value: n.Expression) -> bool:
+    return bool(re.compile(_PROMISING).search(source.raw, value.start, value.end) or re.search(_USER_DATA_NAME, name))
+
+
+def _has_promise(declared: Declared) -> bool:
+    attributes = (attribute for block in declared.block.nested() for attribute in block.attributes)
+    return any(_is_promising(declared.source, attribute.name, attribute.value) for attribute in attributes)
+
+
+def _resources(module: ModuleInstance, address: str) -> list[Resource]:
+    return [each for each in instances_of(module.resource(address))[:MOST_COPIES] if isinstance(each, Resource)]
+
+
+def _rendered(address: str, module: ModuleInstance) -> Iterator[Candidate]:
+    for each in _resources(module, address):
+        yield Candidate(each.address, each.header, each.member("rendered"), each.type in _MULTIPART)
+
+
+def _in_resource(address: str, module: ModuleInstance) -> Iterator[Candidate]:
+    for each in _resources(module, address):
+        yield from _in_body(each.address, each.header, each.body)
+
+
+def _in_call(name: str, module: ModuleInstance) -> Iterator[Candidate]:
+    # A local module may take a script as one part of its user-data, or as a template.
+    local = module.workspace.child(module.lineage, name) is not None
+    for call in instances_of(module.calls(name))[:MOST_COPIES]:
+        if isinstance(call, Body):
+            found = _in_body(f"{module.prefix}module.{name}", call.value.text, call)
+            yield from (each._replace(declared=each.declared and not local) for each in found)
+
+
+def _in_body(name: str, at: Text, body: Body) -> Iterator[Candidate]:
+    for key in body.names():
+        attribute = body.block.get(key)
+        if key in ("provisioner", "connection", "lifecycle", "count", "for_each"):
+            continue
+        if attribute and _is_promising(body.scope.source, key, attribute.value) and (value := body.member(key)):
+            yield Candidate(name, at, value, re.search(_USER_DATA_NAME, key) is not None)
+        elif attribute is None:
+            for block in v.select(body.value, key):
+                if isinstance(block.lazy, Body):
+                    yield from _in_body(name, at, block.lazy)
+
+
+def _output(name: str, module: ModuleInstance) -> Iterator[Candidate]:
+    if value := module.member(name):
+        yield Candidate(f"{module.prefix}output.{name}", module.config.outputs[name].header, value)
+
+
+def _local(name: str, module: ModuleInstance) -> Iterator[Candidate]:
+    value, source = module.config.locals[name]
+    at = source.cut(value.start, value.end).partition("\n")[0]
+    yield Candidate(f"{module.prefix}local.{name}", at, module.local(name, at))
+
+
+def _strings(value: Value) -> Iterator[Text]:
+    pending = [value]
+    for _ in range(_MOST_VALUES):
+        if not pending:
+            return
+        value = pending.pop()
+        if value.kind is Kind.STRING:
+            yield value.text
+        elif value.lazy is None:
+            pending += reversed([*value.elements(), *(item for _, item in value.pairs())])
+
+
+def _instances(source: Source, taken: frozenset[Span], module: ModuleInstance) -> list[Instance]:
+    found = []
+    for name, at, value, declared in source(module):
+        for written in _strings(value):
+            inner = decoded(written)
+            text = inner.text if inner else written
+            if not (
+                is_user_data(text)
+                if declared
+                else re.match(r"\s*(?:## template: jinja\s+)?#cloud-config\b.*\s+\S", text.raw)
+            ):
+                continue
+            if not all(
+                _beginnings(each) & taken for each in transpiled_from(text) or (text.strip().partition("\n")[0],)
+            ):
+                payloads = as_payloads(module.world, text, gzipped=bool(inner and inner.gzipped), delivered=declared)
+                found.append(Instance(name, at, tuple(payloads), evaluated=declared))
+    return found

@@ -1,0 +1,181 @@
+"""Render strings and template files into mapped text."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+from cfgcheck.hosts.terraform import layout, operators, seams
+from cfgcheck.hosts.terraform import values as v
+from cfgcheck.hosts.terraform.values import Invalid, Kind, Undecided, Value
+from cfgcheck.syntax import hcl_nodes as n
+from cfgcheck.syntax.hcl import parse_heredoc, parse_template
+from cfgcheck.text.finding import Finding
+from cfgcheck.text.mapped import HOLE, Text, concat
+
+if TYPE_CHECKING:
+    from cfgcheck.hosts.terraform.scope import Scope
+
+_LINE_DIRECTIVE = r"(?m)^([ \t]*%\{)(~?)([^\n}~]*+)(~?)(\}[ \t]*\r?)$"
+
+
+class Parsed(NamedTuple):
+    template: n.Template
+    free: Mapping[str, n.Name]
+    """The first use of each name that the template takes from outside."""
+
+
+def _parse(text: Text) -> Parsed | n.HclError:
+    try:
+        template = parse_template(text.raw)
+    except n.HclError as error:
+        return error
+    free: dict[str, n.Name] = {}
+    for node, bound in n.walk(template):
+        if isinstance(node, n.Name) and node.name not in bound and node.name != n.SPLAT_ITEM:
+            free.setdefault(node.name, node)
+    return Parsed(template, free)
+
+
+def _parsed(scope: Scope, text: Text) -> Parsed:
+    parsed = scope.module.workspace.reading.files.parsed(text, _parse)
+    if isinstance(parsed, n.HclError):
+        hint = "text that is not meant for Terraform needs `$${` for `${` and `%%{` for `%{`"
+        finding = Finding(text[parsed.start : parsed.end], f"invalid template: {parsed.message}", hint)
+        scope.world.fault("syntax-error", finding)
+        raise Invalid
+    return parsed
+
+
+def render_text(scope: Scope, text: Text) -> Value:
+    """A string of a .tf.json file."""
+    return render(scope._replace(source=text), _parsed(scope, text).template)
+
+
+def render_with(scope: Scope, text: Text, variables: Value, call: Text, layer: str) -> Value:
+    """A template that sees only `variables`. Raises Undecided or Invalid."""
+    if text.raw == HOLE:
+        raise Undecided
+    parsed = _parsed(scope, text)
+    pairs = variables.pairs()
+    inner = scope._replace(source=text, names={key.text.raw: value for key, value in pairs}, closed=True)
+    result = render(inner, parsed.template)
+    if not variables.is_vague:
+        seams.check_variables(inner, parsed.free, [key.text for key, _ in pairs], call)
+    if result.kind is not Kind.STRING:
+        return result
+    if layer != "template_file" or not scope.module.config.legacy:
+        seams.check_doubled_dollars(inner, parsed.template, result.text)
+    return v.string(result.text.through(call).within(layer))
+
+
+def _escaped(form: n.Form, indent: int, text: str) -> str:
+    text = text.replace("${", "$${").replace("%{", "%%{")
+    if form is n.Form.QUOTED:
+        return text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n").replace("\r", "\\r")
+    return re.sub(r"\n(?!\r?\n)", "\n" + " " * indent, text)
+
+
+def render(scope: Scope, template: n.Template) -> Value:
+    parts = template.parts
+    if len(parts) == 1 and isinstance(parts[0], n.Interpolation):
+        return scope.evaluate(parts[0].value)
+    rendering = _Rendering(scope, template)
+    text = rendering.text()
+    if "\n" in text.raw:
+        layout.check_insertions(scope.world, text, rendering.insertions)
+        if template.form is not n.Form.QUOTED and rendering.has_directives:
+            _check_strip_markers(scope, template, text)
+        if template.form is n.Form.HEREDOC and not scope.closed and not scope.module.config.legacy:
+            seams.check_doubled_dollars(scope, template, text)
+            seams.check_unbraced_references(scope, template)
+    return v.string(text)
+
+
+def _check_strip_markers(scope: Scope, template: n.Template, text: Text) -> None:
+    """Render again without the `~` of directives that have a line to themselves, and compare."""
+    written = scope.source.raw[template.start : template.end]
+    marked = next((match for match in re.finditer(_LINE_DIRECTIVE, written) if match[2] or match[4]), None)
+    if marked is None or not layout.is_yaml(text):
+        return
+    unmarked = re.sub(_LINE_DIRECTIVE, lambda m: f"{m[1]}{' ' * len(m[2])}{m[3]}{' ' * len(m[4])}{m[5]}", written)
+    whole = scope.source.raw[: template.start] + unmarked
+    plain = parse_template(whole) if template.form is n.Form.FILE else parse_heredoc(whole, template.start)
+    if isinstance(plain, n.Template):
+        with scope.world.noting():
+            intended = _Rendering(scope, plain).text()
+        at = scope.at(template)
+        markers = [at.group(m, g) for m in re.finditer(_LINE_DIRECTIVE, written) for g in (2, 4) if m[g]]
+        layout.check_strip_markers(scope.world, text, intended, at.group(marked).strip(), markers)
+
+
+class _Rendering:
+    def __init__(self, scope: Scope, template: n.Template) -> None:
+        self.scope = scope
+        self.template = template
+        self.source = scope.source.quoted(partial(_escaped, template.form, template.indent))
+        self.pieces: list[Text] = []
+        self.length = 0
+        self.insertions: list[layout.Insertion] = []
+        self.has_directives = False
+
+    def text(self) -> Text:
+        self._parts(self.scope, self.template.parts)
+        return concat(self.pieces or [self.scope.at(self.template)[:0]])
+
+    def _add(self, text: Text) -> None:
+        self.pieces.append(text)
+        self.length += len(text.raw)
+
+    def _parts(self, scope: Scope, parts: Iterable[n.Part]) -> None:
+        for part in parts:
+            match part:
+                case n.Chars(start, end, meaning):
+                    text = self.source.cut(start, end)
+                    self._add(text if meaning is None else text.becomes(meaning))
+                case n.Interpolation():
+                    self._interpolate(scope, part)
+                case n.Foreign():
+                    seams.foreign_syntax(scope.world, scope.at(part))
+                    self._add(scope.at(part).unknown())
+                case _:
+                    self._directive(scope, part)
+
+    def _interpolate(self, scope: Scope, part: n.Interpolation) -> None:
+        value, at = scope.evaluate(part.value), scope.at(part)
+        if isinstance(part.value, n.Constant) and self.template.form is not n.Form.QUOTED:
+            seams.positional_parameter(scope, at)
+        # An empty default is there to be overridden: what the payload does with it proves nothing.
+        if value.kind not in v.PRIMITIVE + v.OPAQUE or (value.symbol and value.is_blank):
+            value = scope.world.unknown(at, value.symbol) if value.symbol else scope.world.unknown(scope.at(part.value))
+        if "\n" in value.text.raw or (value.symbol and value.symbol.owner):
+            self.insertions.append(layout.Insertion(self.length, value, at, scope.at(part.value)))
+        self._add(value.text)
+
+    def _directive(self, scope: Scope, part: n.IfDirective | n.ForDirective) -> None:
+        self.has_directives = True
+        budget = scope.world.budget
+        budget.depth += 1
+        try:
+            if isinstance(part, n.ForDirective):
+                for turn in scope.loop(part.loop)[0]:
+                    budget.spend(scope.source[part.start : part.start + 1], len(part.body) // 4)
+                    self._parts(turn, part.body)
+            elif (holds := operators.truth(scope.world, scope.evaluate(part.condition))) is not None:
+                self._parts(scope, part.then if holds else part.otherwise)
+            else:
+                raise Undecided
+        except (Undecided, Invalid):
+            self._undecided(scope, part, part.body if isinstance(part, n.ForDirective) else part.then or part.otherwise)
+        finally:
+            budget.depth -= 1
+
+    def _undecided(self, scope: Scope, part: n.Part, body: tuple[n.Part, ...]) -> None:
+        """A hole for the whole directive: for whole lines, where its body has any."""
+        at = scope.at(part)
+        hole = at.unknown(" ".join(at.raw.partition("}")[0].partition('"')[0].split()) + " }")
+        last = next((each for each in reversed(body) if isinstance(each, n.Chars) and each.end > each.start), None)
+        whole_lines = last is not None and scope.at(last).raw.rstrip(" \t").endswith("\n")
+        self._add(concat((hole, at[-1:].becomes("\n"))) if whole_lines else hole)

@@ -1,0 +1,357 @@
+"""Parse HCL expressions and templates, straight from the text with no token list."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+
+from cfgcheck.syntax import hcl_nodes as n
+from cfgcheck.syntax.hcl_nodes import Expression, Form, HclError
+from cfgcheck.syntax.hcl_template import Directive, Token, assemble
+
+MAX_DEPTH = 64
+
+_BLANK = re.compile(r"(?:[ \t\r]+|(?:#|//)[^\n]*|/\*.*?\*/)*+", re.DOTALL)
+_BLANK_LINES = re.compile(r"(?:[\s\ufeff]+|(?:#|//)[^\n]*|/\*.*?\*/)*+", re.DOTALL)
+NAME = re.compile(r"[^\W\d][\w-]*+(?:::[\w-]++)*+")
+_STEP = re.compile(r"[^\W\d][\w-]*|\d+|\*")
+_NUMBER = re.compile(r"\d{1,300}(\.\d+)?([eE][+-]?\d+)?")
+_OPERATOR = re.compile(r"\|\||&&|[=!<>]=|[<>+*%-]|/(?![/*])")
+_PLAIN_STRING = re.compile(r'"[^"\\$%\n]*"')
+_IN_QUOTES = re.compile(r'["\\\n]|\$\$?\{|%%?\{')
+_IN_BARE_TEXT = re.compile(r"\$\$?\{|%%?\{")
+_FOR = re.compile(r"for\s+[^\W\d]")
+_FOREIGN = (
+    r"\$\{(?:[#!]\w|[@*#?]\}|\d+[:#%/]|\w+(?:\[[@*]\]|[:#%/^,@=]|[-+?][}$/]))[^}\n]{0,400}\}?"
+    r"|%\{(?!~|\s*(?:if|for|else|endif|endfor|elif|elseif|end)\b)[^}\n]{0,400}\}"
+)
+
+_CONSTANTS = {"true": True, "false": False, "null": None}
+_ESCAPES = {"n": "\n", "r": "\r", "t": "\t", '"': '"', "\\": "\\"}
+_LEVELS = ("||", "&&", "== !=", "< > <= >=", "+ -", "* / %")
+_PRECEDENCE = {op: level for level, row in enumerate(_LEVELS, 1) for op in row.split()}
+
+
+class ExpressionParser:
+    """A cursor over one text. `lines` says whether a newline is only white space here."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.at = 0
+        self.depth = 0
+        self.legacy: list[n.Legacy] = []
+        self.foreign: list[n.Foreign] = []
+        self.repeated_keys: list[tuple[Expression, Expression]] = []
+
+    def peek(self, lines: bool = True) -> str:
+        """Skip blanks and comments; return the next character, or "" at the end."""
+        blank = (_BLANK_LINES if lines else _BLANK).match(self.text, self.at)
+        at = self.at = blank.end() if blank else self.at
+        return self.text[at : at + 1]
+
+    def take(self, word: str) -> bool:
+        self.peek()
+        found = self.text.startswith(word, self.at)
+        if found:
+            self.at += len(word)
+        return found
+
+    def expect(self, word: str, wanted: str = "") -> None:
+        if not self.take(word):
+            raise self.unexpected(wanted or f"`{word}`")
+
+    def unexpected(self, wanted: str) -> HclError:
+        char = self.text[self.at : self.at + 1]
+        if self.text.startswith("/*", self.at):
+            return HclError("this comment is never closed", self.at, self.at + 2)
+        if char == "'":
+            return HclError("HCL strings take double quotes, not single", self.at)
+        found = {"": "the end of the file", "\n": "the end of the line"}.get(char, f"`{char}`")
+        return HclError(f"expected {wanted}, found {found}", min(self.at, len(self.text) - 1))
+
+    def descend(self) -> None:
+        self.depth += 1
+        if self.depth > MAX_DEPTH:
+            raise HclError(f"nested more than {MAX_DEPTH} levels deep", self.at)
+
+    def name(self) -> str:
+        self.peek()
+        found = NAME.match(self.text, self.at)
+        if not found:
+            raise self.unexpected("a name")
+        self.at = found.end()
+        return found[0]
+
+    def expression(self, lines: bool = True) -> Expression:
+        self.descend()
+        value = self._binary(self._term(lines), 1, lines)
+        if self.text.startswith("?", self.at):
+            self.at += 1
+            then = self.expression(lines)
+            self.expect(":", "the `:` of a conditional")
+            otherwise = self.expression(lines)
+            value = n.Conditional(value.start, otherwise.end, value, then, otherwise)
+        self.depth -= 1
+        return value
+
+    def _binary(self, left: Expression, floor: int, lines: bool) -> Expression:
+        while found := _OPERATOR.match(self.text, self.at):
+            level = _PRECEDENCE[found[0]]
+            if level < floor:
+                break
+            self.at = found.end()
+            right = self._binary(self._term(lines), level + 1, lines)
+            left = n.Operation(left.start, right.end, found[0], left, right)
+        return left
+
+    def _term(self, lines: bool) -> Expression:
+        """A value with its steps. Leaves the cursor on the next thing that is not blank."""
+        char = self.peek(lines)
+        start = self.at
+        if char in ("-", "!"):
+            self.at += 1
+            self.descend()
+            operand = self._term(lines)
+            self.depth -= 1
+            return n.Operation(start, operand.end, char, None, operand)
+        return self._steps(self._primary(char), lines)
+
+    def _primary(self, char: str) -> Expression:
+        text, start = self.text, self.at
+        if char == '"':
+            return self.quoted()
+        if found := NAME.match(text, start):
+            word, self.at = found[0], found.end()
+            if self.peek(lines=False) == "(":
+                arguments, spread = self._items(")")
+                return n.Call(start, self.at, word, arguments, spread)
+            if word in _CONSTANTS:
+                return n.Constant(start, found.end(), _CONSTANTS[word])
+            return n.Name(start, found.end(), word)
+        if char in ("[", "{"):
+            return self._collection(char)
+        if char == "(":
+            self.at += 1
+            inner = self.expression()
+            self.expect(")")
+            return inner._replace(start=start, end=self.at)
+        if found := _NUMBER.match(text, start):
+            self.at = found.end()
+            return n.Constant(start, self.at, (float if found.lastindex else int)(found[0]))
+        if found := re.compile(r"<<(-?)([^\W\d][\w-]*)\r?\n").match(text, start):
+            return self._heredoc(found)
+        if found := re.compile(r'\\"[^"\n]*\\"').match(text, start):
+            self.at = found.end()
+            self.legacy.append(n.Legacy(start, self.at, "escaped quotes inside ${ }"))
+            meaning = re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[0]), found[0][2:-2])
+            return n.Template(start, self.at, (n.Chars(start + 2, self.at - 2, meaning),), Form.QUOTED)
+        raise self.unexpected("a value")
+
+    def _steps(self, value: Expression, lines: bool, dots_only: bool = False) -> Expression:
+        while True:
+            char = self.peek(lines)
+            if char == "." and not self.text.startswith("...", self.at):
+                self.at += 1
+                self.peek(lines)
+                step = _STEP.match(self.text, self.at)
+                if not step:
+                    raise self.unexpected("an attribute's name after `.`")
+                word, self.at = step[0], step.end()
+                if word == "*":
+                    value = self._splat(value, lines, dots_only=True)
+                elif word.isdecimal():
+                    key = n.Constant(step.start(), self.at, int(word[:18]))
+                    value = n.Index(value.start, self.at, value, key)
+                else:
+                    value = n.Member(value.start, self.at, value, word)
+            elif char == "[" and not dots_only:
+                self.at += 1
+                if self.take("*"):
+                    self.expect("]")
+                    value = self._splat(value, lines, dots_only=False)
+                else:
+                    index = self.expression()
+                    self.expect("]")
+                    value = n.Index(value.start, self.at, value, index)
+            else:
+                return value
+
+    def _splat(self, target: Expression, lines: bool, dots_only: bool) -> n.Splat:
+        self.descend()
+        each = self._steps(n.Name(target.start, self.at, n.SPLAT_ITEM), lines, dots_only)
+        self.depth -= 1
+        return n.Splat(target.start, each.end, target, each)
+
+    def _items(self, closer: str) -> tuple[tuple[Expression, ...], bool]:
+        opened = self.at
+        self.at += 1
+        items: list[Expression] = []
+        spread = False
+        while not self.take(closer):
+            if self.at >= len(self.text):
+                raise HclError(f"this `{self.text[opened]}` is never closed", opened)
+            items.append(self.expression())
+            spread = closer == ")" and self.take("...")
+            if self.peek() not in (closer, ""):
+                self.expect(",", f"`,` or `{closer}`")
+        return tuple(items), spread
+
+    def _collection(self, opener: str) -> Expression:
+        start = self.at
+        self.at += 1
+        self.peek()
+        if _FOR.match(self.text, self.at):
+            self.at += len("for")
+            return self._for(start, "]" if opener == "[" else "}")
+        self.at = start
+        if opener == "{":
+            return self._object()
+        items, _ = self._items("]")
+        return n.ListOf(start, self.at, items)
+
+    def _object(self) -> n.ObjectOf:
+        start = self.at
+        self.at += 1
+        items: list[tuple[Expression, Expression]] = []
+        keys: dict[str, Expression] = {}
+        while (char := self.peek()) != "}":
+            if not char:
+                raise HclError("this `{` is never closed", start)
+            key = self.expression(lines=False)
+            if isinstance(key, n.Name | n.Constant) and char != "(":
+                key = n.Template(key.start, key.end, (n.Chars(key.start, key.end),), Form.QUOTED)
+            if (earlier := keys.setdefault(self.text[key.start : key.end].strip('"'), key)) is not key:
+                self.repeated_keys.append((earlier, key))
+            sign = self.peek(lines=False)
+            if sign in ("=", ":"):
+                self.at += 1
+            elif sign == "{":
+                self.legacy.append(n.Legacy(key.start, key.end, "a map's entry with no `=`"))
+            else:
+                raise self.unexpected("`=` after the key")
+            items.append((key, self.expression(lines=False)))
+            self.end_of_entry(in_object=True)
+        self.at += 1
+        return n.ObjectOf(start, self.at, tuple(items))
+
+    def end_of_entry(self, in_object: bool) -> None:
+        char = self.peek(lines=False)
+        if char == ",":
+            self.at += 1
+            if not in_object:
+                self.legacy.append(n.Legacy(self.at - 1, self.at, "a comma after an argument"))
+        elif char not in ("\n", "}", ""):
+            entry = re.compile(r'([\w-]+|"[^"\n]*")[ \t]*=(?!=)').match(self.text, self.at)
+            if not entry:
+                raise self.unexpected("the end of the line")
+            self.legacy.append(n.Legacy(self.at, entry.end(1), "two arguments on one line"))
+
+    def _loop(self) -> n.Loop:
+        key, value = None, self.name()
+        if self.take(","):
+            key, value = value, self.name()
+        self.expect("in")
+        return n.Loop(key, value, self.expression())
+
+    def _for(self, start: int, closer: str) -> n.For:
+        loop = self._loop()
+        self.expect(":")
+        key, value = None, self.expression()
+        if closer == "}":
+            self.expect("=>")
+            key, value = value, self.expression()
+        grouped = self.take("...")
+        condition = self.expression() if self.take("if") else None
+        self.expect(closer)
+        return n.For(start, self.at, loop, key, value, condition, grouped)
+
+    def quoted(self) -> n.Template:
+        text, start = self.text, self.at
+        if plain := _PLAIN_STRING.match(text, start):
+            end = self.at = plain.end()
+            return n.Template(start, end, (n.Chars(start + 1, end - 1),), Form.QUOTED)
+        self.at += 1
+        tokens: list[Token] = []
+        while (found := _IN_QUOTES.search(text, self.at)) and found[0] != "\n":
+            self._chars(tokens, found.start())
+            if found[0] == '"':
+                self.at += 1
+                return assemble(text, start, self.at, tokens, Form.QUOTED, flush=False)
+            tokens.append(self._escape() if found[0] == "\\" else self._sequence(found))
+        raise HclError("this string is not closed on its line", start)
+
+    def _heredoc(self, opener: re.Match[str]) -> n.Template:
+        closer = re.compile(rf"^[^\S\n]*+{re.escape(opener[2])}(?=[^\S\n]*+$)", re.MULTILINE)
+        self.at = opener.end()
+        tokens: list[Token] = []
+        while found := closer.search(self.text, self.at):
+            self.bare(tokens, found.start())
+            if self.at == found.start():  # else the marker was inside an interpolation
+                self.at = found.end()
+                flush = bool(opener[1])
+                return assemble(self.text, opener.start(), self.at, tokens, Form.HEREDOC, flush)
+        message = f"no line holds only {opener[2]}, so this heredoc never ends"
+        raise HclError(message, opener.start(), opener.end(2))
+
+    def bare(self, tokens: list[Token], stop: int) -> None:
+        """Read template text that has no backslash escapes, up to `stop`."""
+        while found := _IN_BARE_TEXT.search(self.text, self.at, stop):
+            self._chars(tokens, found.start())
+            tokens.append(self._sequence(found))
+        self._chars(tokens, stop)
+
+    def _chars(self, tokens: list[Token], stop: int) -> None:
+        if self.at < stop:
+            tokens.append(n.Chars(self.at, stop))
+            self.at = stop
+
+    def _escape(self) -> n.Chars:
+        start = self.at
+        letter = self.text[start + 1 : start + 2]
+        if letter in _ESCAPES:
+            self.at += 2
+            return n.Chars(start, self.at, _ESCAPES[letter])
+        found = re.compile(r"u([\da-fA-F]{4})|U(00(?:0[\da-fA-F]|10)[\da-fA-F]{4})").match(self.text, start + 1)
+        if not found or 0xD800 <= (code := int(found[1] or found[2], 16)) <= 0xDFFF:
+            raise HclError("HCL has no such escape; a backslash is written \\\\", start, start + 2)
+        self.at = found.end()
+        return n.Chars(start, self.at, chr(code))
+
+    def _sequence(self, opener: re.Match[str]) -> Token:
+        start, self.at = opener.span()
+        if len(opener[0]) == len("$${"):
+            return n.Chars(start, self.at, opener[0][1:])
+        depth = self.depth
+        self.at += self.text.startswith("~", self.at)
+        read: Callable[[int], Token] = self._interpolation if "$" in opener[0] else self._directive
+        try:
+            return read(start)
+        except HclError:
+            foreign = re.compile(_FOREIGN).match(self.text, start)
+            if not foreign or self.depth > MAX_DEPTH:
+                raise
+        self.at, self.depth = foreign.end(), depth
+        self.foreign.append(n.Foreign(start, self.at))
+        return self.foreign[-1]
+
+    def _interpolation(self, start: int) -> Token:
+        # `${#a}` and `${a//b/c}` would start a comment that swallows the brace.
+        if re.compile(r"\w*(?:#|//)[^}\n]{0,400}\}").match(self.text, self.at):
+            raise self.unexpected("a value")
+        value = self.expression()
+        self._close_sequence()
+        return n.Interpolation(start, self.at, value)
+
+    def _directive(self, start: int) -> Token:
+        keyword = self.name()
+        if keyword not in ("if", "for", "else", "endif", "endfor"):
+            message = f"`{keyword}` is no directive: there are if, else, endif, for and endfor"
+            raise HclError(message, start, self.at)
+        condition = self.expression() if keyword == "if" else None
+        loop = self._loop() if keyword == "for" else None
+        self._close_sequence()
+        return Directive(start, self.at, keyword, condition, loop)
+
+    def _close_sequence(self) -> None:
+        if not self.take("~}"):
+            self.expect("}", "the `}` that ends the template sequence")

@@ -1,0 +1,196 @@
+"""SSH public keys and password hashes that will not let their owner in, or will let anyone in."""
+
+from __future__ import annotations
+
+import binascii
+import re
+from collections.abc import Iterator
+
+from cfgcheck.api import Finding, Machine, Severity, Text, get, items_of, rule, text_of, texts_of
+from cfgcheck.rules.values_markers import is_filled_later
+
+# The number of length-prefixed fields in each type of key, its name included (RFC 4253, 5656, 8709; PROTOCOL.u2f).
+_FIELDS = {
+    "ssh-rsa": 3,
+    "ssh-dss": 5,
+    "ssh-ed25519": 2,
+    "ecdsa-sha2-nistp256": 3,
+    "ecdsa-sha2-nistp384": 3,
+    "ecdsa-sha2-nistp521": 3,
+    "sk-ssh-ed25519@openssh.com": 3,
+    "sk-ecdsa-sha2-nistp256@openssh.com": 4,
+}
+# SHA-256 fingerprints, as `ssh-keygen -l` prints them, of the keys in hashicorp/vagrant's keys folder.
+_PUBLISHED = {
+    "1M4RzhMyWuFS/86uPY/ce2prh/dVTHW7iD2RhpquOZA": "Vagrant's insecure RSA key",
+    "WkvqjnyPAeC0cbPErYiGP9vqHdgL1MqqvPdIe3lvHgI": "Vagrant's insecure Ed25519 key",
+}
+_NOT_KEYS = (
+    (r"^(gh|lp):", "this names an account, not a key", "list it under `ssh_import_id`"),
+    (r"^[~/.]\S*$|\.pub$", "this is the name of a file, not a key", "paste the file's content"),
+    (r"BEGIN (SSH2 |RSA )?PUBLIC KEY", "this key is not in OpenSSH's format", "convert it with `ssh-keygen -i`"),
+    (r"^AAAA", "this key lacks its type, such as `ssh-ed25519`", "paste the whole line of the .pub file"),
+    (r"", "this is not an SSH public key", "paste the whole line of the .pub file"),
+)
+# What follows `$id$`, after crypt(5).
+_HASHES = {
+    "1": r"[^$:]{0,8}\$[./\w]{22}",
+    "5": r"(rounds=\d+\$)?[^$:]{0,16}\$[./\w]{43}",
+    "6": r"(rounds=\d+\$)?[^$:]{0,16}\$[./\w]{86}",
+    "7": r"[./\w]{11,97}\$[./\w]{43}",
+    **dict.fromkeys(("y", "gy"), r"[./\w]+\$[./\w]{0,86}\$[./\w]{43}"),
+    **dict.fromkeys(("2a", "2b", "2x", "2y"), r"\d\d\$[./\w]{53}"),
+}
+_OTHER_HASHES = r"\$(3|sha1|md5|argon2i?d?|sm3y?)[$,].+|[./0-9A-Za-z]{13}|_[./0-9A-Za-z]{19}"
+
+
+def _key_lines(machine: Machine) -> Iterator[list[Text]]:
+    keys = [key.text for key in machine.keys]
+    for document in machine.documents:
+        keys += texts_of(document.root, "autoinstall", "ssh", "authorized-keys")
+    for key in keys:
+        yield [line.strip() for line in key.lines() if line.raw.strip() and not line.raw.lstrip().startswith("#")]
+
+
+def _parts(line: str) -> tuple[str, list[str]] | None:
+    """A key's type and the words after it; options may come before."""
+    words = line.split()
+    index = next((i for i, word in enumerate(words) if word in _FIELDS or "-cert-v01@" in word), None)
+    return None if index is None else (words[index], words[index + 1 :])
+
+
+def _decoded(blob: str) -> bytes:
+    try:
+        return binascii.a2b_base64(blob, strict_mode=True)
+    except ValueError:
+        return b""
+
+
+def _fields(blob: str) -> list[bytes]:
+    data, fields = _decoded(blob), []
+    while data and len(fields) < 8:
+        end = 4 + int.from_bytes(data[:4])
+        if end > len(data):
+            return []
+        fields.append(data[4:end])
+        data = data[end:]
+    return fields
+
+
+def _key_fault(line: str, rest: str) -> tuple[str, str] | None:
+    parts = _parts(line)
+    if parts is None:
+        return next((fault, help) for sign, fault, help in _NOT_KEYS if re.search(sign, line))
+    kind, words = parts
+    fields = _fields(words[0]) if words else []
+    if kind not in _FIELDS or (len(fields) == _FIELDS[kind] and fields[0] == kind.encode()):
+        return None
+    if fields and (actual := fields[0].decode("latin-1")) in _FIELDS and len(fields) == _FIELDS[actual]:
+        return f"this key says `{kind}` and is `{actual}`", f"write `{actual}`"
+    pieces = [*words, *rest.split()][:40]
+    if any(len(_fields("".join(pieces[:end]))) == _FIELDS[kind] for end in range(2, len(pieces) + 1)):
+        return "this key is broken by a space or a line break", "keep the key on one line"
+    return "this key is cut short or garbled", "paste the whole line of the .pub file"
+
+
+@rule(Severity.WARNING)
+def invalid_ssh_key(machine: Machine) -> Iterator[Finding]:
+    """An authorised key that sshd cannot read: cut short, wrapped, or not a public key at all.
+
+    The boot succeeds and the login is refused. A private key in this place is an error, as user-data is no secret.
+
+    Bad (user-data.yaml):
+        #cloud-config
+        ssh_authorized_keys:
+          - ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIGV4YW1wbGUga2V5
+
+    Good (user-data.yaml):
+        #cloud-config
+        ssh_authorized_keys:
+          - ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIGV4YW1wbGUga2V5LCBub2JvZHkgaG9sZHMgaXQgLi4u
+    """
+    for lines in _key_lines(machine):
+        for index, line in enumerate(lines):
+            if line.known is None or is_filled_later(machine, line):
+                break
+            if re.search(r"PRIVATE KEY-|^PuTTY-User-Key", line.raw):
+                help = "give the content of the .pub file, and replace this key"
+                yield Finding(line[:40], "this is a private key, where the public one belongs", help, Severity.ERROR)
+                break
+            if fault := _key_fault(line.raw, " ".join(later.raw for later in lines[index + 1 : index + 40])):
+                yield Finding(line, f"{fault[0]}, so nobody can log in with it", fault[1])
+                break
+
+
+@rule(Severity.ERROR)
+def known_insecure_ssh_key(machine: Machine) -> Iterator[Finding]:
+    """An authorised key whose private half is published.
+
+    Vagrant's keys come with every copy of Vagrant. Whoever reaches the SSH port can log in with them.
+
+    Bad (user-data.yaml):
+        #cloud-config
+        ssh_authorized_keys:
+          - ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIN1YdxBpNlzxDqfJyw/QKow1F+wvG9hXGoqiysfJOn5Y
+
+    Good (user-data.yaml):
+        #cloud-config
+        ssh_authorized_keys:
+          - ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIGV4YW1wbGUga2V5LCBub2JvZHkgaG9sZHMgaXQgLi4u
+    """
+    for line in (line for lines in _key_lines(machine) for line in lines):
+        if (parts := _parts(line.raw)) and parts[1]:
+            from hashlib import sha256
+
+            digest = binascii.b2a_base64(sha256(_decoded(parts[1][0])).digest()).decode().rstrip("=\n")
+            if name := _PUBLISHED.get(digest):
+                yield Finding(line, f"this is {name}; anyone can log in with it", "use a key of your own")
+
+
+def _hashes(machine: Machine) -> Iterator[tuple[Text | None, Text | None, str]]:
+    """Each user's name and hash, and how a password in the clear would be given there."""
+    for user in machine.users:
+        yield user.name, user.password_hash, ""
+    for item in items_of(machine.config, "chpasswd", "users"):
+        if str(text_of(item, "type") or "hash") == "hash":
+            yield text_of(item, "name"), text_of(item, "password"), ", or add `type: text`"
+    for document in machine.documents:
+        identity = get(document.root, "autoinstall", "identity")
+        yield text_of(identity, "username"), text_of(identity, "password"), ""
+
+
+@rule(Severity.WARNING)
+def invalid_password_hash(machine: Machine) -> Iterator[Finding]:
+    """A password hash that crypt(3) could not have made, so that no password matches it.
+
+    The value goes into /etc/shadow as it is. Usually it is the password itself, a digest of another kind, or a hash
+    of which a shell has eaten the `$` parts.
+
+    Bad (user-data.yaml):
+        #cloud-config
+        users:
+          - default
+          - name: ops
+            passwd: correct-horse
+
+    Good (user-data.yaml):
+        #cloud-config
+        users:
+          - default
+          - name: ops
+            passwd: "*"
+    """
+    seen = set()
+    for name, value, alternative in _hashes(machine):
+        raw = value.raw.strip() if value is not None and value.known else ""
+        if value is None or raw in ("", "x") or raw[0] in "*!" or (str(name), raw) in seen:
+            continue
+        seen.add((str(name), raw))
+        scheme = re.match(r"\$(\w+)\$", raw)
+        form = _HASHES.get(scheme[1]) if scheme else None
+        if scheme and form and re.fullmatch(form, raw[scheme.end() :], re.ASCII):
+            continue
+        if form or not (re.fullmatch(_OTHER_HASHES, raw) or is_filled_later(machine, value)):
+            fault = "is cut short or garbled" if form else "is not a crypt(3) hash"
+            message = f"the password hash of {name or 'this user'} {fault}, so no password will match"
+            yield Finding(value, message, f"make one with `openssl passwd -6`{alternative}")

@@ -1,0 +1,259 @@
+"""Commands and scripts that YAML changes on their way to the shell."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from cfgcheck.api import (
+    HOLE,
+    Document,
+    DocumentKind,
+    Finding,
+    Fix,
+    Machine,
+    Mapping,
+    Node,
+    Scalar,
+    Sequence,
+    Severity,
+    Style,
+    get,
+    items_of,
+    rule,
+    texts_of,
+    walk,
+)
+from cfgcheck.documents.schema_review import COMMAND_LISTS, LOOK_ALIKES, Cause
+from cfgcheck.rules.schema_reviews import reviews
+from cfgcheck.text.locate import locate
+
+_AS_BLOCK = "write the command as a `|` block, or put all of it in quotes"
+_OPERATORS = frozenset({"|", "||", "&&", "&", ">", ">>", "<", "2>", "2>&1", "&>", ">/dev/null", "2>/dev/null"})
+# These join their arguments into a shell line, or have a use of their own for such a word.
+_TAKE_OPERATORS = frozenset(
+    {
+        "ssh",
+        "eval",
+        "watch",
+        "su",
+        "parallel",
+        "test",
+        "[",
+        "expr",
+        "tr",
+        "cut",
+        "awk",
+        "grep",
+        "sort",
+        "column",
+        "tmux",
+    }
+)
+_FIRST_LINES = (
+    (r"#!.*|#cloud-config", "so the rest becomes part of that line"),
+    (r"\[[\w-]+\]", "so the section and its settings become one line"),
+    (r"-----BEGIN [A-Z ]+-----", "so it is no longer valid PEM"),
+)
+_PROSE = frozenset({"content", "inline", "contents", "gecos", "realname", "final_message", "message"})
+_PRINTERS = frozenset({"echo", "printf", "logger", "wall", "sed", "grep"})
+_NAMES = {"\u00a0": "a non-breaking space", "\u200b": "a zero-width space", "\u2013": "a dash", "\u2014": "a dash"}
+_PLAIN_FORMS = str.maketrans("\u201c\u201d\u2018\u2019\u00a0", "\"\"'' ", "\u200b")
+
+
+def _commands(document: Document) -> Iterator[Node]:
+    if document.kind in (DocumentKind.CLOUD_CONFIG, DocumentKind.AUTOINSTALL):
+        for name in COMMAND_LISTS:
+            yield from items_of(get(document.root, "autoinstall"), name) or items_of(document.root, name)
+
+
+@rule(Severity.ERROR)
+def command_read_as_mapping(machine: Machine) -> Iterator[Finding]:
+    """A colon and a space inside an unquoted command make YAML read it as a mapping.
+
+    The shell's quotes mean nothing to YAML. cloud-init cannot turn a mapping into a script, so no command of the
+    list runs.
+
+    Bad (user-data.yaml):
+        #cloud-config
+        runcmd:
+          - echo "zone: west" > /etc/zone
+
+    Good (user-data.yaml):
+        #cloud-config
+        runcmd:
+          - 'echo "zone: west" > /etc/zone'
+    """
+    for review in reviews(machine, Cause.COLON):
+        node, path = review.problem.place.node, review.problem.place.path
+        in_list = isinstance(path[-2], int)
+        effect = "the program gets a Python dict's text" if in_list else f"no command of `{path[0]}` runs"
+        line = node.written
+        whole = isinstance(node, Mapping) and not node.flow and "\n" not in line.raw and line.raw[:1] not in "'\""
+        fix = None
+        if whole and "'" not in line.raw:
+            fix = Fix.wrap(line, "'", "'")
+        elif whole and line.known:
+            fix = Fix.replace(line, "'{}'".format(line.raw.replace("'", "''")))
+        message = f"YAML reads this command as a mapping, so {effect}"
+        yield Finding(review.problem.at, message, _AS_BLOCK, fix=fix)
+
+
+@rule(Severity.ERROR)
+def comment_cuts_command(machine: Machine) -> Iterator[Finding]:
+    """A space and `#` inside an unquoted command begin a YAML comment.
+
+    The shell gets the command up to there, with its quote still open, and the quote swallows the commands after it.
+
+    Bad (user-data.yaml):
+        #cloud-config
+        runcmd:
+          - echo "node #1" > /etc/label
+
+    Good (user-data.yaml):
+        #cloud-config
+        runcmd:
+          - 'echo "node #1" > /etc/label'
+    """
+    closed = r"""(?:[^'"\\]|\\.|'[^']*+'|"(?:[^"\\]|\\.)*+")*+"""
+    for document in machine.documents:
+        for node in _commands(document):
+            if not isinstance(node, Scalar) or node.style is not Style.PLAIN or re.fullmatch(closed, node.text.raw):
+                continue
+            source, _, end = locate(node.written)
+            if re.compile(r"[ \t]+#").match(source.text, end):
+                message = "YAML takes the ` #` after this for a comment, and leaves the shell an open quote"
+                script = next((s.text for s in machine.scripts if node.text.raw in s.text.raw), node.text)
+                yield Finding(node.written, message, _AS_BLOCK, explains=script)
+
+
+@rule(Severity.ERROR)
+def folded_script(machine: Machine) -> Iterator[Finding]:
+    """`>`, or no block sign at all, joins the lines of a script, a unit or a key into one.
+
+    Folding is right for one long command, but then the lines must not end in a backslash.
+
+    Bad (user-data.yaml):
+        #cloud-config
+        write_files:
+          - path: /usr/local/bin/hello
+            permissions: "0755"
+            content: >
+              #!/bin/sh
+              echo hello
+
+    Good (user-data.yaml):
+        #cloud-config
+        write_files:
+          - path: /usr/local/bin/hello
+            permissions: "0755"
+            content: |
+              #!/bin/sh
+              echo hello
+    """
+    for document in machine.documents:
+        commands = {id(node) for node in _commands(document)}
+        for node in walk(document.root) if document.root is not None else ():
+            if not isinstance(node, Scalar) or node.style not in (Style.FOLDED, Style.PLAIN):
+                continue
+            if "\n" in node.written.raw and (effect := _folding_effect(node, id(node) in commands)):
+                at = node.written.partition("\n")[0].strip()
+                fix = Fix.replace(at[:1], "|") if node.style is Style.FOLDED else None
+                message = f"YAML joins these lines with spaces, {effect}"
+                yield Finding(at, message, "begin the block with `|`", fix=fix, explains=node.text)
+
+
+def _folding_effect(node: Scalar, is_command: bool) -> str | None:
+    written = [line.strip() for line in node.written.raw.split("\n")[node.style is Style.FOLDED :]]
+    kept = {line.strip() for line in node.text.raw.split("\n")}
+    joined = [line for line in written if line and line not in kept]
+    first = next((line for line in written if line), "")
+    if first not in kept and (effect := next((e for form, e in _FIRST_LINES if re.fullmatch(form, first)), None)):
+        return effect
+    if is_command and any(line.endswith(" \\") for line in joined) and " \\ " in node.text.raw:
+        return "so each backslash escapes a space and spoils the next word"
+    if is_command and any(re.search(r"(?<!<)<<-? ?['\"]?[A-Z]+['\"]?( |$)", line) for line in joined[:-1]):
+        return "so the here-document runs into its command"
+    return None
+
+
+@rule(Severity.ERROR)
+def shell_syntax_in_argv(machine: Machine) -> Iterator[Finding]:
+    """A command written as a list holds a pipe or a redirection, or is all one word.
+
+    cloud-init quotes each item of the list, so `>` and `|` reach the program as arguments, and a first item with
+    spaces in it names a program that does not exist.
+
+    Bad (user-data.yaml):
+        #cloud-config
+        runcmd:
+          - [echo, ready, ">", /run/state]
+
+    Good (user-data.yaml):
+        #cloud-config
+        runcmd:
+          - echo ready > /run/state
+    """
+    for document in machine.documents:
+        for node in _commands(document):
+            if not isinstance(node, Sequence) or not node.items or not isinstance(node.items[0], Scalar):
+                continue
+            words = texts_of(node)
+            help = "write the command as one string, which the shell reads"
+            if words and re.match(r"[^/\s]\S* +\S|/\S+ +[-/]", words[0].raw) and HOLE not in words[0].raw.split()[0]:
+                yield Finding(words[0], "the whole of this item is taken as the name of the program", help)
+            elif _TAKE_OPERATORS.isdisjoint(word.raw.rpartition("/")[2] for word in words[:3]):
+                for word in [word for word in words[1:] if word.raw in _OPERATORS][:1]:
+                    yield Finding(word, f"`{words[0]}` gets `{word}` as an argument; no shell acts on it", help)
+
+
+@rule(Severity.ERROR)
+def typographic_character(machine: Machine) -> Iterator[Finding]:
+    """A curly quote, a long dash or a non-breaking space stands where the ASCII one was meant.
+
+    They come with text pasted from a web page or a word processor. Neither YAML nor the shell gives them any
+    meaning, so they become part of a key, a value or an argument.
+
+    Bad (user-data.yaml):
+        #cloud-config
+        timezone: “Etc/UTC”
+
+    Good (user-data.yaml):
+        #cloud-config
+        timezone: "Etc/UTC"
+    """
+    for document in machine.documents:
+        if document.text.raw.replace(HOLE, "").isascii():
+            continue
+        for node in _bare_scalars(document.root):
+            raw = node.written.raw
+            if raw[0] in LOOK_ALIKES or raw[-1] in "\u00a0\u200b":
+                quoted = raw[0] not in _NAMES and raw[-1] in LOOK_ALIKES and node.written.known is not None
+                fix = Fix.replace(node.written, raw.translate(_PLAIN_FORMS), safe=False) if quoted else None
+                name = _NAMES.get(raw[0] if raw[0] in LOOK_ALIKES else raw[-1], "a curly quote")
+                yield Finding(
+                    node.written, f"YAML takes {name} here as part of the text", "retype it in ASCII", fix=fix
+                )
+        indent = re.search(r"(?m)^[ ]*(\u00a0+)", document.text.raw)
+        if indent and document.root is None and document.kind in (DocumentKind.CLOUD_CONFIG, DocumentKind.COREOS):
+            message = "YAML does not take a non-breaking space for indentation"
+            yield Finding(document.text.group(indent, 1), message, "retype it in ASCII", explains=document.text)
+    for command in machine.commands:
+        for word in command.argv[:1] if command.program in _PRINTERS else command.argv:
+            if slip := re.match(r"-?[\u2013\u2014](?=-?[a-z])|[\u201c\u201d\u2018\u2019]|[^\s]*?\u00a0", word.raw):
+                at = word[slip.end() - 1 : slip.end()]
+                message = f"the shell takes {_NAMES.get(at.raw, 'a curly quote')} here as part of the word"
+                yield Finding(at, message, "retype it in ASCII", Severity.WARNING)
+                break
+
+
+def _bare_scalars(root: Node | None) -> Iterator[Scalar]:
+    """Unquoted keys and values, other than prose and commands."""
+    pending = [root]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, Scalar) and node.style is Style.PLAIN and node.written:
+            yield node
+        pending.extend(items_of(node))
+        for key, value in node.entries if isinstance(node, Mapping) else ():
+            pending += [key] if key.text.raw in _PROSE or key.text.raw in COMMAND_LISTS else [key, value]

@@ -1,0 +1,58 @@
+"""The first line, as each consumer reads it."""
+
+import pytest
+
+BODY = "runcmd: [ls]\n"
+COREOS = "coreos: {update: {group: stable}}\n"
+PART = "Content-Type: multipart/mixed; boundary=B\nMIME-Version: 1.0\n\n--B\nContent-Type: {}\n\n{}\n--B--\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (BODY, "does not begin"),
+        ("---\n#cloud-config\n" + BODY, "not the first line"),
+        ("# about this file\n#cloud-config\n" + BODY, "not the first line"),
+        ("\ufeff#cloud-config\n" + BODY, "byte order mark"),
+        ("#cloud_config\n" + BODY, "is not `#cloud-config`"),
+        ("#cloud-init\n" + BODY, "is not `#cloud-config`"),
+        ("#!cloud-config\n" + BODY, "makes this a script"),
+        ("##template: jinja\n#cloud-config\n" + BODY, "not recognised"),
+        ("\n#cloud-config\n" + COREOS, "no white space"),
+        ("#Cloud-Config\n" + COREOS, "is not `#cloud-config`"),
+        ("\n#!/bin/sh\nls\n", "Exec format error"),
+        ("#/bin/bash\nls\n", "not a `#!` line"),
+        ("apt-get update\n", "does not begin with `#!`"),
+        ("--B\nContent-Type: text/cloud-config\n\n#cloud-config\n" + BODY + "--B--\n", "MIME-Version"),
+        (PART.format("text/x-shellscript", "ls"), "does not begin with `#!`"),
+        ("scripts/boot.sh\n", "name of a file"),
+    ],
+)
+def test_reported(lint, text, words):
+    (finding,) = lint(text, "user-data").of("bad-header")
+    assert finding["severity"] == "error"
+    assert words in finding["message"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\n  #cloud-config\n" + BODY,
+        "#CLOUD-CONFIG for the web tier\n" + BODY,
+        "#cloud-config\r\n---\r\nruncmd: [ls]\r\n",
+        "#cloud-config  \n" + COREOS,
+        "## template: jinja\n#cloud-config\n" + BODY,
+        "${header}\n" + BODY,
+        "#!/bin/sh\nls\n",
+        "#include\nhttps://example.org/a\n",
+        "<powershell>\ndir\n</powershell>\n",
+        "ROLE=web\n",
+        PART.format("text/cloud-config", BODY),
+    ],
+)
+def test_left_alone(lint, text):
+    assert "bad-header" not in lint(text, "user-data").shown
+
+
+def test_a_fragment_may_lack_the_header(lint):
+    assert [finding["severity"] for finding in lint(BODY, "part.yaml").of("bad-header")] == ["info"]

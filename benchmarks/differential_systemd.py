@@ -3,7 +3,7 @@
     python benchmarks/differential_systemd.py /lib/systemd/system [--analyze PROGRAM] [--mutants N] [--seed N]
 
 The directory's units are checked as they are, and again with one seeded mutation each. Only what systemd says of a
-unit's own text counts: complaints about programs or other units that the host lacks are left out.
+unit's own text counts: complaints about the host's programs and about other units are left out.
 """
 
 from __future__ import annotations
@@ -20,14 +20,14 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
-from systemdunitparser import SystemdUnitParser
+from SystemdUnitParser import SystemdUnitParser
 
 from cfgcheck.documents.unit import read_unit
 from cfgcheck.text.mapped import FileText
 from cfgcheck.text.source import Source
 
 SUFFIXES = (".service", ".socket", ".timer", ".mount", ".automount", ".path", ".target", ".slice")
-ABOUT_THE_HOST = r"is not executable|Failed to create|not found|not loaded|not safe|ordering cycle|Job |Found |man "
+ABOUT_THE_HOST = r"is not executable|Failed to create|not found|not loaded|not safe|ordering cycle|Two services|Job |Found |man "
 JUNK = ("maybe", "-1", "5x", "relative/path", '"yes"', "1GB", "99999999", "a,b", "0", "yes", "10", "/srv", "")
 Mutation = Callable[[str, str, random.Random], str]
 

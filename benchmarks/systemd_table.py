@@ -55,14 +55,19 @@ TYPE_BY_NAME = {
     r"(Runtime|State|Cache|Logs|Configuration)Directory": "relative-paths",
     r".*MountsFor|(ReadWrite|ReadOnly|Inaccessible|Exec|NoExec)(Paths|Directories)": "paths",
     r"Nice": "nice",
+    r"IOSchedulingClass": "io-class",
+    r"SyslogLevel|LogLevelMax": "log-level",
+    r"(Startup)?CPUWeight": "cpu-weight",
+    r"IPAddress(Allow|Deny)": "addresses",
+    r"BusName": "bus-name",
     r"OOMScoreAdjust": "oom-score",
     r"(Startup)?IOWeight": "weight",
     r"(Success|RestartPrevent|RestartForce)ExitStatus": "statuses",
-    r"Limit(CPU|RTTIME|NICE)|TimerSlackNSec|Syslog.*(Level|Facility)|LogLevelMax|IPTOS|.*CPUWeight"
-    r"|.*Scheduling(Class|Policy)|SystemCall.*|.*CPUs|.*MemoryNodes|CPUAffinity|NUMA.*|SocketBind.*"
+    r"Limit(CPU|RTTIME|NICE)|TimerSlackNSec|SyslogFacility|IPTOS"
+    r"|SystemCall.*|.*CPUs|.*MemoryNodes|CPUAffinity|NUMA.*|SocketBind.*"
     r"|.*Policy(?<!OOMPolicy)(?<!DevicePolicy)|.*Namespaces|Delegate|ProtectHostname|Listen.*"
-    r"|RestrictAddressFamilies|Set(Credential.*)|IO(Device|Read|Write).*|IPAddress.*|BPF.*|NFTSet"
-    r"|XAttr.*|DisableControllers|.*Images|LogExtraFields|DeviceAllow|BusName|Bind.*Paths|OpenFile"
+    r"|RestrictAddressFamilies|Set(Credential.*)|IO(Device|Read|Write).*|BPF.*|NFTSet"
+    r"|XAttr.*|DisableControllers|.*Images|LogExtraFields|DeviceAllow|Bind.*Paths|OpenFile"
     r"|TemporaryFileSystem|Extension.*|Symlinks|RootHash.*|RefreshOnReload|Personality|MountFlags"
     r"|ExecSearchPath|ManagedOOMMemoryPressureLimit": "text",
 }
@@ -208,6 +213,8 @@ def describe(key: str, said: dict[str, str]) -> Entry:
         entry["specifiers"] = True
     if "fatal error" in said["/a%F"]:
         entry["fatal"] = True
+    if ":2: " in said[""] and kind != "text":
+        entry["needs_value"] = True
     return entry
 
 
@@ -222,14 +229,14 @@ def unit_groups(root: Path, systemd: str, analyze: str, older: list[str]) -> dic
     members["Service"] += ["StartLimitInterval", "StartLimitBurst"]
     names = [(group, key) for group, keys in members.items() for key in dict.fromkeys(keys)]
     asked = [("Service" if group in SHARED else group, key) for group, key in names]
-    said = {value: offer(analyze, asked, [value]) for value in SAMPLES}
+    said = {value: offer(analyze, asked, [value]) for value in (*SAMPLES, "")}
     pages = {group: group.lower() for group in members} | {"cgroup": "resource-control"}
     texts = {group: manual(root, page) for group, page in pages.items()}
     added = {g: {key: since for _, key, since in manual_entries(t)} for g, t in texts.items()}
     earlier = {version_of(p): dump(p) for p in older}
     groups: dict[str, dict[str, Entry]] = {group: {} for group in members}
     for index, (group, key) in enumerate(names):
-        entry = groups[group][key] = describe(key, {v: said[v][index] for v in SAMPLES})
+        entry = groups[group][key] = describe(key, {v: said[v][index] for v in said})
         since = added_in(root, key, added[group].get(key, 0))
         refuted = any(v < since and key in keys[asked[index][0]] for v, keys in earlier.items())
         if since > OLDEST_NOTED and not refuted:
@@ -245,7 +252,7 @@ def unit_groups(root: Path, systemd: str, analyze: str, older: list[str]) -> dic
             taken = [w for w in taken if not re.fullmatch("y|yes|t|true|on|n|no|f|false|off", w)]
         if taken:
             entry["words"] = " ".join(taken)
-    groups["Install"] = {key: describe(key, dict.fromkeys(SAMPLES, "")) for key in known["Install"]}
+    groups["Install"] = {key: describe(key, dict.fromkeys(said, "")) for key in known["Install"]}
     for group, retired in RETIRED.items():
         for key, facts in retired.items():
             groups[group].setdefault(key, {"type": "text"}).update(facts)

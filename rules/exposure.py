@@ -24,6 +24,7 @@ from cfgcheck.machine.reach import admitting, is_world, who_can_reach
 from cfgcheck.text.locate import locate
 
 _SSH = 22
+_HOST_FIREWALLS = ("ufw", "iptables", "iptables-restore", "nft", "firewall-cmd")
 _SEVERITY = {
     Certainty.LITERAL: Severity.ERROR,
     Certainty.BY_DEFAULT: Severity.WARNING,
@@ -54,9 +55,8 @@ def _from_world(stack: Stack, machine: Machine, port: int, protocol: str = "tcp"
 def _covered(stack: Stack) -> Iterator[Machine]:
     """Machines behind a known firewall. One that may filter for itself is left out: the chain is not proven."""
     for machine in stack.machines:
-        if machine.instance.groups and machine.instance.primary:
-            if not machine.running("ufw", "iptables", "iptables-restore", "nft", "firewall-cmd"):
-                yield machine
+        if machine.instance.groups and machine.instance.primary and not machine.running(*_HOST_FIREWALLS):
+            yield machine
 
 
 def _service_chains(stack: Stack) -> Iterator[_Chain]:
@@ -81,9 +81,9 @@ def _password_login(machine: Machine) -> Text | None:
     if str(value_of(config, "ssh_pwauth")).lower() in ("true", "yes", "on", "1"):
         return text_of(config, "ssh_pwauth")
     for file in machine.files:
-        if file.content is not None and file.location.startswith("/etc/ssh/sshd_config"):
-            if setting := re.search(r"(?im)^PasswordAuthentication[ \t]+yes", file.content.raw):
-                return file.content.group(setting)
+        content = file.content if file.location.startswith("/etc/ssh/sshd_config") else None
+        if content and (setting := re.search(r"(?im)^PasswordAuthentication[ \t]+yes", content.raw)):
+            return content.group(setting)
     return None
 
 

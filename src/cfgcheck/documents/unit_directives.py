@@ -19,6 +19,8 @@ class Directive(NamedTuple):
     specifiers: bool = False
     fatal: bool = False
     """A bad value keeps the whole unit from loading; otherwise only the line is dropped."""
+    needs_value: bool = False
+    """An empty value is refused, and so resets nothing."""
     since: int = 0
     deprecated: int = 0
     removed: int = 0

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import Enum, IntEnum
 from typing import TYPE_CHECKING, NamedTuple
 
+from cfgcheck.documents.model import DocumentKind
 from cfgcheck.text.mapped import Text
 
 if TYPE_CHECKING:
@@ -32,6 +33,8 @@ class Payload(NamedTuple):
     role: Role = Role.USER_DATA
     gzipped: bool = False
     """It travels compressed, and `text` is what it decompresses to."""
+    kind: DocumentKind | None = None
+    """Set where a file's name or `--type` decides what it is."""
 
 
 class PutFile(NamedTuple):

@@ -81,12 +81,12 @@ class Unit:
             key = (setting.section, "BindsTo" if setting.key.raw == "BindTo" else setting.key.raw)
             if setting.value:
                 merged.setdefault(key, []).append(setting)
-            elif directive.list != "grows":
+            elif directive.list != "grows" and not directive.needs_value:
                 merged[key] = []
         return merged
 
     def settings(self, section: str, key: str) -> list[Setting]:
-        """Every assignment since the last reset. An empty value resets anything but a dependency."""
+        """Every assignment since the last reset. An empty value resets most directives, but never a dependency."""
         return self._merged.get((section, key), [])
 
     def value(self, section: str, key: str) -> Text | None:

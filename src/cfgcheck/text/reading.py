@@ -66,6 +66,10 @@ class Files:
             self._texts[name] = FileText(Source.decode(name, data))
         return self._texts[name]
 
+    def source(self, name: str) -> Source | None:
+        """A file that has been read, by its path as reports show it."""
+        return self._texts[name].source if name in self._texts else None
+
     def parsed(self, text: Text, parse: Callable[[Text], T]) -> T:
         key = (parse, text)
         if key not in self._parsed:
@@ -95,6 +99,8 @@ class Reading:
         self.faults: list[Fault] = []
         self.notes: list[str] = []
         self.kinds: dict[str, str] = {}
+        self.waivers: list[tuple[Text, Text]] = []
+        """For formats without comments: a rule's id, and the text that it is not to be reported in."""
 
     def read(self, path: Path) -> FileText:
         """Raises Unreadable, or LimitExceeded for a file that is too large. The user's --var-file may be anywhere."""

@@ -23,18 +23,22 @@ if TYPE_CHECKING:
 _COMMITTED_SUFFIXES = (".tftpl", ".tpl", ".tmpl", ".sh", ".yaml", ".yml", ".bu")
 
 
-def _resolved(scope: Scope, path: Value) -> Path:
+def _name(path: Value) -> str:
     name = v.as_str(path)
     if not name or name.startswith("~"):
         raise Undecided
-    return scope.module.workspace.directory / name
+    return name
+
+
+def _resolved(scope: Scope, path: Value) -> Path:
+    return scope.module.workspace.directory / _name(path)
 
 
 def read_file(scope: Scope, path: Value, at: Text, *, template: bool = False) -> FileText:
     """The file that `path` names, as seen from the root module. Raises Undecided or Invalid."""
     reading = scope.module.workspace.reading
     try:
-        text = reading.read(_resolved(scope, path))
+        text = scope.module.workspace.read(_name(path))
     except Unreadable as error:
         if error.refusal is not Refusal.MISSING or not _is_certain(scope, path, template):
             reading.passed_over(at, f"the file that this names {error.refusal.value}")
@@ -49,7 +53,7 @@ def read_file(scope: Scope, path: Value, at: Text, *, template: bool = False) ->
 
 def _is_certain(scope: Scope, path: Value, template: bool) -> bool:
     """Whether this is the path that Terraform will use, and the file one that ought to be in the repository."""
-    if is_defaulted(path.text) or scope.world.assumptions:
+    if is_defaulted(path.text):
         return False
     start, _ = path.text.atom_at(0)
     anchored = isinstance(start, StandIn) and start.origin.raw == "path.module"

@@ -78,8 +78,6 @@ def _links(resource: Resource) -> Iterator[tuple[str, str]]:
 def read_ingress(survey: Survey, topology: Topology) -> Iterator[Ingress]:
     for place, address in survey.resources(section("firewalls").__contains__):
         outcomes = list(survey.each_instance(place, address, lambda resource: list(_rules(resource, topology))))
-        for outcome in outcomes:
-            survey.report(outcome.notes)
         yield from _weighed(outcomes)
 
 
@@ -92,12 +90,12 @@ def _weighed(outcomes: list[Outcome[Ingress]]) -> Iterator[Ingress]:
 
     worlds = Counter(each for outcome in outcomes for each in set(map(key, outcome.found)))
     earlier: set[tuple[object, ...]] = set()
-    for outcome in sorted(outcomes, key=lambda outcome: outcome.world.overrides_defaults):
+    for outcome in sorted(outcomes, key=lambda outcome: outcome.choice.overrides_defaults):
         for rule in outcome.found:
             if key(rule) in earlier or not (rule.allow or outcome.is_primary):
                 continue
             ceiling = Certainty.LITERAL if worlds[key(rule)] == len(outcomes) else Certainty.BY_DEFAULT
-            ceiling = Certainty.OFF_BY_DEFAULT if outcome.world.overrides_defaults else ceiling
+            ceiling = Certainty.OFF_BY_DEFAULT if outcome.choice.overrides_defaults else ceiling
             yield replace(rule, certainty=min(rule.certainty, ceiling))
         earlier.update(map(key, outcome.found))
 

@@ -78,7 +78,7 @@ def _cloudinit_config(body: Body) -> Value:
     gzipped, encoded = (switch is None or operators.truth(world, switch) for switch in switches)
     if gzipped is None or encoded is None:
         raise Undecided
-    if gzipped and not encoded and not world.assumptions:
+    if gzipped and not encoded:
         message = "gzip is on (as it is by default) and base64_encode is off, which the provider refuses"
         setting = body.written("base64_encode") or at
         world.fault("wrong-user-data-encoding", Finding(setting, message, "set gzip = false, or base64_encode = true"))

@@ -30,7 +30,7 @@ def is_yaml(text: Text) -> bool:
     return re.match(r"\s*+(?:#cloud-config|(?:#(?!!).*\n\s*+|---\s++)*+[a-z_-]+:\s)", text.raw[:4096]) is not None
 
 
-def _size(text: Text) -> int | None:
+def size(text: Text) -> int | None:
     """How many nodes the YAML has; None where it does not parse."""
     from cfgcheck.syntax.yaml import parse_yaml
 
@@ -39,6 +39,11 @@ def _size(text: Text) -> int | None:
     except ParseError:
         return None
     return sum(1 for root in roots for _ in nodes.walk(root))
+
+
+def has_joined_items(text: Text) -> bool:
+    """Whether a list item seems to continue the one before it, which parses, as one longer string."""
+    return re.search(r"(?m)^( *+)- (?![-|>])[^\n]*[^\n:](?:\n\1 +- | +- )", text.raw) is not None
 
 
 def _indent(line: str) -> int:
@@ -72,7 +77,7 @@ def check_insertions(world: World, text: Text, insertions: Sequence[Insertion]) 
         before = text.raw[:offset].rsplit("\n", _LINES_BACK)
         least, floor, width = min(map(_indent, further)), _block_floor(before), _indent(before[-1])
         if floor is not None:
-            broken = least <= floor or (least < width and is_yaml(text) and _size(text) is None)
+            broken = least <= floor or (least < width and is_yaml(text) and size(text) is None)
         else:
             width = len(before[-1])
             quoted = before[-1].endswith(("'", '"'))
@@ -85,7 +90,7 @@ def _is_cause(text: Text, offset: int, value: Value) -> bool:
     """Whether the YAML fails with this value and parses with one word in its place."""
     head, tail = text[:offset], text[offset + len(value.text) :]
     actual = head + text[:0].becomes("a\nb\nc\n") + tail if value.kind is Kind.UNKNOWN else text
-    return _size(actual) is None and _size(head + text[:0].becomes(HOLE) + tail) is not None
+    return size(actual) is None and size(head + text[:0].becomes(HOLE) + tail) is not None
 
 
 def _unindented(text: Text, sequence: Text, expression: Text, line: str, floor: int | None, width: int) -> Finding:
@@ -103,12 +108,13 @@ def _unindented(text: Text, sequence: Text, expression: Text, line: str, floor: 
     return Finding(sequence, message, f"use indent({width}, ...)", fix=fix, explains=text)
 
 
-def check_strip_markers(world: World, actual: Text, intended: Text, first: Text, markers: Sequence[Text]) -> None:
-    """`intended` is the same template rendered without `markers`."""
-    size = _size(actual)
-    if (wanted := _size(intended)) is None or (size is not None and size >= wanted):
+def check_strip_markers(
+    world: World, actual: Text, found: int | None, intended: Text, first: Text, markers: Sequence[Text]
+) -> None:
+    """`intended` is the same template rendered without `markers`, and `found` is the size of `actual`."""
+    if (wanted := size(intended)) is None or (found is not None and found >= wanted):
         return
-    effect = "does not parse" if size is None else "has entries run together"
+    effect = "does not parse" if found is None else "has entries run together"
     message = f"`~` removes a line end here and leaves the indentation around it, so the YAML {effect}"
     hint = "drop the `~` markers (blank lines are harmless), or unindent the directives in a template file"
     fix = Fix(tuple(Edit(marker, "") for marker in markers), safe=False)

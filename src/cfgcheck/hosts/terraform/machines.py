@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from cfgcheck.hosts.model import Ingress, Instance, PutFile, RunScript
+from cfgcheck.hosts.model import Ingress, Instance, RunScript
 from cfgcheck.hosts.terraform import values as v
 from cfgcheck.hosts.terraform.firewalls import Topology, handles
 from cfgcheck.hosts.terraform.objects import Resource
 from cfgcheck.hosts.terraform.providers import Row, section
 from cfgcheck.hosts.terraform.provisioners import read_steps, remote_provisioners
-from cfgcheck.hosts.terraform.survey import Outcome, Survey
+from cfgcheck.hosts.terraform.survey import MOST_WORLDS, Outcome, Survey
 from cfgcheck.hosts.terraform.user_data import read_payloads
 from cfgcheck.hosts.terraform.values import Value
 from cfgcheck.text.finding import Finding
-from cfgcheck.text.mapped import HOLE, FileText, Text, join
+from cfgcheck.text.mapped import HOLE, FileText, join
 
 MOST_COPIES = 16
 """Of one block's instances under count or for_each, the first ones are checked."""
@@ -23,10 +23,8 @@ MOST_VARIANTS = 6
 
 
 def _content(instance: Instance) -> tuple[str, ...]:
-    steps = (step.text if isinstance(step, RunScript) else step[0] for step in instance.provisioning)
-    files = (step.content for step in instance.provisioning if isinstance(step, PutFile))
-    texts = (*(payload.text for payload in instance.payloads), *steps, *files)
-    return tuple(text.raw for text in texts if isinstance(text, Text))
+    scripts = (step.text for step in instance.provisioning if isinstance(step, RunScript))
+    return tuple(text.raw for text in (*(payload.text for payload in instance.payloads), *scripts))
 
 
 def distinct(survey: Survey, outcomes: Iterable[Outcome[Instance]]) -> Iterator[Instance]:
@@ -34,7 +32,6 @@ def distinct(survey: Survey, outcomes: Iterable[Outcome[Instance]]) -> Iterator[
     seen: set[tuple[str, ...]] = set()
     variants = 0
     for outcome in outcomes:
-        survey.report(outcome.notes)
         for instance in outcome.found[:MOST_COPIES]:
             content = _content(instance)
             if outcome.is_primary or content not in seen:
@@ -64,8 +61,10 @@ def read_machines(survey: Survey, topology: Topology, ingress: Sequence[Ingress]
 
     for place in survey.places:
         for address, declared in place.config.resources.items():
-            if address.rpartition(".")[0] in section("machines") or remote_provisioners(declared.block):
-                yield from distinct(survey, survey.each_instance(place, address, look, copies=MOST_COPIES))
+            is_machine = address.rpartition(".")[0] in section("machines")
+            if is_machine or remote_provisioners(declared.block):
+                most = MOST_WORLDS if is_machine else MOST_WORLDS // 3
+                yield from distinct(survey, survey.each_instance(place, address, look, most, MOST_COPIES))
 
 
 def _instances(resource: Resource) -> Iterator[Instance]:

@@ -151,7 +151,7 @@ class Resource(NamedTuple):
 
 
 class ModuleInstance:
-    """A module with its inputs, in one world. As a value, it is its outputs."""
+    """A module with its inputs. As a value, it is its outputs."""
 
     def __init__(
         self, workspace: Workspace, world: World, config: Config, prefix: str = "", call: Body | None = None

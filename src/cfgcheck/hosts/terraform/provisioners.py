@@ -6,12 +6,12 @@ from collections.abc import Iterator
 
 from cfgcheck.hosts.model import PutFile, RunScript, Step
 from cfgcheck.hosts.terraform import values as v
-from cfgcheck.hosts.terraform.file_functions import read_file
 from cfgcheck.hosts.terraform.objects import Body, Resource, lazy
 from cfgcheck.hosts.terraform.scope import Scope
 from cfgcheck.hosts.terraform.values import Invalid, Kind, Undecided, Value
 from cfgcheck.syntax import hcl_nodes as n
 from cfgcheck.text.mapped import Text, join
+from cfgcheck.text.reading import Unreadable
 
 
 def remote_provisioners(block: n.Block) -> list[n.Block]:
@@ -50,10 +50,9 @@ def _line(scope: Scope, line: Value) -> Text:
 
 
 def _script(scope: Scope, path: Value) -> Text:
-    try:
-        with scope.world.noting() as notes:
-            text = read_file(scope, path, path.text)
-    except (Undecided, Invalid):
+    try:  # Terraform opens the script only when it runs it, so an earlier step may make it
+        text = scope.module.workspace.read(v.as_str(path))
+    except (Undecided, Invalid, Unreadable):
         return path.text.unknown()
-    scope.world.notes.update(notes)
+    scope.world.notes[text] = None
     return text.through(path.text)

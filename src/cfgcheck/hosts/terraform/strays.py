@@ -13,7 +13,7 @@ from cfgcheck.hosts.terraform.config import Declared
 from cfgcheck.hosts.terraform.machines import MOST_COPIES, distinct
 from cfgcheck.hosts.terraform.objects import Body, ModuleInstance, Resource, instances_of
 from cfgcheck.hosts.terraform.providers import section
-from cfgcheck.hosts.terraform.survey import Place, Survey
+from cfgcheck.hosts.terraform.survey import MOST_WORLDS, Place, Survey
 from cfgcheck.hosts.terraform.user_data import as_payloads, decoded, is_user_data, transpiled_from
 from cfgcheck.hosts.terraform.values import Kind, Value
 from cfgcheck.syntax import hcl_nodes as n
@@ -42,7 +42,7 @@ def read_strays(survey: Survey, instances: Iterable[Instance]) -> Iterator[Insta
     taken = {place for instance in instances for payload in instance.payloads for place in _beginnings(payload.text)}
     for place, source in _sources(survey):
         look = partial(_instances, source, frozenset(taken))
-        for instance in distinct(survey, survey.outcomes(place, look)):
+        for instance in distinct(survey, survey.outcomes(place, look, MOST_WORLDS // 2)):
             taken.update(place for payload in instance.payloads for place in _beginnings(payload.text))
             yield instance
 

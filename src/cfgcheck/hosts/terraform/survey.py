@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
 from cfgcheck.hosts.terraform.config import Config
 from cfgcheck.hosts.terraform.objects import ModuleInstance, Resource, instances_of
 from cfgcheck.hosts.terraform.workspace import Workspace
-from cfgcheck.hosts.terraform.worlds import Assumption, Budget, Note, World
+from cfgcheck.hosts.terraform.worlds import Assumption, Choice, Note, World
 from cfgcheck.text.finding import Fault
 
 T = TypeVar("T")
@@ -19,6 +17,8 @@ MOST_WORLDS = 12
 """For one block, the values at hand included."""
 MOST_VALUE_FILES = 8
 MOST_MODULES = 200
+# A caller who changes one input changes those that go with it, so these prove nothing in a variant.
+_CALLERS_TO_MEND = ("missing-template-file", "wrong-user-data-encoding")
 
 
 class Place(NamedTuple):
@@ -29,22 +29,21 @@ class Place(NamedTuple):
 
 
 class Outcome(NamedTuple, Generic[T]):
-    world: World
+    choice: Choice
     found: list[T]
     notes: dict[Note, None]
 
     @property
     def is_primary(self) -> bool:
-        return not self.world.assumptions and self.world.var_file is None
+        return self.choice == Choice()
 
 
 class Survey:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self.reading = workspace.reading
-        self.budget = Budget()
-        self._roots: dict[tuple[frozenset[Assumption], Path | None], ModuleInstance] = {}
-        self._reported: set[tuple[str, str, object]] = set()
+        self.root = ModuleInstance(workspace, World(), workspace.root)
+        self._reported: set[Fault] = set()
         self.places = [Place((), workspace.root)]
         lineages: list[tuple[Config, ...]] = [(workspace.root,)]
         for place, lineage in zip(self.places, lineages, strict=True):  # both grow as children are found
@@ -58,35 +57,25 @@ class Survey:
         for place in self.places:
             yield from ((place, address) for address in place.config.resources if wanted(address.rpartition(".")[0]))
 
-    def _root(self, assumptions: tuple[Assumption, ...], var_file: Path | None) -> ModuleInstance:
-        key = (frozenset(assumptions), var_file)
-        if key not in self._roots:
-            self._roots[key] = ModuleInstance(
-                self.workspace, World(self.budget, assumptions, var_file), self.workspace.root
-            )
-        return self._roots[key]
-
     def outcomes(
         self, place: Place, look: Callable[[ModuleInstance], list[T]], most: int = MOST_WORLDS
     ) -> Iterator[Outcome[T]]:
         """What `look` finds with the values at hand, then under each assumption that it met, nearest first."""
-        pending: deque[tuple[ModuleInstance, frozenset[Note]]] = deque([(self._root((), None), frozenset())])
-        if most > 1:
-            files = [path for path, values in self.workspace.optional_values.items() if values][:MOST_VALUE_FILES]
-            pending += [(self._root((), path), frozenset()) for path in files]
-            most += len(files)
-        for _ in range(most):
-            if not pending:
-                return
-            root, inherited = pending.popleft()
-            world = root.world
-            with world.noting() as notes:
-                found = [item for module in _descend(root, place.calls) for item in look(module)]
-            yield Outcome(world, found, notes)
-            if world.var_file is None:
-                met = inherited.union(notes)
-                fresh = [note for note in notes if isinstance(note, Assumption) and note not in inherited]
-                pending += [(self._root((*world.assumptions, each), None), met) for each in fresh[:most]]
+        files = [path for path, values in self.workspace.optional_values.items() if values and most > 1]
+        choices = [Choice(), *(Choice((), path) for path in files[:MOST_VALUE_FILES])]
+        most += len(choices) - 1
+        met: set[Note] = set()
+        exists = False
+        for choice in choices:  # it grows as assumptions are met
+            with self.root.world.noting(choice) as notes:
+                found = [item for module in _descend(self.root, place.calls) for item in look(module)]
+            self._report(notes, speculative=exists)
+            exists = exists or bool(found)
+            yield Outcome(choice, found, notes)
+            if choice.var_file is None:
+                fresh = [note for note in notes if isinstance(note, Assumption) and note not in met]
+                met.update(fresh)
+                choices += [Choice((*choice.assumptions, each)) for each in fresh[: most - len(choices)]]
 
     def each_instance(
         self,
@@ -102,15 +91,11 @@ class Survey:
 
         return self.outcomes(place, in_module, most)
 
-    def report(self, notes: dict[Note, None]) -> None:
-        """Hand on the faults among `notes`. The engine keeps one of those that several worlds share."""
-        for note in notes:
-            if (
-                isinstance(note, Fault)
-                and (key := (note.rule, note.finding.message, note.finding.at)) not in self._reported
-            ):
-                self._reported.add(key)
-                self.reading.fault(*note)
+    def _report(self, notes: dict[Note, None], speculative: bool) -> None:
+        for fault in (note for note in notes if isinstance(note, Fault)):
+            if fault not in self._reported and not (speculative and fault.rule in _CALLERS_TO_MEND):
+                self._reported.add(fault)
+                self.reading.fault(*fault)
 
 
 def _descend(root: ModuleInstance, calls: tuple[str, ...]) -> list[ModuleInstance]:

@@ -78,10 +78,20 @@ def _escaped(form: n.Form, indent: int, text: str) -> str:
     return re.sub(r"\n(?!\r?\n)", "\n" + " " * indent, text)
 
 
+_escape_quoted = partial(_escaped, n.Form.QUOTED, 0)
+
+
 def render(scope: Scope, template: n.Template) -> Value:
     parts = template.parts
     if len(parts) == 1 and isinstance(parts[0], n.Interpolation):
         return scope.evaluate(parts[0].value)
+    if (
+        len(parts) == 1
+        and isinstance(chars := parts[0], n.Chars)
+        and not chars.meaning
+        and template.form is n.Form.QUOTED
+    ):
+        return v.string(scope.source.cut(chars.start, chars.end).quoted(_escape_quoted))
     rendering = _Rendering(scope, template)
     text = rendering.text()
     if "\n" in text.raw:
@@ -97,18 +107,21 @@ def render(scope: Scope, template: n.Template) -> Value:
 def _check_strip_markers(scope: Scope, template: n.Template, text: Text) -> None:
     """Render again without the `~` of directives that have a line to themselves, and compare."""
     written = scope.source.raw[template.start : template.end]
-    marked = next((match for match in re.finditer(_LINE_DIRECTIVE, written) if match[2] or match[4]), None)
+    # `%{ ... ~}` in the first column removes just its own line.
+    harmful = (m for m in re.finditer(_LINE_DIRECTIVE, written) if m[2] or (m[4] and m[1] != "%{"))
+    marked = next(harmful, None)
     if marked is None or not layout.is_yaml(text):
+        return
+    if (size := layout.size(text)) is not None and not layout.has_joined_items(text):
         return
     unmarked = re.sub(_LINE_DIRECTIVE, lambda m: f"{m[1]}{' ' * len(m[2])}{m[3]}{' ' * len(m[4])}{m[5]}", written)
     whole = scope.source.raw[: template.start] + unmarked
     plain = parse_template(whole) if template.form is n.Form.FILE else parse_heredoc(whole, template.start)
     if isinstance(plain, n.Template):
-        with scope.world.noting():
-            intended = _Rendering(scope, plain).text()
+        intended = _Rendering(scope, plain).text()
         at = scope.at(template)
         markers = [at.group(m, g) for m in re.finditer(_LINE_DIRECTIVE, written) for g in (2, 4) if m[g]]
-        layout.check_strip_markers(scope.world, text, intended, at.group(marked).strip(), markers)
+        layout.check_strip_markers(scope.world, text, size, intended, at.group(marked).strip(), markers)
 
 
 class _Rendering:

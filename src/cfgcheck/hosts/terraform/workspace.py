@@ -10,7 +10,7 @@ from pathlib import Path
 from cfgcheck.hosts.terraform.audit import audit, audit_file
 from cfgcheck.hosts.terraform.config import VALUE_SUFFIXES, Config, Written, load_config, read_file
 from cfgcheck.text.finding import Finding
-from cfgcheck.text.mapped import Text
+from cfgcheck.text.mapped import FileText, Text
 from cfgcheck.text.reading import Reading
 
 MOST_MODULE_DEPTH = 12
@@ -21,6 +21,8 @@ class Workspace:
         self.directory = directory
         self.reading = reading
         self._configs: dict[str, Config] = {}
+        self._children: dict[tuple[tuple[Config, ...], str], Config | None] = {}
+        self._texts: dict[str, FileText] = {}
         self.root = self.config(directory)
         files = [path for path in reading.listing(directory) if path.name.endswith(VALUE_SUFFIXES)]
         names = {path: path.name.removesuffix(".json") for path in files}
@@ -40,6 +42,11 @@ class Workspace:
 
     def child(self, lineage: tuple[Config, ...], name: str) -> Config | None:
         """The module that the last of `lineage` calls by this name, where it is local and can be read."""
+        if (lineage, name) not in self._children:
+            self._children[lineage, name] = self._child(lineage, name)
+        return self._children[lineage, name]
+
+    def _child(self, lineage: tuple[Config, ...], name: str) -> Config | None:
         source = lineage[-1].modules[name].literal("source")
         if source is None or not (source.raw.startswith(("./", "../")) or source.raw in (".", "..")):
             return None
@@ -51,6 +58,12 @@ class Workspace:
             self.cycle(source, f"module {name} includes itself")
             return None
         return config if config.files else None
+
+    def read(self, name: str) -> FileText:
+        """A file by its path from the root module. Raises Unreadable."""
+        if name not in self._texts:
+            self._texts[name] = self.reading.read(self.directory / name)
+        return self._texts[name]
 
     def cycle(self, at: Text, what: str) -> None:
         """Report the first cycle only: each of its members would lead to it again."""

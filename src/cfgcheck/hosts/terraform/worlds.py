@@ -7,7 +7,7 @@ exclude each other never meet.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -39,8 +39,10 @@ class Assumption(NamedTuple):
     overrides_default: bool
 
 
-Note = Assumption | FileText | Fault
-"""What an evaluation met on its way: another way to go, a file that it read, or a fault."""
+Note = Assumption | FileText | Fault | str
+"""What an evaluation met on its way: another way to go, a file that it read, a fault, or the name of an open input."""
+
+_VALUE_FILES = "values in a file that a run may name"
 
 
 class Budget:
@@ -56,57 +58,79 @@ class Budget:
             raise LimitExceeded(at, f"evaluating this module takes more than {limits.EVALUATION_STEPS:,} steps")
 
 
-class World:
-    def __init__(self, budget: Budget, assumptions: tuple[Assumption, ...] = (), var_file: Path | None = None) -> None:
-        self.budget = budget
-        self.assumptions = assumptions
-        self.var_file = var_file
-        self.notes: dict[Note, None] = {}
-        self._assumed = {assumption.symbol.name for assumption in assumptions}
-        self._equal: dict[str, Constant] = {}
-        self._unequal: set[tuple[str, Constant]] = set()
-        self._tested_as: dict[str, str] = {}
-        self._cache: dict[Hashable, tuple[Value | None, dict[Note, None]]] = {}
-        self._pending: set[Hashable] = set()
-        self._labels: dict[str, str] = {}
-        self._label_uses: dict[str, int] = {}
-        for symbol, constant, holds, _ in assumptions:
-            if constant is not None:
-                self._claim(symbol)
-                self._settle(symbol, constant, holds)
+class Choice(NamedTuple):
+    """What sets one world apart from the one that the values at hand give."""
+
+    assumptions: tuple[Assumption, ...] = ()
+    var_file: Path | None = None
 
     @property
     def overrides_defaults(self) -> bool:
         return any(assumption.overrides_default for assumption in self.assumptions)
 
+    def bearing_on(self, notes: Collection[Note]) -> Choice:
+        """The part of this choice that an evaluation with these notes could have felt."""
+        felt = [each for each in self.assumptions if any(name in notes for name in each.symbol.inputs)]
+        return Choice(tuple(felt), self.var_file if _VALUE_FILES in notes else None)
+
+
+class _Result(NamedTuple):
+    choice: Choice
+    value: Value | None
+    notes: dict[Note, None]
+
+
+class World:
+    """The state of evaluation. Results are shared between all the choices that make no difference to them."""
+
+    def __init__(self) -> None:
+        self.budget = Budget()
+        self.choice = Choice()
+        self.notes: dict[Note, None] = {}
+        self._tested_as: dict[str, str] = {}
+        self._results: dict[Hashable, list[_Result]] = {}
+        self._pending: set[Hashable] = set()
+        self._labels: dict[str, str] = {}
+        self._label_uses: dict[str, int] = {}
+
     def fault(self, rule: str, finding: Finding) -> None:
         self.notes[Fault(rule, finding)] = None
 
+    def var_file(self) -> Path | None:
+        self.notes[_VALUE_FILES] = None
+        return self.choice.var_file
+
     @contextmanager
-    def noting(self) -> Iterator[dict[Note, None]]:
-        """Collect the notes of a block apart from all others."""
-        outer, self.notes = self.notes, {}
+    def noting(self, choice: Choice | None = None) -> Iterator[dict[Note, None]]:
+        """Collect the notes of a block apart from all others, and run it under `choice` if one is given."""
+        outer = (self.notes, self.choice)
+        self.notes, self.choice = {}, self.choice if choice is None else choice
         try:
             yield self.notes
         finally:
-            self.notes = outer
+            self.notes, self.choice = outer
 
     def is_pending(self, key: Hashable) -> bool:
         return key in self._pending
 
     def cached(self, key: Hashable, compute: Callable[[], Value | None]) -> Value | None:
         """Compute once; every use takes the notes of that computation."""
-        if key not in self._cache:
+        results = self._results.setdefault(key, [])
+        for result in results:
+            if not result.notes or result.choice == self.choice.bearing_on(result.notes):
+                break
+        else:
             self._pending.add(key)
             outer, self.notes = self.notes, {}
             try:
-                self._cache[key] = (compute(), self.notes)
+                value = compute()
+                result = _Result(self.choice.bearing_on(self.notes), value, self.notes)
             finally:
                 self.notes = outer
                 self._pending.discard(key)
-        value, notes = self._cache[key]
-        self.notes.update(notes)
-        return value
+            results.append(result)
+        self.notes.update(result.notes)
+        return result.value
 
     def unknown(self, at: Text, symbol: Symbol | None = None) -> Value:
         """A hole. Holes are shown alike only when they are the same value."""
@@ -123,52 +147,50 @@ class World:
                 self._labels[symbol.name] = label
         return Value(Kind.UNKNOWN, at.unknown(label), symbol)
 
+    def _assumed(self, symbol: Symbol) -> list[Assumption]:
+        """The assumptions about a symbol's inputs."""
+        for name in symbol.inputs:
+            self.notes[name] = None
+        return [each for each in self.choice.assumptions if not each.symbol.inputs.isdisjoint(symbol.inputs)]
+
     def applied(self, value: Value) -> Value:
-        """An input as this world's assumptions have it."""
+        """An input as the assumptions have it."""
         symbol = value.symbol
-        if symbol is None or symbol.name not in self._assumed or symbol.length:
+        if symbol is None or symbol.length:
             return value
-        constant = self._equal.get(symbol.name, EMPTY)
-        if constant != EMPTY:
-            return Value(constant.kind, value.text.becomes(constant.raw))
-        return value if value.kind in OPAQUE else self.unknown(value.text, symbol)
+        own = [each for each in self._assumed(symbol) if each.symbol.name == symbol.name]
+        for each in own:
+            if each.holds and each.constant and each.constant != EMPTY:
+                return Value(each.constant.kind, value.text.becomes(each.constant.raw))
+        return self.unknown(value.text, symbol) if own and value.kind not in OPAQUE else value
 
     def is_empty(self, symbol: Symbol | None) -> bool:
-        return symbol is not None and self._equal.get(symbol.name) == EMPTY
+        assumed = self._assumed(symbol) if symbol else ()
+        return any(each.symbol == symbol and each.holds and each.constant == EMPTY for each in assumed)
 
     def tested(self, symbol: Symbol, constant: Constant | None, outcome: bool) -> None:
         """Note that a default gave this outcome, and that a caller could bring about the other."""
         self._offer(symbol, constant, not outcome, overrides_default=True)
 
     def decide(self, symbol: Symbol, constant: Constant) -> bool | None:
-        """Whether an unknown equals a constant. None where any answer might contradict an earlier one."""
-        if not self._claim(symbol):
+        """Whether an unknown equals a constant: unless assumed otherwise, it is true and equals nothing else.
+
+        None where the input is also tested through another symbol: `n > 3` says nothing that we could hold `n < 2` to.
+        """
+        assumed = [each for each in self._assumed(symbol) if each.constant]
+        if any(each.symbol.name != symbol.name for each in assumed):
             return None
-        name = symbol.name
-        if name not in self._equal and (name, constant) not in self._unequal:
-            self._settle(symbol, constant, holds=constant == TRUE)
-        outcome = self._equal.get(name) == constant
-        if name not in self._assumed or name not in self._equal:
-            self._offer(symbol, constant, not outcome, overrides_default=False)
-        return outcome
+        for each in assumed:
+            if each.holds or each.constant == constant:
+                return each.holds and each.constant == constant
+        if not assumed:
+            if any(self._tested_as.get(name, symbol.name) != symbol.name for name in symbol.inputs):
+                return None
+            self._tested_as.update(dict.fromkeys(symbol.inputs, symbol.name))
+        self._offer(symbol, constant, constant != TRUE, overrides_default=False)
+        return constant == TRUE
 
     def _offer(self, symbol: Symbol, constant: Constant | None, holds: bool, overrides_default: bool) -> None:
         if constant in (TRUE, FALSE) and not holds:
             constant, holds = FALSE if constant == TRUE else TRUE, True
-        if not any(made.symbol == symbol and made.constant == constant for made in self.assumptions):
-            self.notes[Assumption(symbol, constant, holds, overrides_default)] = None
-
-    def _claim(self, symbol: Symbol) -> bool:
-        """Reserve the inputs for tests of this one symbol: `n > 3` says nothing that we could hold `n < 2` to."""
-        if any(self._tested_as.get(name, symbol.name) != symbol.name for name in symbol.inputs):
-            return False
-        self._tested_as.update(dict.fromkeys(symbol.inputs, symbol.name))
-        return True
-
-    def _settle(self, symbol: Symbol, constant: Constant, holds: bool) -> None:
-        if holds:
-            self._equal[symbol.name] = constant
-        elif constant == FALSE:
-            self._equal[symbol.name] = TRUE
-        else:
-            self._unequal.add((symbol.name, constant))
+        self.notes[Assumption(symbol, constant, holds, overrides_default)] = None

@@ -1,0 +1,68 @@
+"""Files that cannot be read, and suppressions that do nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from cfgcheck.api import Finding, Severity, Stack, rule
+
+
+@rule(Severity.ERROR)
+def syntax_error(stack: Stack) -> Iterator[Finding]:
+    """YAML, JSON, HCL, a template, a MIME message or a script does not parse.
+
+    Whatever reads it gives up: cloud-init drops the whole cloud-config, and a shell stops at that line. A template
+    that might parse once its holes are filled is not reported.
+
+    Bad (user-data):
+        #cloud-config
+        packages:
+          - git
+         - jq
+
+    Good (user-data):
+        #cloud-config
+        packages:
+          - git
+          - jq
+    """
+    yield from stack.faults("syntax-error")
+
+
+@rule(Severity.ERROR)
+def limit_exceeded(stack: Stack) -> Iterator[Finding]:
+    """The input is past one of cfgcheck's limits, so it was not checked.
+
+    The limits on size, nesting, aliases, decompression, wrapping and evaluation lie far above real use.
+
+    Bad (user-data):
+        #cloud-config
+        a: &a [x, x, x, x, x, x, x, x, x, x, x, x, x, x, x, x, x, x, x, x]
+        b: &b [*a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a]
+        c: &c [*b, *b, *b, *b, *b, *b, *b, *b, *b, *b, *b, *b, *b, *b, *b, *b, *b, *b, *b, *b]
+        d: [*c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c]
+
+    Good (user-data):
+        #cloud-config
+        hostname: &name web-1
+        fqdn: *name
+    """
+    yield from stack.faults("limit-exceeded")
+
+
+@rule(Severity.WARNING)
+def unused_suppression(stack: Stack) -> Iterator[Finding]:
+    """An `ignore` comment hides no finding, or names no rule.
+
+    Left in place it would hide the next real fault on that line. It is judged once all files are checked, and only
+    where the rule that it names was run.
+
+    Bad (user-data):
+        #cloud-config
+        hostname: web-1  # cfgcheck: ignore[unknown-key]
+
+    Good (user-data):
+        #cloud-config
+        site_role: web  # cfgcheck: ignore[unknown-key] read by our own module
+    """
+    yield from stack.faults("unused-suppression")

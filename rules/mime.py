@@ -1,0 +1,63 @@
+"""User-data in several parts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from cfgcheck.api import Finding, Severity, Stack, rule
+
+
+@rule(Severity.ERROR)
+def wrong_content_type(stack: Stack) -> Iterator[Finding]:
+    """A part's content type makes cloud-init misread it or skip it.
+
+    Only `text/plain` and `text/x-shellscript` parts are typed again by their first line. Any other type is believed.
+
+    Bad (user-data):
+        MIME-Version: 1.0
+        Content-Type: multipart/mixed; boundary="PART"
+
+        --PART
+        Content-Type: text/cloud-config
+
+        #!/bin/sh -e
+        touch /var/tmp/booted
+        --PART--
+
+    Good (user-data):
+        MIME-Version: 1.0
+        Content-Type: multipart/mixed; boundary="PART"
+
+        --PART
+        Content-Type: text/x-shellscript
+
+        #!/bin/sh -e
+        touch /var/tmp/booted
+        --PART--
+    """
+    yield from stack.faults("wrong-content-type")
+
+
+@rule(Severity.ERROR)
+def part_overwrites_list(stack: Stack) -> Iterator[Finding]:
+    """Two cloud-config parts set one list, and one of the lists is lost.
+
+    By default a later part's key replaces an earlier one's. A merge rule holds only for the part that carries it, so
+    it belongs on the later part.
+
+    Bad (user-data):
+        #cloud-config-archive
+        - content: |
+            packages: [git]
+        - content: |
+            packages: [jq]
+
+    Good (user-data):
+        #cloud-config-archive
+        - content: |
+            packages: [git]
+        - content: |
+            merge_how: list(append)+dict(no_replace,recurse_list)+str()
+            packages: [jq]
+    """
+    yield from stack.faults("part-overwrites-list")

@@ -1,0 +1,3 @@
+from cfgcheck.cli import run
+
+run()

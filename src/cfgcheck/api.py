@@ -1,0 +1,38 @@
+"""cfgcheck's public Python API: all that a rule needs. docs/own-rules.md describes it."""
+
+from cfgcheck.documents.model import Document, DocumentKind
+from cfgcheck.hosts.model import Certainty, Ingress, Instance
+from cfgcheck.machine.command import Command, Script
+from cfgcheck.machine.facts import Container, File, Listener, Mode, Stage, User, Writer, location_of
+from cfgcheck.machine.flags import Flag
+from cfgcheck.machine.model import Machine, Stack
+from cfgcheck.machine.rule import rule
+from cfgcheck.machine.unit import Unit
+from cfgcheck.schemas import table
+from cfgcheck.syntax.nodes import (
+    Entry,
+    Kind,
+    Mapping,
+    Node,
+    Scalar,
+    Sequence,
+    Style,
+    entries_of,
+    get,
+    items_of,
+    text_of,
+    texts_of,
+    value_of,
+    walk,
+)
+from cfgcheck.text.finding import Finding, Fix, Severity
+from cfgcheck.text.locate import is_defaulted
+from cfgcheck.text.mapped import HOLE, Text
+from cfgcheck.text.similar import closest
+
+__all__ = [
+    "HOLE", "Certainty", "Command", "Container", "Document", "DocumentKind", "Entry", "File", "Finding", "Fix", "Flag",
+    "Ingress", "Instance", "Kind", "Listener", "Machine", "Mapping", "Mode", "Node", "Scalar", "Script", "Sequence",
+    "Severity", "Stack", "Stage", "Style", "Text", "Unit", "User", "Writer", "closest", "entries_of", "get",
+    "is_defaulted", "items_of", "location_of", "rule", "table", "text_of", "texts_of", "value_of", "walk",
+]  # fmt: skip

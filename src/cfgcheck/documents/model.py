@@ -1,0 +1,55 @@
+"""One document that a machine is handed."""
+
+from __future__ import annotations
+
+from enum import Enum
+from typing import NamedTuple
+
+from cfgcheck.syntax.nodes import Node
+from cfgcheck.text.mapped import Text
+
+
+class DocumentKind(Enum):
+    """What a document was meant to be, even where its header is wrong. The values appear in reports."""
+
+    CLOUD_CONFIG = "cloud-config"
+    COREOS = "coreos-cloud-config"
+    AUTOINSTALL = "autoinstall"
+    NETWORK_CONFIG = "network-config"
+    BUTANE = "butane"
+    CONTAINER_LINUX = "container-linux-config"
+    IGNITION = "ignition"
+    SCRIPT = "script"
+    BOOTHOOK = "boothook"
+    UNIT = "systemd-unit"
+    MIME = "mime"
+    ARCHIVE = "cloud-config-archive"
+    OPAQUE = "opaque"
+    """Valid, and beyond us: an #include, a part handler, PowerShell, a hole."""
+    UNKNOWN = "unknown"
+    """User-data of no type that a machine would act on."""
+
+
+class Document(NamedTuple):
+    kind: DocumentKind
+    written: Text
+    """As delivered, with its BOM, its header and any template syntax."""
+    text: Text
+    """With template syntax turned into holes, and without a `## template: jinja` line."""
+    root: Node | None = None
+    """None for what is not YAML or JSON, and for what did not parse."""
+    further_roots: tuple[Node, ...] = ()
+    """YAML documents after the first."""
+    open: bool = False
+    """A hole stood for whole lines of YAML, so any key may also be there."""
+    delivered: bool = False
+    """A wrapper or the file's name says that this is user-data."""
+    evaluated: bool = False
+    """A wrapper hands over `written` as it is, so nothing fills in template syntax that is left."""
+    needs_header: bool = True
+    """False where a MIME type or an enclosing document says what this is, and for cloud-init's system configuration."""
+    jinja: bool = False
+    """cloud-init renders it: it begins `## template: jinja`."""
+    content_type: Text | None = None
+    """Of its MIME part or archive entry."""
+    merge_type: Text | None = None

@@ -1,0 +1,77 @@
+"""What a text is meant to be, judged by its first lines and its keys. Cheap enough to ask of every file."""
+
+from __future__ import annotations
+
+import re
+
+from cfgcheck.documents.model import DocumentKind
+
+HEADERS = (
+    ("#cloud-config-archive", DocumentKind.ARCHIVE),
+    ("#cloud-config-jsonp", DocumentKind.OPAQUE),
+    ("#cloud-config", DocumentKind.CLOUD_CONFIG),
+    ("#cloud-boothook", DocumentKind.BOOTHOOK),
+    ("#include", DocumentKind.OPAQUE),
+    ("#part-handler", DocumentKind.OPAQUE),
+    ("#!", DocumentKind.SCRIPT),
+)
+JINJA_HEADER = r"(?i)\s*## template: jinja[^\n]*\n?"
+_MEANT_AS_HEADER = r"(?im)^\ufeff?[ \t]*(?:#[#! ]*cloud[-_ ]?(?:config|init|conf|cfg)s?[ \t:\"']*(?:#.*|\r)?$|#cloud-config\b|cloud-config\r?$)"
+_TELLING_KEYS = "runcmd|bootcmd|write[-_]files|coreos|ssh_pwauth|package_upd?(?:ate|grade)|chpasswd|autoinstall"
+_WEAKER_KEYS = "packages|users|hostname|ssh[-_]authorized[-_]keys|timezone|apt|mounts|fqdn|password|manage_etc_hosts|ntp"
+_UNIT_SECTION = r"(?m)^\ufeff?[ \t]*\[(?:Unit|Service|Socket|Timer|Mount|Automount|Swap|Path|Install|Match|Network|NetDev)\]"
+
+
+def has_key(raw: str, names: str) -> bool:
+    """Whether one of `a|b|c` looks like a top-level key."""
+    return re.search(rf"""(?m)^\ufeff?["']?(?:{names})["']?:(?!\S)""", raw) is not None
+
+
+def by_header(raw: str) -> DocumentKind | None:
+    """As cloud-init decides: by prefix, after white space and whatever the case."""
+    start = raw[:4096].lstrip().lower()
+    return next((kind for prefix, kind in HEADERS if start.startswith(prefix)), None)
+
+
+def is_mime(raw: str) -> bool:
+    return "mime-version:" in raw[:4096].lower() and re.match(r"[!-9;-~]+:[ \t]", raw) is not None
+
+
+def meant_as_cloud_config(raw: str) -> bool:
+    """A header, right or nearly so, stands before any content."""
+    preamble = re.match(r"\ufeff?(?:[ \t]*(?:(?:#|---|%YAML|cloud-config|\{[{%#]|%\{|<%).*|\r)?(?:\n|\Z)){0,60}", raw[:8192])
+    if not preamble or not re.search(_MEANT_AS_HEADER, preamble[0]):
+        return False
+    exact = re.search(r"(?im)^\ufeff?\s*#!?cloud-config\b", preamble[0]) and not re.match(r"#! */", raw)
+    return bool(exact) or has_key(raw, f"{_TELLING_KEYS}|{_WEAKER_KEYS}")
+
+
+def by_keys(raw: str, *, delivered: bool) -> DocumentKind | None:
+    """For text without a header. Weak signs count only where it is known to be user-data."""
+    if raw.lstrip("\ufeff \t\r\n").startswith("{") and re.search(r'"ignition"\s*:\s*\{', raw):
+        return None if "AWS::" in raw or '"apiVersion"' in raw or '"$schema"' in raw else DocumentKind.IGNITION
+    if re.search(r"(?m)^\ufeff?variant: *[\"']?(?:fcos|flatcar|openshift|r4e|fiot|rhcos)\b", raw):
+        return DocumentKind.BUTANE
+    if re.search(r"(?m)^\ufeff?(?:systemd|passwd|storage|networkd):\s*\n +(?:units|users|files|filesystems|disks):", raw):
+        return DocumentKind.CONTAINER_LINUX
+    if re.search(r"(?m)^ *(?:ethernets|wifis|bonds|bridges|vlans):|^ *- +type: *[\"']?physical", raw) and (
+        re.search(r"(?m)^(?:\ufeff?|network:\s*\n(?: .*\n){0,60}? +)version: *[12]\b", raw)
+        and not has_key(raw, f"{_TELLING_KEYS}|{_WEAKER_KEYS}")
+    ):
+        return DocumentKind.NETWORK_CONFIG
+    if has_key(raw, f"{_TELLING_KEYS}|{_WEAKER_KEYS}" if delivered else "runcmd|bootcmd|write_files|autoinstall"):
+        return DocumentKind.CLOUD_CONFIG
+    return None
+
+
+def is_unit(raw: str) -> bool:
+    return re.search(_UNIT_SECTION, raw) is not None
+
+
+def is_for_another_system(raw: str) -> bool:
+    """User-data for Windows, Bottlerocket, Talos, EKS's nodeadm, network appliances and the like."""
+    start = raw[:4096].lstrip("\ufeff \t\r\n").lower()
+    return bool(
+        re.search(r"<(?:powershell|script|persist)>|(?m:^\[[\w.\"-]+\])", start)
+        or re.match(r"#ps1|rem cmd|version: *[\"']?(?:1\.[01]|v1alpha1)|[{<\[]|(?:---\s*)?apiversion:", start)
+    )

@@ -1,0 +1,204 @@
+"""From a payload to the documents in it: through base64, gzip, MIME, archives and templates."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from cfgcheck.documents import sniff
+from cfgcheck.documents.model import Document, DocumentKind
+from cfgcheck.documents.yaml_holes import settle_hole_lines
+from cfgcheck.syntax.json import parse_json
+from cfgcheck.syntax.nodes import Mapping, Scalar, get, items_of, text_of
+from cfgcheck.syntax.template import Dialect, Masked, mask
+from cfgcheck.text import limits
+from cfgcheck.text.encoding import decode_base64
+from cfgcheck.text.finding import Finding, Fix
+from cfgcheck.text.mapped import HOLE, LimitExceeded, ParseError, Text
+from cfgcheck.text.reading import Reading
+
+_YAML_KINDS = frozenset(
+    DocumentKind[name] for name in "CLOUD_CONFIG NETWORK_CONFIG BUTANE CONTAINER_LINUX IGNITION ARCHIVE".split()
+)
+# cloud-init types these again by their first line.
+_RETYPED = frozenset(["text/plain", "text/x-not-multipart", "text/x-shellscript", "text/jinja2"])
+_CONTENT_TYPES = {
+    "text/cloud-config": DocumentKind.CLOUD_CONFIG,
+    "text/cloud-config-archive": DocumentKind.ARCHIVE,
+    "text/cloud-boothook": DocumentKind.BOOTHOOK,
+    **{f"text/x-shellscript{often}": DocumentKind.SCRIPT for often in ("", "-per-boot", "-per-instance", "-per-once")},
+    **dict.fromkeys(
+        "text/x-include-url text/x-include-once-url text/part-handler text/cloud-config-jsonp text/upstart-job".split(),
+        DocumentKind.OPAQUE,
+    ),
+}
+
+Variants = list[Document]
+"""One document, once for each way that its template's conditions can go."""
+
+
+def unwrap(outline: Document, reading: Reading, depth: int = 0) -> Iterator[Variants]:
+    """The documents in `outline.written`. An outline of kind UNKNOWN is told apart by its content."""
+    text = outline.written
+    try:
+        if depth > limits.WRAPPING_LAYERS:
+            raise LimitExceeded(text[:1], f"wrapped in more than {limits.WRAPPING_LAYERS} layers")
+        untyped = outline.kind is DocumentKind.UNKNOWN
+        if untyped and (inner := _decoded(text)) is not None:
+            yield from unwrap(outline._replace(written=inner), reading, depth + 1)
+        elif untyped and sniff.is_mime(text.raw):
+            yield from _parts(outline, reading, depth)
+        elif text.raw.strip():
+            variants = _variants(outline, reading)
+            yield variants
+            yield from _nested(variants[0], reading, depth)
+    except ParseError as error:
+        reading.failed(error)
+        yield [outline._replace(kind=DocumentKind.OPAQUE)]
+
+
+def _decoded(text: Text) -> Text | None:
+    if not re.fullmatch(rf"\s*+(?:[A-Za-z0-9+/=\r\n]{{8,}}+|{HOLE})\s*", text.raw):
+        return None
+    inner = decode_base64(text)
+    return inner.text if inner and "\ufffd" not in inner.text.raw[:200] else None
+
+
+def _variants(outline: Document, reading: Reading) -> Variants:
+    text = outline.written
+    header = re.match(sniff.JINJA_HEADER, text.raw)
+    dialect = Dialect.CLOUD_INIT if header else Dialect.EVALUATED if outline.evaluated else Dialect.ANY
+    if header and not outline.evaluated and re.search(r"%\{~? *(?:if|for) ", text.raw):
+        dialect = Dialect.ANY
+    masked = mask(text[header.end() :] if header else text, dialect, reading.given.variables)
+    return [_read(outline._replace(jinja=bool(header)), variant, reading) for variant in masked]
+
+
+def _read(outline: Document, masked: Masked, reading: Reading) -> Document:
+    kind = _kind(outline, masked.text.raw) if outline.kind is DocumentKind.UNKNOWN else outline.kind
+    document = outline._replace(kind=kind, text=masked.text, open=masked.guessed)
+    if kind in _YAML_KINDS:
+        document = _parsed(document, reading)
+    elif kind is DocumentKind.OPAQUE:
+        reading.passed_over(masked.text, "this payload is unknown, fetched at boot, or meant for another system")
+    if document.kind is not DocumentKind.OPAQUE:
+        reading.checked(outline.written, document.kind.value)
+    return document
+
+
+def _kind(outline: Document, raw: str) -> DocumentKind:
+    header = sniff.by_header(raw)
+    if header in (None, DocumentKind.SCRIPT) and sniff.meant_as_cloud_config(raw):
+        return DocumentKind.CLOUD_CONFIG
+    if header:
+        return header
+    if raw.lstrip().startswith(HOLE):
+        return DocumentKind.OPAQUE
+    if "mime-version:" not in raw[:4096].lower() and re.match(r"\s*--\S+\s+Content-Type:", raw, re.IGNORECASE):
+        return DocumentKind.UNKNOWN
+    by_keys = sniff.by_keys(raw, delivered=outline.delivered)
+    return by_keys or (DocumentKind.OPAQUE if sniff.is_for_another_system(raw) else DocumentKind.UNKNOWN)
+
+
+def _parsed(document: Document, reading: Reading) -> Document:
+    from cfgcheck.syntax.yaml import parse_yaml
+
+    kind = document.kind
+    if kind is DocumentKind.CLOUD_CONFIG and sniff.has_key(document.text.raw, "coreos"):
+        kind = DocumentKind.COREOS
+    text, dropped = settle_hole_lines(document.text)
+    layer = "cloud-config" if kind is DocumentKind.COREOS else kind.value
+    try:
+        if kind is DocumentKind.IGNITION:
+            roots = [parse_json(text.within(layer))]
+        else:
+            roots = parse_yaml(text.within(layer), as_pyyaml=kind is DocumentKind.CLOUD_CONFIG)
+    except ParseError as error:
+        if not isinstance(error, LimitExceeded) and (dropped or document.open or _hole_may_mend(text, error)):
+            reading.passed_over(error.at, f"the template does not parse with its holes unfilled ({error.message})")
+        else:
+            reading.failed(error)
+        return document._replace(kind=kind, open=True)
+    root = roots[0] if roots else None
+    if kind is DocumentKind.CLOUD_CONFIG and get(root, "coreos"):
+        kind = DocumentKind.COREOS
+    elif kind is DocumentKind.CLOUD_CONFIG and get(root, "autoinstall"):
+        kind = DocumentKind.AUTOINSTALL
+    unknown = isinstance(root, Scalar) and root.text.known is None
+    return document._replace(
+        kind=kind, root=None if unknown else root, further_roots=tuple(roots[1:]), open=dropped or unknown
+    )
+
+
+def _hole_may_mend(text: Text, error: ParseError) -> bool:
+    """Whether the document parses once each hole that opens or closes a line is taken for structure instead of a word."""
+    from cfgcheck.syntax.yaml import parse_yaml
+    from cfgcheck.text.mapped import substitute
+
+    if HOLE not in text.raw:
+        return False
+    if "JSON" in error.message:
+        return True
+    for pattern, new in ((rf"(?m)^( *){HOLE}.*", ""), (rf"(?m)(?<=:) *{HOLE}+ *\r?$", ""), (f"{HOLE}", "")):
+        try:
+            parse_yaml(substitute(text, pattern, lambda _, new=new: new))  # type: ignore[misc]
+        except ParseError:
+            continue
+        return True
+    return False
+
+
+def _nested(document: Document, reading: Reading, depth: int) -> Iterator[Variants]:
+    if document.kind is DocumentKind.AUTOINSTALL:
+        if isinstance(inner := get(document.root, "autoinstall", "user-data"), Mapping):
+            text = inner.written
+            yield [Document(DocumentKind.CLOUD_CONFIG, text, text, inner, open=document.open, needs_header=False)]
+    elif document.kind is DocumentKind.ARCHIVE:
+        for number, entry in enumerate(items_of(document.root), 1):
+            if (content := text_of(entry) or text_of(entry, "content")) is not None:
+                part = Document(DocumentKind.UNKNOWN, content.within(f"archive entry {number}"), content, evaluated=True)
+                part = part._replace(content_type=text_of(entry, "type"), merge_type=text_of(entry, "Merge-Type"))
+                if part.content_type is None and not sniff.by_header(content.raw):
+                    part = part._replace(kind=DocumentKind.CLOUD_CONFIG, needs_header=False)
+                yield from unwrap(_typed(part._replace(delivered=True), reading), reading, depth + 1)
+
+
+def _parts(outline: Document, reading: Reading, depth: int) -> Iterator[Variants]:
+    from cfgcheck.syntax.mime import parse_mime
+
+    reading.checked(outline.written, DocumentKind.MIME.value)
+    yield [outline._replace(kind=DocumentKind.MIME)]
+    for number, part in enumerate(parse_mime(outline.written), 1):
+        body = part.body.within(f"MIME part {number}")
+        encoding = str(part.headers.get("content-transfer-encoding", "")).lower()
+        if encoding in ("base64", "quoted-printable"):
+            decoded = decode_base64(body) if encoding == "base64" else None
+            body = decoded.text if decoded else body.unknown()
+        merge_type = part.headers.get("merge-type") or part.headers.get("x-merge-type")
+        inner = outline._replace(written=body, delivered=True, content_type=part.content_type, merge_type=merge_type)
+        yield from unwrap(_typed(inner, reading), reading, depth + 1)
+
+
+def _typed(part: Document, reading: Reading) -> Document:
+    """The part with the kind that its content type forces on it, if it forces one."""
+    at = part.content_type
+    if at is None or at.known is None or re.match("application/.*(?:zip|compress)", at.raw):
+        return part
+    name, raw = at.raw.lower(), part.written.raw
+    jinja = re.match(sniff.JINJA_HEADER, raw)
+    header, declared = sniff.by_header(raw), _CONTENT_TYPES.get(name)
+    if name in _RETYPED:
+        return part
+    if declared and not jinja and (header in (None, declared) or declared is not DocumentKind.CLOUD_CONFIG):
+        if header is not DocumentKind.CLOUD_CONFIG or declared is DocumentKind.CLOUD_CONFIG:
+            return part._replace(kind=declared, needs_header=declared is DocumentKind.SCRIPT)
+    if jinja and not re.search(r"\{[{%]", raw) and declared:
+        return part._replace(kind=declared, needs_header=False)
+    right = "text/jinja2" if jinja else next((type_ for type_, kind in _CONTENT_TYPES.items() if kind is header), None)
+    if right is None and not declared and not name.startswith("text/"):
+        return part._replace(kind=DocumentKind.OPAQUE)
+    effect = f"cloud-init takes this part for {name}" if declared else f"cloud-init has no handler for {name} and skips this part"
+    message = f"{effect}, although its first line makes it {right}" if right else effect
+    fix = Fix.replace(at, right) if right else None
+    reading.fault("wrong-content-type", Finding(at, message, f"use {right or 'a type that cloud-init knows'}", fix=fix))
+    return part._replace(needs_header=False)

@@ -1,0 +1,88 @@
+"""Checking one workspace: read it, build its machines, ask every rule, and place what they find."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from cfgcheck.engine.discovery import Workspace
+from cfgcheck.engine.placing import place_finding
+from cfgcheck.engine.redaction import Redactor
+from cfgcheck.engine.result import Result
+from cfgcheck.engine.suppression import Suppression, comments_in, waiver
+from cfgcheck.hosts.model import Deployment
+from cfgcheck.hosts.workspace import read_workspace
+from cfgcheck.machine.build import build_stack
+from cfgcheck.machine.model import Stack
+from cfgcheck.machine.rule import Rule
+from cfgcheck.text.finding import Finding
+from cfgcheck.text.locate import leading_pieces, locate
+from cfgcheck.text.mapped import Text
+from cfgcheck.text.reading import Files, Given, Reading, Unreadable, display_path
+
+# The limits on nesting and on layers multiply, and each level takes several frames.
+_FRAMES = 20_000
+
+
+class Outcome(NamedTuple):
+    results: list[Result]
+    files: dict[str, str]
+    suppressions: list[Suppression]
+    errors: list[str]
+    notes: list[str]
+
+
+def evaluate(workspace: Workspace, reading: Reading) -> Stack:
+    """Raises Unreadable."""
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES))
+    deployment = Deployment()
+    with reading.tolerating():
+        deployment = read_workspace(workspace.path, workspace.file_type, reading)
+    return build_stack(deployment, reading)
+
+
+def check(workspace: Workspace, rules: Sequence[Rule], given: Given, files: Files) -> Outcome:
+    reading = Reading(workspace.root, given, files)
+    outcome = Outcome([], reading.kinds, [], [], reading.notes)
+    with _guarded(workspace, "", outcome):
+        stack = evaluate(workspace, reading)
+        found: list[tuple[Rule, Finding]] = []
+        for rule in rules:
+            with _guarded(workspace, f" in rule {rule.id}", outcome):
+                found += [(rule, finding) for finding in rule.findings(stack)]
+        sources = [source for path in reading.kinds if (source := files.source(path)) and "cfgcheck" in source.text]
+        redactor = redactor_for(stack) if found or sources else Redactor(())
+        causes = [finding.explains for _, finding in found if finding.explains is not None]
+        for rule, finding in found:
+            if rule.id != "syntax-error" or not any(_lies_in(finding.at, cause) for cause in causes):
+                outcome.results.append(place_finding(rule, finding, redactor))
+        outcome.suppressions.extend(each for source in sources for each in comments_in(source, redactor))
+        outcome.suppressions.extend(waiver(name, region, redactor) for name, region in reading.waivers)
+    return outcome
+
+
+def redactor_for(stack: Stack) -> Redactor:
+    return Redactor(secret.value for machine in stack.machines for secret in machine.secrets)
+
+
+def _lies_in(text: Text, outer: Text) -> bool:
+    source, start, _ = locate(text[:1])
+    return any(span.source is source and span.start <= start <= span.end for span, _ in leading_pieces(outer))
+
+
+@contextmanager
+def _guarded(workspace: Workspace, where: str, outcome: Outcome) -> Iterator[None]:
+    """A bug of ours, or of someone's own rule, fails the run and loses nothing else."""
+    try:
+        yield
+    except Unreadable as error:
+        outcome.errors.append(str(error))
+    except Exception as error:
+        import traceback
+
+        name = display_path(workspace.path)
+        # The exception's own words may quote the file, and so a secret.
+        outcome.errors.append(f"{name}: internal error{where} ({type(error).__name__}); --verbose shows where")
+        outcome.notes.extend("".join(traceback.format_tb(error.__traceback__, -8)).splitlines())

@@ -1,0 +1,74 @@
+"""From the outcomes of many workspaces to one list: in scope, once each, not suppressed, and fingerprinted."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+from cfgcheck.engine.check import Outcome
+from cfgcheck.engine.discovery import Discovery
+from cfgcheck.engine.registry import unknown_rule
+from cfgcheck.engine.result import Report, Result
+from cfgcheck.engine.suppression import Suppression
+from cfgcheck.machine.rule import Rule
+
+_UNUSED = "unused-suppression"
+
+
+def merge(found: Discovery, outcomes: Sequence[Outcome], active: Sequence[Rule], rules: Mapping[str, Rule]) -> Report:
+    unique: dict[object, Result] = {}
+    for result in (result for outcome in outcomes for result in outcome.results):
+        key = (result.rule, result.place[:5], result.inner_line)
+        kept = unique.setdefault(key, result)
+        unique[key] = (result if result.severity > kept.severity else kept)._replace(involves=kept.involves | result.involves)
+    suppressions = {each.place[:3]: each for outcome in outcomes for each in outcome.suppressions}
+    errors = [*found.errors, *(error for outcome in outcomes for error in outcome.errors)]
+    results, unused = _suppress(list(unique.values()), list(suppressions.values()), rules)
+    if not errors and rules[_UNUSED] in active:
+        complaints = list(_complaints(unused, active, rules))
+        results += _suppress(complaints, [each for each in unused if each.name == _UNUSED], rules)[0]
+    results = sorted((each for each in results if each.involves & found.scope), key=lambda each: (each.place[:3], each.rule))
+    files = {path: kind for outcome in reversed(outcomes) if found.scope & outcome.files.keys() for path, kind in outcome.files.items()}
+    passed_over = [note for note in found.notes if note.rpartition(": ")[0] not in files]
+    notes = [*passed_over, *dict.fromkeys(note for outcome in outcomes for note in outcome.notes)]
+    return Report(list(_fingerprinted(results)), dict(sorted(files.items())), errors, notes)
+
+
+def _suppress(results: list[Result], suppressions: list[Suppression], rules: Mapping[str, Rule]) -> tuple[list[Result], list[Suppression]]:
+    """The results that remain, and the suppressions that hid none."""
+    by_line: dict[tuple[str, str, int], list[Suppression]] = {}
+    for each in suppressions:
+        for block in range(each.lines.start // 64, each.lines.stop // 64 + 1):
+            by_line.setdefault((each.place.path, each.name, block), []).append(each)
+    remaining, used = [], set()
+    for result in results:
+        path, line = result.place[:2]
+        names = (result.rule, rules[result.rule].topic)
+        hiding = [each for name in names for each in by_line.get((path, name, line // 64), ()) if line in each.lines]
+        used.update(hiding)
+        if not hiding:
+            remaining.append(result)
+    return remaining, [each for each in suppressions if each not in used]
+
+
+def _complaints(unused: list[Suppression], active: Sequence[Rule], rules: Mapping[str, Rule]) -> Iterator[Result]:
+    running = {rule.id for rule in active}
+    for name, place, _ in unused:
+        meant = {rule.id for rule in rules.values() if name in (rule.id, rule.topic)}
+        if meant <= running and name != _UNUSED:
+            message = f"there is no `{name}` finding here to ignore" if meant else unknown_rule(name, rules)
+            advice = "remove it" if meant else ""
+            yield Result(_UNUSED, rules[_UNUSED].severity, message, advice, place, involves=frozenset([place.path]))
+
+
+def _fingerprinted(results: list[Result]) -> Iterator[Result]:
+    """By rule, file and the masked text of the line, so it survives moved lines; equal ones are numbered in order."""
+    seen: Counter[tuple[str, ...]] = Counter()
+    for result in results:
+        from hashlib import sha256
+
+        _, text, start, end = result.place.excerpts[0]
+        identity = (result.rule, result.place.path, " ".join(text.split()), text[start:end], *result.via)
+        seen[identity] += 1
+        digest = sha256("\0".join([*identity, str(seen[identity])]).encode("utf-8", "replace"))
+        yield result._replace(fingerprint=digest.hexdigest()[:32])

@@ -1,0 +1,93 @@
+"""From a rule's finding on mapped text to a result with places, excerpts and edits in the user's files."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+
+from cfgcheck.engine.redaction import Redactor
+from cfgcheck.engine.result import Excerpt, FileEdit, Place, Result
+from cfgcheck.machine.rule import Rule
+from cfgcheck.text.finding import Edit, Finding, Severity, Side
+from cfgcheck.text.locate import is_defaulted, leading_pieces, locate, route_of
+from cfgcheck.text.mapped import Text
+from cfgcheck.text.source import Span
+
+_MOST_LINES = 3
+_MOST_RELATED = 20
+_WIDEST = 160
+_LONGEST_MESSAGE = 500
+
+
+def place_finding(rule: Rule, finding: Finding, redactor: Redactor) -> Result:
+    route = route_of(finding.at)
+    severity = rule.severity if finding.severity is None else finding.severity
+    if finding.severity is None and severity is Severity.ERROR and is_defaulted(finding.at):
+        severity = Severity.WARNING  # a caller may override the value
+    inner = f" (line {route.inner_line} of the decoded text)" if route.inner_line else ""
+    related = finding.related[:_MOST_RELATED]
+    edits = [_file_edit(edit) for edit in finding.fix.edits] if finding.fix else []
+    return Result(
+        rule.id,
+        severity,
+        _worded(finding.message, redactor) + inner,
+        _worded(finding.help, redactor),
+        place_span(locate(finding.at), redactor),
+        tuple(_worded(layer, redactor) for layer in dict.fromkeys(route.layers)),
+        tuple(place_span(locate(text), redactor, label) for text, label in related),
+        tuple(filter(None, edits)) if all(edits) else (),
+        bool(finding.fix and finding.fix.safe),
+        route.inner_line,
+        frozenset(path for text in (finding.at, *(text for text, _ in related)) for path in _files_of(text)),
+    )
+
+
+def _worded(message: str, redactor: Redactor) -> str:
+    message = redactor.message(message[: _LONGEST_MESSAGE * 10]).replace("\n", "\\n")
+    return message if len(message) <= _LONGEST_MESSAGE else f"{message[:_LONGEST_MESSAGE]}…"
+
+
+def _files_of(text: Text) -> set[str]:
+    found = leading_pieces(text)
+    references = {reference for piece in found for reference in piece.route.references}
+    return {piece.span.source.path for piece in found} | {locate(each).source.path for each in references}
+
+
+def place_span(span: Span, redactor: Redactor | None = None, label: str = "") -> Place:
+    """With a redactor the place has excerpts, and leaves out white space at its end."""
+    source, start, end = span
+    while redactor and end > start + 1 and source.text[end - 1].isspace():
+        end -= 1
+    (line, column), (end_line, end_column) = source.position(start), source.position(end)
+    if not redactor:
+        return Place(source.path, line, column, end_line, end_column)
+    excerpts = []
+    for number in range(line, min(end_line, line + _MOST_LINES - 1) + 1):
+        text = redactor.line(source, number)
+        first = column - 1 if number == line else len(text) - len(text.lstrip())
+        excerpts.append(_excerpt(number, text, first, end_column - 1 if number == end_line else len(text)))
+    return Place(source.path, line, column, end_line, end_column, tuple(excerpts), _worded(label, redactor))
+
+
+def _excerpt(number: int, text: str, start: int, end: int) -> Excerpt:
+    left = max(min(start - _WIDEST // 4, len(text) - _WIDEST), 0)
+    shown = text[left : left + _WIDEST] + "…" * (left + _WIDEST < len(text))
+    return Excerpt(number, f"…{shown[1:]}" if left else shown, start - left, min(end - left, len(shown)))
+
+
+def _file_edit(edit: Edit) -> FileEdit | None:
+    """None where the text is not written in one stretch of one file, or a layer cannot hold the new text."""
+    found = leading_pieces({Side.INSTEAD: edit.at, Side.BEFORE: edit.at[:1], Side.AFTER: edit.at[-1:]}[edit.side])
+    for before, after in pairwise(found):
+        in_order = before.span.source is after.span.source and before.span.end <= after.span.start
+        if not in_order or before.route.references != after.route.references:
+            return None
+    text: str | None = edit.text
+    for escape in found[0].route.escapes:
+        text = None if text is None else escape(text)
+    if text is None or not all(piece.route.editable for piece in found):
+        return None
+    source, start, end = found[0].span.source, found[0].span.start, found[-1].span.end
+    start, end = {Side.INSTEAD: (start, end), Side.BEFORE: (start, start), Side.AFTER: (end, end)}[edit.side]
+    if source.text[: source.line_starts[min(1, len(source.line_starts) - 1)]].endswith("\r\n"):
+        text = text.replace("\n", "\r\n")
+    return FileEdit(place_span(Span(source, start, end)), start, end, text)

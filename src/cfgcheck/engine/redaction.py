@@ -1,0 +1,65 @@
+"""Keeping secrets out of all that is printed. A mask is as long as what it hides, so columns stay right."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from cfgcheck.text.locate import leading_pieces
+from cfgcheck.text.mapped import HOLE, Text
+from cfgcheck.text.source import Source
+
+# Wider than what the rules report: hiding too much costs nothing.
+_BY_LOOKS = (
+    r"(?i:(?:passw(?:or)?d|passphrase|secret|token|api[-_]?key|access[-_]?key|auth[-_]?key|private[-_]key|_pass\b)[\w.-]{0,30}+)"
+    r"""\\?["']?[ \t]*+[:=][ \t]*+(?!(?i:true|false|yes|no|null)\b|[|>]|\\?["']?(?:/|\$[{(A-Za-z_]|\{\{|var\.|local\.|!Ref|!Sub|\{))"""
+    r"""(?:\\?"(?P<double>[^"]++)|'(?P<single>[^']++)|(?P<bare>[^\s"',]++))"""
+    r"|://[^\s/:@]{1,100}+:(?P<url>[^\s/@]{1,200}+)@"
+    r"|PRIVATE KEY-----(?P<pem>.++)"
+    r"|\b(?P<token>(?:AKIA|ASIA)[A-Z0-9]{16}|(?:gh[pousr]_|github_pat_|glpat-|xox[abp]-|tskey-)[\w-]{10,}+)"
+    r"|(?P<hash>\$(?:[156y7]|2[aby])\$[\w./$=]{16,}+)"
+    r"|(?P<blob>(?<![\w+/])(?=[A-Za-z0-9+/]{0,59}[A-Z])(?=[A-Za-z0-9+/]{0,59}[0-9])[A-Za-z0-9+/]{60,}+=*)"
+)
+_SHORTEST_VALUE = 6
+_MOST_VALUES = 200
+
+
+class Redactor:
+    def __init__(self, secrets: Iterable[Text]) -> None:
+        self._hidden: dict[tuple[Source, int], list[tuple[int, int]]] = {}
+        self._lines: dict[tuple[Source, int], str] = {}
+        values: set[str] = set()
+        for secret in secrets:
+            values.update(part for part in re.split(f"[\n{HOLE}]", secret.raw) if len(part) >= _SHORTEST_VALUE)
+            for (source, start, end), _ in leading_pieces(secret):
+                for line in range(source.position(start)[0], source.position(end)[0] + 1):
+                    offset = source.line_starts[line - 1]
+                    self._hidden.setdefault((source, line), []).append((max(start - offset, 0), end - offset))
+        self._values = sorted(values, key=lambda value: (-len(value), value))[:_MOST_VALUES]
+
+    def line(self, source: Source, number: int) -> str:
+        key = (source, number)
+        if key not in self._lines:
+            line = source.line(number)
+            self._lines[key] = self._masked(line, [*self._hidden.get(key, ()), *_suspects(line)])
+        return self._lines[key]
+
+    def message(self, message: str) -> str:
+        return self._masked(message, _suspects(message, prose=True))
+
+    def _masked(self, text: str, ranges: Iterable[tuple[int, int]]) -> str:
+        characters = list(text)
+        for start, end in ranges:
+            characters[start:end] = ["*"] * len(characters[start:end])
+        text = "".join(characters)
+        for value in self._values:
+            if value in text:  # a weak password may also be an ordinary word, which we hide only where it stands alone
+                text = re.sub(rf"(?<![\w/.-]){re.escape(value)}(?![\w/-])", "*" * len(value), text)
+        return text
+
+
+def _suspects(text: str, *, prose: bool = False) -> list[tuple[int, int]]:
+    if not re.search(r"(?i)pass|secret|token|key|@|\$\w\w?\$|A[KS]IA|gh._|_pat_|glpat|xox|[\w+/]{60}", text):
+        return []
+    matches = re.finditer(_BY_LOOKS, text)
+    return [match.span(match.lastgroup) for match in matches if match.lastgroup and not (prose and match.lastgroup == "bare")]

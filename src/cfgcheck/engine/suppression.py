@@ -1,0 +1,59 @@
+"""`# cfgcheck: ignore[rule] reason` comments, in the comment syntax of any layer."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cfgcheck.engine.placing import place_span
+from cfgcheck.engine.redaction import Redactor
+from cfgcheck.engine.result import Place
+from cfgcheck.text.locate import locate
+from cfgcheck.text.mapped import Text
+from cfgcheck.text.source import Source, Span
+
+_COMMENT = r"(?:#|//|;|/\*)-?[ \t]*cfgcheck:[ \t]*ignore(-file)?\[([^]\n]{0,2000}+)\]"
+# In a Fn::Join, a comment on a line of its own still has a quote or a dash before it.
+_ONLY_COMMENT = r"""[\s"'{,<%-]*+(?:#|//|;|/\*)"""
+
+
+class Suppression(NamedTuple):
+    name: str
+    """A rule's id or a topic."""
+    place: Place
+    lines: range
+
+
+def comments_in(source: Source, redactor: Redactor) -> Iterator[Suppression]:
+    if "cfgcheck:" not in source.text:
+        return
+    for comment in re.finditer(_COMMENT, source.text):
+        everywhere = range(1, len(source.line_starts) + 1)
+        lines = everywhere if comment[1] else _reach(source, source.position(comment.start())[0])
+        for name in re.compile(r"[^,\s]+").finditer(source.text, *comment.span(2)):
+            yield Suppression(name[0], place_span(Span(source, *name.span()), redactor), lines)
+
+
+def waiver(name: Text, region: Text, redactor: Redactor) -> Suppression:
+    place = place_span(locate(region))
+    return Suppression(name.raw, place_span(locate(name), redactor), range(place.line, place.end_line + 1))
+
+
+def _reach(source: Source, own: int) -> range:
+    """The comment's line or the next that is no comment, with its continuation lines and all that is indented under it."""
+    count, first = len(source.line_starts), own
+    while first < min(count, own + 50) and (re.match(_ONLY_COMMENT, source.line(first)) or not source.line(first).strip()):
+        first += 1
+    last, indent = first, _indent(source.line(first))
+    while last < count:
+        following = source.line(last + 1)
+        continued = re.search(r"""\\(?:\\n["'],?)?$""", source.line(last)[-10:])
+        if not continued and following.strip() and _indent(following) <= indent:
+            break
+        last += 1
+    return range(own, last + 1)
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())

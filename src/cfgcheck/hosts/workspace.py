@@ -1,0 +1,115 @@
+"""One workspace, a Terraform module or a file alone, evaluated by the reader that its type calls for."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from cfgcheck.documents.model import DocumentKind
+from cfgcheck.hosts.model import Deployment, Instance, Payload, Role
+from cfgcheck.hosts.recognise import FileType
+from cfgcheck.syntax.json import parse_json
+from cfgcheck.syntax.nodes import Mapping, Node, entries_of, texts_of
+from cfgcheck.syntax.template import Dialect, mask
+from cfgcheck.text.encoding import GZIP_MAGIC, decode_bytes
+from cfgcheck.text.mapped import FileText, LimitExceeded, ParseError, Text
+from cfgcheck.text.reading import Reading, Unreadable
+
+_ALONE = {
+    FileType.USER_DATA: (Role.USER_DATA, None),
+    FileType.CLOUD_CONFIG: (Role.FILE, None),
+    FileType.CLOUD_CFG: (Role.FILE, DocumentKind.CLOUD_CONFIG),
+    FileType.NETWORK_CONFIG: (Role.NETWORK_CONFIG, None),
+    FileType.BUTANE: (Role.BUTANE, None),
+    FileType.IGNITION: (Role.FILE, DocumentKind.IGNITION),
+    FileType.SCRIPT: (Role.FILE, DocumentKind.SCRIPT),
+    FileType.UNIT: (Role.FILE, DocumentKind.UNIT),
+}
+_TEMPLATE_SYNTAX = r"\{\{(?!resolve:)|\{%|<%|%\{"
+
+
+def read_workspace(path: Path, file_type: FileType, reading: Reading) -> Deployment:
+    """Raises ParseError and Unreadable."""
+    if file_type is FileType.TERRAFORM:
+        from cfgcheck.hosts.terraform import read_module
+
+        return read_module(path, reading)
+    text = reading.files.read(path)
+    if file_type in _ALONE:
+        return _alone(path, text, file_type, reading)
+    roots = _structured(text, file_type, reading)
+    if file_type is FileType.KUBERNETES:
+        from cfgcheck.hosts.kubernetes import read_objects
+
+        deployment = read_objects(roots, reading)
+        if not deployment.instances:
+            reading.passed_over(text, "no user-data was found in it")
+        return deployment
+    if not roots or not isinstance(template := roots[0], Mapping):
+        return Deployment()
+    from cfgcheck.hosts.cloudformation import read_template
+
+    for name, resource in entries_of(template, "Resources"):
+        rules = texts_of(resource, "Metadata", "cfgcheck", "ignore")
+        reading.waivers += [(rule, name.written + resource.written) for rule in rules]
+    return read_template(template, reading)
+
+
+def _alone(path: Path, text: FileText, file_type: FileType, reading: Reading) -> Deployment:
+    texts: list[Text] = [text]
+    if text.raw[:2].encode("latin-1", "replace") == GZIP_MAGIC:
+        if not (inner := decode_bytes(text.raw.encode("latin-1", "replace"), text[:0])):
+            raise ParseError(text[:0], "the gzip data is damaged")
+        texts = [inner.text]
+    elif file_type is FileType.UNIT:
+        texts = _with_drop_ins(path, text, reading)
+    role, kind = _ALONE[file_type]
+    payloads = tuple(Payload(each, role, each is not text and len(texts) == 1, kind) for each in texts)
+    return Deployment((Instance(text.source.path, text[:0], payloads, evaluated=False),))
+
+
+def _with_drop_ins(path: Path, text: Text, reading: Reading) -> list[Text]:
+    """A unit and the drop-ins beside it are one unit, whichever of them is named."""
+    unit = path.parent.with_suffix("") if path.suffix == ".conf" and path.parent.suffix == ".d" else path
+    texts = []
+    for part in (unit, *(each for each in reading.listing(unit.with_name(f"{unit.name}.d")) if each.suffix == ".conf")):
+        try:
+            texts.append(text if part == path else reading.read(part))
+        except Unreadable:
+            continue
+    return texts or [text]
+
+
+def _structured(text: Text, file_type: FileType, reading: Reading) -> list[Node]:
+    """A wrapper's documents. One that is itself a template is read with holes, and passed over if that fails."""
+    try:
+        roots = _parse(text)
+    except LimitExceeded:
+        raise
+    except ParseError as error:
+        templated = re.search(_TEMPLATE_SYNTAX, text.raw) or (file_type is FileType.KUBERNETES and "${" in text.raw)
+        if not templated and (file_type is FileType.CLOUDFORMATION or "apiVersion" in text.raw):
+            reading.checked(text, file_type.value)
+            raise
+        roots = _parse_template(text, error, reading)
+    if roots:
+        reading.checked(text, file_type.value)
+    return roots
+
+
+def _parse(text: Text) -> list[Node]:
+    if re.match(r'\ufeff?\s*\{\s*["}]', text.raw):
+        return [parse_json(text)]
+    from cfgcheck.syntax.yaml import parse_yaml
+
+    return parse_yaml(text)
+
+
+def _parse_template(text: Text, error: ParseError, reading: Reading) -> list[Node]:
+    from cfgcheck.documents.yaml_holes import settle_hole_lines
+
+    try:
+        return _parse(settle_hole_lines(mask(text, Dialect.ANY, reading.given.variables)[0].text)[0])
+    except ParseError:
+        reading.passed_over(error.at, f"it does not parse, and may be a template ({error.message})")
+        return []

@@ -1,0 +1,60 @@
+"""A machine while it boots: the facts so far, and the work that is still to come."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, ParamSpec
+
+from cfgcheck.machine.command import Command, Script
+from cfgcheck.machine.disk import Disk
+from cfgcheck.machine.facts import Container, Group, Moment, Mount, Package, SshKey, Stage, UnitAction, User
+from cfgcheck.text import limits
+from cfgcheck.text.mapped import LimitExceeded, Text
+from cfgcheck.text.reading import Reading
+
+if TYPE_CHECKING:
+    from cfgcheck.syntax.shell_nodes import Program
+
+P = ParamSpec("P")
+
+
+class Boot:
+    def __init__(self, reading: Reading) -> None:
+        self.reading = reading
+        self.disk = Disk()
+        self.users: list[User] = []
+        self.groups: list[Group] = []
+        self.keys: list[SshKey] = []
+        self.packages: list[Package] = []
+        self.mounts: list[Mount] = []
+        self.unit_actions: list[UnitAction] = []
+        self.scripts: list[Script] = []
+        self.commands: list[Command] = []
+        self.containers: list[Container] = []
+        self.unknowns: list[Text] = []
+        self.unit_texts: list[tuple[str, str | None, Text, Text | None]] = []
+        """Units declared as such: the unit, the drop-in's name if it is one, where it is named, and its content."""
+        self.unit_variables: dict[str, dict[str, Text]] = {}
+        self.programs: dict[Text, Program] = {}
+        self.runs: Counter[str] = Counter()
+        """How often each script on the disk has been followed."""
+        self._work: list[tuple[Stage, Callable[[], object]]] = []
+        self._step = 0
+
+    def now(self, stage: Stage) -> Moment:
+        self._step += 1
+        return Moment(stage, self._step)
+
+    def spend(self, at: Text) -> None:
+        if self._step > limits.EVALUATION_STEPS // 3:
+            raise LimitExceeded(at, f"following the scripts takes more than {limits.EVALUATION_STEPS // 3:,} commands")
+
+    def schedule(self, stage: Stage, work: Callable[P, object], *args: P.args, **kwargs: P.kwargs) -> None:
+        self._work.append((stage, partial(work, *args, **kwargs)))
+
+    def run(self) -> None:
+        for _, work in sorted(self._work, key=lambda item: item[0]):
+            with self.reading.tolerating():
+                work()

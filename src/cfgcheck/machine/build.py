@@ -1,0 +1,148 @@
+"""From what a wrapper delivers to the machines that result."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from cfgcheck.documents.merge import merge
+from cfgcheck.documents.model import Document, DocumentKind
+from cfgcheck.documents.unwrap import Variants, unwrap
+from cfgcheck.hosts import model as host
+from cfgcheck.machine.boot import Boot
+from cfgcheck.machine.cloud_init import read_cloud_config
+from cfgcheck.machine.command import Context
+from cfgcheck.machine.containers import pod_containers
+from cfgcheck.machine.coreos import read_coreos
+from cfgcheck.machine.disk import octal_mode
+from cfgcheck.machine.distro import infer_distro
+from cfgcheck.machine.effects import unit_name
+from cfgcheck.machine.facts import File, Mode, Package, Stage, UnitAction, User, Writer
+from cfgcheck.machine.launch import run_file, run_program, run_script
+from cfgcheck.machine.model import Machine, Stack
+from cfgcheck.machine.programs import image_program, shebang
+from cfgcheck.machine.services import gather_units, run_units
+from cfgcheck.text.locate import locate
+from cfgcheck.text.reading import Reading
+
+_IGNITION = (DocumentKind.BUTANE, DocumentKind.CONTAINER_LINUX, DocumentKind.IGNITION)
+_RUN_BY_CLOUD_INIT = r"/var/lib/cloud/scripts/per-(?:boot|instance|once)/"
+
+
+def build_stack(deployment: host.Deployment, reading: Reading) -> Stack:
+    machines = [machine for instance in deployment.instances for machine in _machines(instance, reading)]
+    return Stack(tuple(machines), deployment.ingress, reading.given, tuple(reading.faults))
+
+
+def _machines(instance: host.Instance, reading: Reading) -> Iterator[Machine]:
+    """One for each way that the payloads' own templates can go."""
+    found = [variants for payload in instance.payloads for variants in _documents(payload, instance, reading)]
+    for index in range(max(map(len, found), default=1)):
+        yield _machine(instance, [variants[min(index, len(variants) - 1)] for variants in found], reading)
+
+
+def _documents(payload: host.Payload, instance: host.Instance, reading: Reading) -> Iterator[Variants]:
+    text, role = payload.text, payload.role
+    outline = Document(DocumentKind.UNKNOWN, text, text, delivered=role is not host.Role.FILE, evaluated=instance.evaluated)
+    if payload.kind:
+        outline = outline._replace(kind=payload.kind, needs_header=outline.delivered)
+    elif role is host.Role.NETWORK_CONFIG:
+        outline = outline._replace(kind=DocumentKind.NETWORK_CONFIG)
+    elif role is host.Role.BUTANE:
+        butane = re.search(r"""(?m)^\s*["']?variant["']?:""", text.raw)
+        outline = outline._replace(kind=DocumentKind.BUTANE if butane else DocumentKind.CONTAINER_LINUX)
+    elif role is host.Role.STARTUP_SCRIPT and not text.raw.lstrip().startswith("#cloud-config"):
+        outline = outline._replace(kind=DocumentKind.SCRIPT, needs_header=False)
+    return unwrap(outline, reading)
+
+
+def _machine(instance: host.Instance, documents: list[Document], reading: Reading) -> Machine:
+    boot = Boot(reading)
+    config = merge((each for each in documents if each.kind in (DocumentKind.CLOUD_CONFIG, DocumentKind.COREOS)), reading)
+    if config:
+        (read_coreos if "coreos" in config.by_key else read_cloud_config)(boot, config)
+    for document in documents:
+        _schedule(boot, document)
+    for steps, stage in ((instance.setup, Stage.SCRIPTS), (instance.provisioning, Stage.PROVISIONERS)):
+        for step in steps:
+            boot.schedule(stage, _take_step, boot, step, stage)
+    boot.run()
+    units = gather_units(boot, installed=all(each.kind is not DocumentKind.UNIT for each in documents))
+    run_units(boot, units)
+    for file in boot.disk.files():
+        with reading.tolerating():
+            _run_leftover(boot, file)
+    return Machine(
+        instance,
+        reading.given,
+        tuple(documents),
+        config,
+        infer_distro(instance, documents, boot),
+        tuple(boot.unknowns),
+        boot.disk.files(),
+        tuple(boot.users),
+        tuple(boot.groups),
+        tuple(boot.keys),
+        tuple(boot.packages),
+        tuple(boot.mounts),
+        tuple(units),
+        tuple(boot.unit_actions),
+        tuple(boot.scripts),
+        tuple(boot.commands),
+        tuple(boot.containers),
+    )
+
+
+def _schedule(boot: Boot, document: Document) -> None:
+    kind, text = document.kind, document.text
+    alone = kind is DocumentKind.UNIT or (kind is DocumentKind.SCRIPT and not document.delivered)
+    if document.open or alone or kind in (DocumentKind.OPAQUE, DocumentKind.UNKNOWN):
+        boot.unknowns.append(text)
+    if kind in _IGNITION and document.root:
+        from cfgcheck.machine.ignition import read_ignition
+
+        boot.schedule(Stage.IGNITION, read_ignition, boot, document.root)
+    elif kind is DocumentKind.SCRIPT:
+        context = Context(Stage.SCRIPTS, homeless=document.delivered, unattended=document.delivered)
+        boot.schedule(Stage.SCRIPTS, run_script, boot, text, "script", context, shell=None if shebang(text) else "")
+    elif kind is DocumentKind.BOOTHOOK:
+        header = re.match(r"(?i)\s*#cloud-boothook\s*", text.raw)
+        body = text[header.end() :] if header else text
+        boot.schedule(Stage.BOOTHOOK, run_script, boot, body, "boothook", Context(Stage.BOOTHOOK, homeless=True))
+    elif kind is DocumentKind.UNIT:
+        path = locate(text[:1]).source.path
+        place = re.search(r"([^/]+)\.d/([^/]+\.conf)[^/]*$|([^/]+?)(?:\.(?:in|j2|tpl|tmpl|tftpl|erb|template))?$", path)
+        name = (place[1] or place[3]) if place else path
+        boot.unit_texts.append((name, place[2] if place else None, (text.without_bom().lines() or [text])[0], text))
+
+
+def _take_step(boot: Boot, step: host.Step, stage: Stage) -> None:
+    context, when = Context(stage), boot.now(stage)
+    match step:
+        case host.PutFile(path, content, mode, owner):
+            default = Mode(0o644 if stage is Stage.SCRIPTS else None, path, stated=False)
+            boot.disk.write(File(path, content, octal_mode(mode) if mode else default, when, Writer.WRAPPER, owner))
+        case host.RunScript(text):
+            run_script(boot, text, "script", context)
+        case host.RunProgram(argv):
+            run_program(boot, argv, context)
+        case host.InstallPackage(name, manager):
+            boot.packages.append(Package(name, manager, when))
+        case host.RunService(name, enable, start):
+            verbs: Sequence[str] = ["enable"] * enable + ["start"] * start
+            boot.unit_actions += [UnitAction(verb, unit_name(name), name, when) for verb in verbs]
+        case host.AddUser(name):
+            boot.users.append(User(name, when))
+
+
+def _run_leftover(boot: Boot, file: File) -> None:
+    """Static pods, and scripts that nothing we saw runs."""
+    if file.content is None or file.removed:
+        return
+    for container, argv in pod_containers(file):
+        boot.containers.append(container)
+        named = argv[0].becomes(image_program(argv[0])) if argv[0] is container.image else argv[0]
+        run_program(boot, [named, *argv[1:]], Context(Stage.UNITS, container=container), container.environment)
+    if not boot.runs[file.location] and file.content.raw.startswith("#!") and not file.append:
+        at_boot = re.match(_RUN_BY_CLOUD_INIT, file.location) is not None
+        run_file(boot, file, Context(Stage.LATER, conditional=not at_boot, unattended=at_boot, homeless=at_boot))

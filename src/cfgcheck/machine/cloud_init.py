@@ -1,0 +1,141 @@
+"""The facts that cloud-init makes of a cloud-config."""
+
+from __future__ import annotations
+
+import re
+
+from cfgcheck.machine.boot import Boot
+from cfgcheck.machine.command import Context
+from cfgcheck.machine.disk import declared_mode
+from cfgcheck.machine.facts import File, Group, Mount, Package, SshKey, Stage, User, Writer
+from cfgcheck.machine.launch import run_script
+from cfgcheck.syntax.nodes import Mapping, Node, Scalar, Sequence, entries_of, get, items_of, text_of, texts_of, value_of
+from cfgcheck.text.encoding import decode_base64
+from cfgcheck.text.mapped import HOLE, Text, concat, join, substitute
+
+_TRUE = (True, "true", "1", "on", "yes")
+
+
+def read_cloud_config(boot: Boot, config: Node) -> None:
+    for key, stage in (("bootcmd", Stage.BOOTCMD), ("runcmd", Stage.SCRIPTS)):
+        if (script := _shellified(boot, get(config, key))) is not None:
+            boot.schedule(stage, run_script, boot, script, key, Context(stage, homeless=True), shell="sh")
+    for entry in items_of(config, "write_files"):
+        stage = Stage.DEFERRED_FILES if _is_true(entry, "defer") else Stage.WRITE_FILES
+        boot.schedule(stage, write_declared_file, boot, entry, stage)
+    for key in ("write_files", "users", "packages", "runcmd", "bootcmd"):
+        boot.unknowns += [text for text in texts_of(config, key) if text.raw.strip() == HOLE]
+    boot.unknowns += [entry.key.text for entry in entries_of(config) if entry.key.text.raw in _DELEGATES]
+    boot.schedule(Stage.MOUNTS, _mounts, boot, config)
+    boot.schedule(Stage.USERS, _accounts, boot, config)
+    boot.schedule(Stage.PACKAGES, _packages, boot, config)
+
+
+_DELEGATES = frozenset(["ansible", "chef", "puppet", "salt_minion", "snap", HOLE])
+
+
+def _is_true(node: Node, key: str) -> bool:
+    value = value_of(node, key)
+    return (value.lower() if isinstance(value, str) else value) in _TRUE
+
+
+def _shellified(boot: Boot, commands: Node | None) -> Text | None:
+    """All items as one script, as cloud-init's `shellify` writes it. An item that it would refuse stands as a hole."""
+    lines = []
+    for item in items_of(commands):
+        if isinstance(item, Sequence) and item.items:
+            lines.append(join(" ", [_single_quoted(word) for word in item.items]))
+        elif isinstance(item, Mapping):
+            lines.append(item.written.unknown())
+        elif (text := text_of(item)) is not None:
+            lines.append(text)
+    return join("\n", lines) if lines else None
+
+
+def _single_quoted(word: Node) -> Text:
+    text = word.text if isinstance(word, Scalar) else word.written.unknown()
+    return concat([text[:0].becomes("'"), substitute(text, "'", lambda _: "'\\''"), text[len(text) :].becomes("'")])
+
+
+def write_declared_file(boot: Boot, entry: Node, stage: Stage, *, coreos: bool = False) -> None:
+    """One `write_files` entry, in either dialect."""
+    if (path := text_of(entry, "path")) is None:
+        return
+    mode = declared_mode(get(entry, "permissions"), path, numbers_are_octal=coreos)
+    url, owner = text_of(entry, "source", "uri"), text_of(entry, "owner")
+    content = None if url else _content(entry, path)
+    when = boot.now(stage)
+    boot.disk.write(File(path, content, mode, when, Writer.WRITE_FILES, owner, _is_true(entry, "append"), url=url, node=entry))
+
+
+def _content(entry: Node, path: Text) -> Text | None:
+    node = get(entry, "content")
+    if not isinstance(node, Scalar):
+        return path[:0] if node is None else None
+    encoding = text_of(entry, "encoding")
+    if encoding is not None and encoding.known is None:
+        return None
+    if (node.tag or "").endswith(":binary") or (encoding and re.search("64|gz", encoding.raw.lower())):
+        decoded = decode_base64(node.text)
+        return decoded.text if decoded else None
+    return node.text
+
+
+def _mounts(boot: Boot, config: Node) -> None:
+    for entry in items_of(config, "mounts"):
+        fields = texts_of(entry)
+        if len(fields) > 1 and fields[1].raw.startswith("/"):
+            boot.mounts.append(Mount(fields[0], fields[1], boot.now(Stage.MOUNTS)))
+
+
+def _packages(boot: Boot, config: Node) -> None:
+    for entry in items_of(config, "packages"):
+        for item in [each for _, listed in entries_of(entry) for each in items_of(listed)] or [entry]:
+            if fields := texts_of(item):
+                name, version = fields[0].partition("=")
+                boot.packages.append(Package(name, "", boot.now(Stage.PACKAGES), fields[1] if fields[1:] else version))
+
+
+def names_in(node: Node | None) -> tuple[Text, ...]:
+    """Names given as a list, a comma-separated string or a mapping's keys."""
+    listed = [entry.key.text for each in items_of(node) or (node,) for entry in entries_of(each)]
+    return tuple(name.strip() for text in (*texts_of(node), *listed) for name in text.split(",") if name.strip())
+
+
+def _accounts(boot: Boot, config: Node) -> None:
+    when = boot.now(Stage.USERS)
+    boot.groups += [Group(name, when) for name in names_in(get(config, "groups"))]
+    boot.keys += [SshKey(key) for key in texts_of(config, "ssh_authorized_keys")]
+    users = get(config, "users")
+    for entry in (get(config, "user"), *(items_of(users) or (users,))):
+        if isinstance(entry, Scalar):
+            boot.users += [User(name, when) for name in names_in(entry) if name.raw != "default"]
+        elif entry and (name := text_of(entry, "name")) is not None:
+            _user(boot, name, entry)
+        elif entry is users:
+            for key, settings in entries_of(users):
+                _user(boot, key.text, settings)
+
+
+def _user(boot: Boot, name: Text, entry: Node) -> None:
+    def find(key: str) -> Node | None:
+        """cloud-init turns `-` into `_` in a user's keys."""
+        return get(entry, key) or get(entry, key.replace("_", "-"))
+
+    lock = value_of(find("lock_passwd")) if find("lock_passwd") else True
+    user = User(
+        name,
+        boot.now(Stage.USERS),
+        names_in(find("groups")),
+        text_of(find("primary_group")),
+        text_of(find("hashed_passwd") or find("passwd")),
+        text_of(find("plain_text_passwd")),
+        None if isinstance(lock, str) and HOLE in lock else bool(lock),
+        tuple(texts_of(find("sudo"))) if value_of(find("sudo")) is not False else (),
+        text_of(find("shell")),
+        text_of(find("homedir")),
+        value_of(find("system")) is True,
+        entry,
+    )
+    boot.users.append(user)
+    boot.keys += [SshKey(key, name) for key in texts_of(find("ssh_authorized_keys"))]

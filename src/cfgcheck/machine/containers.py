@@ -1,0 +1,77 @@
+"""Containers, from `docker run` and from static pods."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from cfgcheck.machine.command import Command
+from cfgcheck.machine.facts import Container, File
+from cfgcheck.syntax.nodes import Node, items_of, text_of, texts_of, value_of
+from cfgcheck.text.mapped import ParseError, Text, substitute
+
+Started = tuple[Container, list[Text]]
+"""A container and its argv, in which the image stands for an entry point that we cannot see."""
+
+
+def container_of(command: Command) -> Started | None:
+    if command.program not in ("docker-run", "docker-exec") or not command.operands:
+        return None
+    values: dict[str, list[Text]] = {}
+    for flag in command.flags:
+        if flag.value is not None:
+            values.setdefault(flag.name, []).append(flag.value)
+    image, *argv = command.operands
+    container = Container(
+        image,
+        command.at,
+        command.value("name"),
+        {name.raw: value for name, value in (each.partition("=") for each in values.get("env", ())) if value is not None},
+        tuple((parts[0], parts[1]) for each in values.get("volume", ()) if len(parts := each.split(":")) > 1),
+        tuple(values.get("publish", ())),
+        str(command.value("network")) == "host",
+        command.context.unit,
+    )
+    entrypoint = command.value("entrypoint")
+    return container, [entrypoint, *argv] if entrypoint else _with_program(image, argv)
+
+
+def _with_program(image: Text, argv: list[Text]) -> list[Text]:
+    return argv if argv and not argv[0].raw.startswith("-") else [image, *argv]
+
+
+def pod_containers(file: File) -> Iterator[Started]:
+    """A manifest that does not parse is left to the rules about files."""
+    from cfgcheck.syntax.yaml import parse_yaml
+
+    if file.content is None or "Pod" not in file.content.raw or "containers" not in file.content.raw:
+        return
+    try:
+        roots = parse_yaml(file.content.within(f"pod {file.location}"))
+    except ParseError:
+        return
+    for pod in roots:
+        if value_of(pod, "kind") == "Pod":
+            yield from _pod(pod)
+
+
+def _pod(pod: Node) -> Iterator[Started]:
+    on_host = {str(text_of(each, "name")): text_of(each, "hostPath", "path") for each in items_of(pod, "spec", "volumes")}
+    for spec in (*items_of(pod, "spec", "initContainers"), *items_of(pod, "spec", "containers")):
+        if (image := text_of(spec, "image")) is None:
+            continue
+        volumes = tuple(
+            (outside, inside)
+            for mount in items_of(spec, "volumeMounts")
+            if (outside := on_host.get(str(text_of(mount, "name")))) and (inside := text_of(mount, "mountPath"))
+        )
+        environment = {
+            str(name): text_of(each, "value") or name.unknown() for each in items_of(spec, "env") if (name := text_of(each, "name"))
+        }
+        host_network = value_of(pod, "spec", "hostNetwork") is True
+        command, args = ([_references_masked(word) for word in texts_of(spec, key)] for key in ("command", "args"))
+        container = Container(image, image, text_of(spec, "name"), environment, volumes, (), host_network)
+        yield container, [*command, *args] if command else _with_program(image, args)
+
+
+def _references_masked(word: Text) -> Text:
+    return substitute(word, r"\$\([A-Z_][A-Z0-9_]*\)", lambda match: word.group(match).unknown())

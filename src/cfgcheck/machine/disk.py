@@ -1,0 +1,110 @@
+"""The machine's files while it boots: written, appended to, moved and chmod-ed, in order."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from cfgcheck.machine.facts import File, Mode, location_of
+from cfgcheck.syntax.nodes import Kind, Node, Scalar
+from cfgcheck.text import limits
+from cfgcheck.text.mapped import HOLE, Text, concat
+
+_WHO = {"u": 0o700, "g": 0o070, "o": 0o007, "a": 0o777}
+_WHAT = {"r": 0o444, "w": 0o222, "x": 0o111}
+
+
+class Disk:
+    def __init__(self) -> None:
+        self._writes: list[File] = []
+        self._current: dict[str, int] = {}
+        self._appended: dict[int, list[Text]] = {}
+        self._searched = 0
+
+    def files(self) -> tuple[File, ...]:
+        return tuple(self._settled(index) for index in range(len(self._writes)))
+
+    def get(self, location: str) -> File | None:
+        index = self._current.get(location)
+        return None if index is None else self._settled(index)
+
+    def holds(self, location: str) -> bool:
+        return location in self._current
+
+    def write(self, file: File) -> None:
+        """A file that is there already keeps its mode, unless the writer states one."""
+        location = file.location
+        index = self._current.get(location)
+        if index is not None and file.append:
+            # Either arm of a condition may have written, so neither's lines are certain.
+            certain = file.content is not None and not file.conditional
+            line = file.content if certain and file.content is not None else file.path.unknown() + file.path.becomes("\n")
+            self._appended.setdefault(index, []).append(line)
+            if file.mode.stated:
+                self.change(location, mode=file.mode)
+            return
+        if index is not None and not file.mode.stated and file.node is None:
+            file = replace(file, mode=self._writes[index].mode)
+        self._current[location] = len(self._writes)
+        self._writes.append(file)
+
+    def change(self, location: str, **fields: Any) -> None:
+        index = self._current[location]
+        self._writes[index] = replace(self._settled(index), **fields)
+
+    def remove(self, location: str) -> None:
+        self.change(location, removed=True)
+        del self._current[location]
+
+    def matching(self, pattern: Text, *, recursive: bool = False) -> Iterator[File]:
+        """The files that a path with globs and holes may name."""
+        location = location_of(pattern)
+        if not recursive and not re.search(f"[*?{HOLE}]", pattern.raw):
+            names = [location] if location in self._current else []
+        elif self._searched > limits.EVALUATION_STEPS * 10:
+            names = []
+        else:
+            from fnmatch import fnmatchcase
+
+            self._searched += len(self._current)
+            glob = posixpath.normpath(pattern.raw).replace(HOLE, "*")
+            names = [n for n in self._current if n == location or fnmatchcase(n, glob) or (recursive and fnmatchcase(n, f"{glob}/*"))]
+        return iter([self._settled(self._current[name]) for name in names])
+
+    def _settled(self, index: int) -> File:
+        file = self._writes[index]
+        if (more := self._appended.pop(index, None)) and file.content is not None:
+            file = self._writes[index] = replace(file, content=concat([file.content, *more]))
+        return file
+
+
+def octal_mode(text: Text) -> Mode:
+    digits = re.fullmatch(r"\s*(?:0o)?([0-7]{1,6})\s*", text.raw)
+    return Mode(int(digits[1], 8) if digits else None, text)
+
+
+def declared_mode(node: Node | None, path: Text, *, numbers_are_octal: bool = False) -> Mode:
+    """The mode in a document: a YAML number is taken as it is, a string as octal, and none means 0644."""
+    if not isinstance(node, Scalar) or node.kind is Kind.NULL:
+        return Mode(0o644, path, stated=False)
+    if isinstance(number := node.value, int) and not numbers_are_octal:
+        return Mode(int(number), node.text, decimal=not node.text.raw.startswith("0"))
+    return octal_mode(node.text)
+
+
+def changed_mode(old: Mode, change: Text) -> Mode:
+    """The result of chmod's octal or symbolic argument."""
+    if change.raw.isdigit():
+        return octal_mode(change)
+    bits = old.bits
+    for clause in change.raw.split(","):
+        parsed = re.fullmatch(r"([ugoa]*)([-+=])([rwxXst]*)", clause)
+        if not parsed or bits is None:
+            return Mode(None, change)
+        who = sum({_WHO[letter] for letter in parsed[1]}) if parsed[1] and "a" not in parsed[1] else 0o777
+        what = who & sum({_WHAT.get(letter, 0) for letter in parsed[3]})
+        bits = bits & ~what if parsed[2] == "-" else (bits & ~who if parsed[2] == "=" else bits) | what
+    return Mode(bits, change)

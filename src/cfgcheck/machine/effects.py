@@ -1,0 +1,228 @@
+"""What well-known commands do to the machine: its files, users, packages, mounts and units."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Callable
+from dataclasses import replace
+
+from cfgcheck.documents.unit_name import UNIT_TYPES
+from cfgcheck.machine.boot import Boot
+from cfgcheck.machine.command import Command
+from cfgcheck.machine.disk import changed_mode, octal_mode
+from cfgcheck.machine.facts import File, Group, Mode, Mount, Package, UnitAction, User, Writer, location_of
+from cfgcheck.machine.streams import absolute, default_mode, write_file
+from cfgcheck.text.mapped import Text, substitute
+
+PACKAGE_MANAGERS = frozenset("apt-get apt aptitude yum dnf tdnf zypper apk snap amazon-linux-extras".split())
+_UNIT_VERBS = {
+    **{verb: verb for verb in ("enable", "start", "mask", "unmask", "disable", "stop")},
+    **dict.fromkeys(["restart", "reload-or-restart"], "start"),
+    **dict.fromkeys(["reenable", "preset", "add-wants"], "enable"),
+}
+_WITH_NOW = {"enable": "start", "disable": "stop", "mask": "stop"}
+
+
+def take_effect(boot: Boot, command: Command) -> None:
+    if effect := _EFFECTS.get(command.program):
+        effect(boot, command)
+
+
+def unit_name(word: Text) -> str:
+    name = str(word).rpartition("/")[2]
+    return name if name.rpartition(".")[2] in UNIT_TYPES else f"{name}.service"
+
+
+def _paths(command: Command) -> list[Text]:
+    return [absolute(word, command.context) for word in command.operands if word]
+
+
+def _tee(boot: Boot, command: Command) -> None:
+    for path in command.operands:
+        write_file(boot, path, command.stdin, command.context, append=bool(command.flag("a", "append")))
+
+
+def _touch(boot: Boot, command: Command) -> None:
+    for path in _paths(command):
+        if not boot.disk.holds(location_of(path)):
+            write_file(boot, path, path[:0], command.context, append=True)
+
+
+def _mkdir(boot: Boot, command: Command) -> None:
+    stated = command.value("m", "mode")
+    for path in _paths(command):
+        mode = octal_mode(stated) if stated else default_mode(path, command.context, 0o777)
+        if stated or not boot.disk.holds(location_of(path)):
+            conditional = command.context.conditional
+            boot.disk.write(File(path, None, mode, command.when, Writer.COMMAND, directory=True, conditional=conditional))
+
+
+def _copy(boot: Boot, command: Command) -> None:
+    """cp, mv and install."""
+    if command.program == "install" and command.flag("d", "directory"):
+        _mkdir(boot, command)
+        return
+    sources, folder = _paths(command), command.value("t", "target-directory")
+    if len(sources) < (1 if folder else 2):
+        return
+    target = absolute(folder, command.context) if folder else sources.pop()
+    existing = boot.disk.get(location_of(target))
+    into = folder or len(sources) > 1 or (existing and existing.directory)
+    into = into or re.search(r"/\.?$|/s?bin$|/systemd/system$|\.d$|^/(?:etc|opt|tmp|root)$", target.raw)
+    for source in sources:
+        originals: list[File | None] = [*boot.disk.matching(source)] if source.known or boot.disk.holds(location_of(source)) else []
+        for original in originals or [None]:
+            name = (original.path if original else source).split("/")[-1]
+            path = target + target[len(target) :].becomes(f"/{name.raw}") if into and name.known else target
+            _copied(boot, command, original, path + target[len(target) :].becomes("/") + name if into and not name.known else path)
+        if not originals and (command.flag("r", "R", "a", "recursive") or "*" in source.raw):
+            boot.unknowns.append(command.at)
+
+
+def _copied(boot: Boot, command: Command, original: File | None, path: Text) -> None:
+    stated = command.value("m", "mode") if command.program == "install" else None
+    mode = original.mode if original else Mode(None, path, stated=False)
+    if command.program == "install":
+        mode = changed_mode(Mode(0, path), stated) if stated else Mode(0o755, path)
+    fresh = File(path, None, mode, command.when, Writer.COMMAND, conditional=command.context.conditional)
+    if original:
+        fresh = replace(fresh, content=original.content, url=original.url, edited=original.edited, directory=original.directory)
+        if command.program == "mv" and boot.disk.holds(original.location):
+            boot.disk.remove(original.location)
+    boot.disk.write(fresh)
+
+
+def _remove(boot: Boot, command: Command) -> None:
+    for path in _paths(command):
+        for file in boot.disk.matching(path, recursive=bool(command.flag("r", "R", "recursive"))):
+            if path.known or file.location == location_of(path):
+                boot.disk.remove(file.location)
+
+
+def _link(boot: Boot, command: Command) -> None:
+    if len(paths := _paths(command)) != 2:
+        return
+    source, link = paths
+    if re.search(r"\.(?:wants|requires)(?:/|$)", link.raw):
+        boot.unit_actions.append(UnitAction("enable", unit_name(source), source, command.when))
+    elif source.raw == "/dev/null" and "/systemd/" in link.raw:
+        boot.unit_actions.append(UnitAction("mask", unit_name(link), link, command.when, command.context.conditional))
+    else:
+        boot.disk.write(File(link, None, Mode(None, link), command.when, Writer.COMMAND, conditional=True))
+
+
+def _chmod(boot: Boot, command: Command) -> None:
+    words = [word for word in command.arguments if not re.fullmatch(r"-[Rvfc]+|--.*", word.raw)]
+    recursive = any(re.fullmatch(r"-[vfc]*R.*|--recursive", word.raw) for word in command.arguments)
+    for path in (absolute(word, command.context) for word in words[1:]):
+        for file in boot.disk.matching(path, recursive=recursive):
+            certain = path.known is not None or file.location == location_of(path)
+            boot.disk.change(file.location, mode=changed_mode(file.mode, words[0]) if certain else Mode(None, words[0]))
+        if not boot.disk.holds(location_of(path)) and not re.search("[*?]", path.raw):
+            # It exists, or the command fails; its mode may shield what lies below it.
+            mode = changed_mode(Mode(None, path), words[0])
+            boot.disk.write(File(path, None, mode, command.when, Writer.COMMAND, append=True, conditional=True))
+
+
+def _find(boot: Boot, command: Command) -> None:
+    if command.arguments and any(word.raw == "chmod" for word in command.arguments):
+        for file in boot.disk.matching(absolute(command.arguments[0], command.context), recursive=True):
+            boot.disk.change(file.location, mode=Mode(None, command.at))
+
+
+def _sed(boot: Boot, command: Command) -> None:
+    """A plain word that is replaced becomes a hole; after any other edit the content is only how the file began."""
+    if not any(re.match(r"-[a-zA-Z]*i|--in-place", word.raw) for word in command.arguments):
+        return
+    edits = [re.fullmatch(r"s(\W)([\w<>@%{}: -]+)\1.*\1g?", word.raw) for word in command.arguments if re.match(r"s\W|[/\d]", word.raw)]
+    for word in command.arguments:
+        if file := boot.disk.get(location_of(absolute(word, command.context))):
+            content = file.content
+            for edit in filter(None, edits):
+                content = content and _without(content, edit[2])
+            boot.disk.change(file.location, content=content, edited=True)
+
+
+def _without(content: Text, placeholder: str) -> Text:
+    return substitute(content, re.escape(placeholder), lambda match: content.group(match).unknown())
+
+
+def download_url(command: Command) -> Text | None:
+    urls = [word for word in command.operands if "://" in word.raw]
+    return command.value("url") or next(iter(urls or command.operands), None)
+
+
+def _download(boot: Boot, command: Command) -> None:
+    if (url := download_url(command)) is None:
+        return
+    target = command.value("output")
+    if target is None and (command.program == "wget" or command.flag("remote-name")):
+        target = url.split("/")[-1].partition("?")[0]
+        if folder := command.value("directory-prefix", "output-dir"):
+            target = folder + folder[len(folder) :].becomes("/") + target
+    if target is not None and target.raw != "-":
+        write_file(boot, target, None, command.context, url=url)
+
+
+def _add_user(boot: Boot, command: Command) -> None:
+    if command.operands:
+        listed = command.value("G", "groups")
+        user = User(command.operands[-1 if command.program == "useradd" else 0], command.when, tuple(listed.split(",")) if listed else ())
+        boot.users.append(replace(user, password_hash=command.value("p", "password"), home=command.value("d", "home", "home-dir")))
+
+
+def _add_group(boot: Boot, command: Command) -> None:
+    boot.groups += [Group(name, command.when) for name in command.operands[-1:]]
+
+
+def _install(boot: Boot, command: Command) -> None:
+    if command.verb in ("install", "add", "in", "localinstall", "groupinstall", "reinstall"):
+        for word in command.operands[1:]:
+            name, version = word.partition("=")
+            boot.packages.append(Package(name, command.program, command.when, version))
+
+
+def _mount(boot: Boot, command: Command) -> None:
+    if len(command.operands) == 2 and not re.search("bind|remount|move", command.at.raw) and not command.context.conditional:
+        boot.mounts.append(Mount(command.operands[0], _paths(command)[1], command.when))
+
+
+def _systemctl(boot: Boot, command: Command) -> None:
+    operands = command.operands if command.program == "systemctl" else command.operands[1::-1]
+    verb = _UNIT_VERBS.get(operands[0].raw) if operands else None
+    if verb is None or command.flag("user", "global"):
+        return
+    blocking = not command.flag("no-block") and not command.context.background
+    for word in operands[1:]:
+        for done in [verb, *([_WITH_NOW[verb]] if command.flag("now") and verb in _WITH_NOW else [])]:
+            boot.unit_actions.append(UnitAction(done, unit_name(word), word, command.when, command.context.conditional, blocking))
+
+
+def _unpack(boot: Boot, command: Command) -> None:
+    """An archive or a package file may hold anything, though only where it is unpacked."""
+    folder = command.value("C", "directory", "d") if command.program in ("tar", "unzip") else None
+    if folder is None or folder.known is None or posixpath.normpath(folder.raw) in ("/", "/etc", "/usr", "/usr/local"):
+        boot.unknowns.append(command.at)
+    else:
+        boot.disk.write(File(folder + folder[len(folder) :].becomes("/*"), None, Mode(None, folder), command.when, Writer.COMMAND))
+
+
+_EFFECTS: dict[str, Callable[[Boot, Command], None]] = {
+    "tee": _tee,
+    "touch": _touch,
+    "mkdir": _mkdir,
+    "ln": _link,
+    "chmod": _chmod,
+    "find": _find,
+    "sed": _sed,
+    "mount": _mount,
+    **dict.fromkeys(["cp", "mv", "install"], _copy),
+    **dict.fromkeys(["rm", "shred"], _remove),
+    **dict.fromkeys(["curl", "wget"], _download),
+    **dict.fromkeys(["useradd", "adduser"], _add_user),
+    **dict.fromkeys(["groupadd", "addgroup"], _add_group),
+    **dict.fromkeys(PACKAGE_MANAGERS, _install),
+    **dict.fromkeys(["systemctl", "service"], _systemctl),
+    **dict.fromkeys(["tar", "unzip", "rpm"], _unpack),
+}

@@ -1,0 +1,199 @@
+"""The facts about a machine, other than its units and commands. Every Text in them knows where it was written."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import Enum, IntEnum
+from typing import NamedTuple
+
+from cfgcheck.syntax.nodes import Node
+from cfgcheck.text.mapped import Text
+
+
+class Stage(IntEnum):
+    """In boot order: Ignition, then the modules of cloud-init's default cloud.cfg, then what comes after cloud-init."""
+
+    IGNITION = 0
+    BOOTHOOK = 1
+    BOOTCMD = 2
+    WRITE_FILES = 3
+    MOUNTS = 4
+    USERS = 5
+    PACKAGES = 6
+    DEFERRED_FILES = 7
+    SCRIPTS = 8
+    """runcmd, user-data scripts and cfn-init."""
+    PROVISIONERS = 9
+    UNITS = 10
+    LATER = 11
+    """Scripts that are on the machine, and that nothing we can see runs."""
+
+
+class Moment(NamedTuple):
+    stage: Stage
+    step: int
+
+
+class Writer(Enum):
+    WRITE_FILES = "write_files"
+    IGNITION = "Ignition"
+    WRAPPER = "wrapper"
+    """cfn-init, a provisioner, kubeadm's bootstrap."""
+    COMMAND = "command"
+
+
+class Mode(NamedTuple):
+    bits: int | None
+    """None where unknown."""
+    at: Text
+    """The mode as written, or the file's path where it is the default."""
+    stated: bool = True
+    decimal: bool = False
+    """Written as a number without a leading zero, and so not read as octal."""
+
+    def allows(self, bits: int) -> bool:
+        return self.bits is not None and bool(self.bits & bits)
+
+    def denies(self, bits: int) -> bool:
+        return self.bits is not None and not self.bits & bits
+
+    def __str__(self) -> str:
+        return "unknown" if self.bits is None else f"{self.bits:04o}"
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class File:
+    path: Text
+    content: Text | None
+    """Decoded. None where it is unknown, as for a download."""
+    mode: Mode
+    """After every chmod."""
+    when: Moment
+    writer: Writer
+    owner: Text | None = None
+    """`user` or `user:group`, as it was created."""
+    append: bool = False
+    directory: bool = False
+    conditional: bool = False
+    removed: bool = False
+    """A later command deletes or moves it."""
+    edited: bool = False
+    """A later command changes it in a way that we cannot follow, so `content` is only how it began."""
+    url: Text | None = None
+    node: Node | None = None
+    """The entry that declares it."""
+
+    @property
+    def location(self) -> str:
+        """The normalised path, with holes shown by name: the key of `Machine.file`."""
+        return location_of(self.path)
+
+    @property
+    def name(self) -> str:
+        return posixpath.basename(self.location)
+
+
+def location_of(path: Text) -> str:
+    return posixpath.normpath(str(path))
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class User:
+    name: Text
+    when: Moment
+    groups: tuple[Text, ...] = ()
+    primary_group: Text | None = None
+    password_hash: Text | None = None
+    plain_password: Text | None = None
+    locked: bool | None = None
+    sudo: tuple[Text, ...] = ()
+    shell: Text | None = None
+    home: Text | None = None
+    system: bool = False
+    node: Node | None = None
+
+
+class Group(NamedTuple):
+    name: Text
+    when: Moment
+
+
+class SshKey(NamedTuple):
+    text: Text
+    user: Text | None = None
+    """None for the default user."""
+
+
+class Package(NamedTuple):
+    name: Text
+    manager: str
+    """The program that installs it; empty for cloud-init's `packages`."""
+    when: Moment
+    version: Text | None = None
+
+
+class Mount(NamedTuple):
+    device: Text
+    where: Text
+    when: Moment
+
+
+class UnitAction(NamedTuple):
+    verb: str
+    """enable, start (also for restart), mask, unmask, disable or stop."""
+    name: str
+    """The unit's full name, with its suffix."""
+    at: Text
+    when: Moment
+    conditional: bool = False
+    blocking: bool = False
+    """A script waits until the job is done."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Container:
+    image: Text
+    at: Text
+    name: Text | None
+    environment: Mapping[str, Text]
+    volumes: tuple[tuple[Text, Text], ...] = ()
+    """Each a path on the machine and the path that it has inside."""
+    published: tuple[Text, ...] = ()
+    """Values of `-p`."""
+    host_network: bool = False
+    unit: str | None = None
+
+
+class Listener(NamedTuple):
+    port: int
+    address: str
+    """As written, with holes shown by name; empty for every interface."""
+    at: Text
+    service: str
+    """What answers: docker, etcd, etcd-peer, kubelet, kube-apiserver, or the name of a unit or an image."""
+    owner: str
+    """The unit or program, for messages."""
+    tls: bool = False
+    authenticated: bool | None = None
+    """Whether a client must prove who it is; None where unknown."""
+    protocol: str = "tcp"
+    conditional: bool = False
+
+    @property
+    def loopback(self) -> bool:
+        return self.address.startswith("127.") or self.address in ("localhost", "::1")
+
+    @property
+    def everywhere(self) -> bool:
+        return self.address in ("", "0.0.0.0", "::")
+
+
+class Secret(NamedTuple):
+    value: Text
+    what: str
+    """A noun phrase, such as "an AWS secret key"; never the value."""
+    grave: bool = False
+    """A private key or a cloud credential, known by its format."""
+    file: File | None = None

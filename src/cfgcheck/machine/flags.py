@@ -1,0 +1,120 @@
+"""A command's flags, in any spelling. schemas/programs.json says how each known program reads its own."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+from cfgcheck.schemas import table
+from cfgcheck.text.mapped import Text, join
+
+_TRUTH = {"true": True, "t": True, "1": True, "false": False, "f": False, "0": False}
+
+
+class Flag(NamedTuple):
+    name: str
+    """Without dashes in front, and with `-` for `_`."""
+    value: Text | None
+    at: Text
+    """The flag with its value."""
+    spaced: bool = False
+    """The value is the next word."""
+
+    @property
+    def truth(self) -> bool | None:
+        """A bare flag is true."""
+        return True if self.value is None else _TRUTH.get(self.value.raw.lower())
+
+
+class Syntax(NamedTuple):
+    """How one program reads its arguments."""
+
+    known: bool = False
+    go: bool = False
+    """`-name` is the same as `--name`, and letters do not cluster."""
+    daemon: bool = False
+    """It takes no operands, so a word after a flag is its value."""
+    stops: bool = False
+    """Its flags end at the first operand."""
+    valued: frozenset[str] = frozenset()
+    switches: frozenset[str] = frozenset()
+    """Where listed, every other flag takes a value."""
+    repeats: frozenset[str] = frozenset()
+    aliases: tuple[tuple[str, str], ...] = ()
+    environment: str = ""
+    """The prefix of the variables that stand for its flags."""
+
+
+@cache
+def syntax_of(program: str) -> Syntax:
+    programs = table("programs")["programs"]
+    if program not in programs:
+        return Syntax()
+    entry = programs[program]
+    entry = programs.get(entry.get("like"), {}) | entry
+    return Syntax(
+        True,
+        entry.get("go", False),
+        entry.get("daemon", False),
+        entry.get("stops", False),
+        frozenset(entry.get("valued", "").split()),
+        frozenset(entry.get("switches", "").split()),
+        frozenset(entry.get("repeats", "").split()),
+        tuple(entry.get("aliases", {}).items()),
+        entry.get("environment", ""),
+    )
+
+
+def environment_name(program: str, flag: str) -> str:
+    prefix = syntax_of(program).environment
+    return prefix and prefix + flag.upper().replace("-", "_")
+
+
+def parse_flags(program: str, words: Sequence[Text]) -> tuple[tuple[Flag, ...], tuple[Text, ...]]:
+    """Flags and operands. A program that we do not know has values only after `=`."""
+    syntax = syntax_of(program)
+    aliases = dict(syntax.aliases)
+    flags: list[Flag] = []
+    operands: list[Text] = []
+    pending = list(reversed(words))
+    while pending:
+        word = pending.pop()
+        is_flag = word.raw.startswith("-") and len(word) > 1
+        if word.raw == "--" or (syntax.stops and not is_flag):
+            operands += [*([] if is_flag else [word]), *reversed(pending)]
+            break
+        if not is_flag:
+            operands.append(word)
+            continue
+        for name, value in _spelled(word, syntax):
+            if value is None and pending and _takes(name, pending[-1], syntax):
+                value = pending.pop()
+                flags.append(Flag(aliases.get(name, name), value, join(" ", (word, value)), spaced=True))
+            else:
+                flags.append(Flag(aliases.get(name, name), value, word))
+    return tuple(flags), tuple(operands)
+
+
+def _spelled(word: Text, syntax: Syntax) -> list[tuple[str, Text | None]]:
+    if word.raw.startswith("--") or syntax.go or not syntax.known:
+        name, value = word.partition("=")
+        return [(str(name).lstrip("-").replace("_", "-"), value)]
+    letters: list[tuple[str, Text | None]] = []
+    for index, letter in enumerate(word.raw[1:], 2):
+        if index < len(word) and (_is_valued(letter, syntax) or word.raw[index] == "="):
+            return [*letters, (letter, word[index + (word.raw[index] == "=") :])]
+        letters.append((letter, None))
+    return letters
+
+
+def _is_valued(name: str, syntax: Syntax) -> bool:
+    return name in syntax.valued or (bool(syntax.switches) and name not in syntax.switches)
+
+
+def _takes(name: str, following: Text, syntax: Syntax) -> bool:
+    if syntax.daemon:
+        # A word that is all hole may be more flags, unless this flag is known to need it.
+        unknown = len(following) == 1 and following.known is None
+        return name not in syntax.switches and not following.raw.startswith("-") and (not unknown or _is_valued(name, syntax))
+    return _is_valued(name, syntax)

@@ -1,0 +1,80 @@
+"""The facts in Butane, a Container Linux Config or Ignition JSON, which differ mostly in how keys are spelt."""
+
+from __future__ import annotations
+
+import re
+
+from cfgcheck.machine.boot import Boot
+from cfgcheck.machine.disk import declared_mode
+from cfgcheck.machine.facts import File, Group, Mode, SshKey, Stage, UnitAction, User, Writer
+from cfgcheck.syntax.nodes import Node, entries_of, get, items_of, text_of, texts_of, value_of
+from cfgcheck.text.encoding import decode_base64
+from cfgcheck.text.mapped import Text, substitute
+
+_STAGE = Stage.IGNITION
+
+
+def read_ignition(boot: Boot, config: Node) -> None:
+    boot.unknowns += [entry.key.text for entry in entries_of(config, "ignition", "config") if entry.value.written.raw not in ("{}", "[]")]
+    boot.unknowns += [tree.written for tree in items_of(config, "storage", "trees")]
+    boot.groups += [Group(name, boot.now(_STAGE)) for each in items_of(config, "passwd", "groups") if (name := text_of(each, "name"))]
+    for entry in items_of(config, "passwd", "users"):
+        _user(boot, entry)
+    for section in ("directories", "files", "links"):
+        for entry in items_of(config, "storage", section):
+            _file(boot, entry, section)
+    for entry in (*items_of(config, "systemd", "units"), *items_of(config, "networkd", "units")):
+        _unit(boot, entry)
+
+
+def _user(boot: Boot, entry: Node) -> None:
+    if (name := text_of(entry, "name")) is not None:
+        password = text_of(entry, "password_hash") or text_of(entry, "passwordHash")
+        groups = tuple(texts_of(entry, "groups"))
+        boot.users.append(User(name, boot.now(_STAGE), groups, password_hash=password, locked=False, node=entry))
+        keys = get(entry, "ssh_authorized_keys") or get(entry, "sshAuthorizedKeys")
+        boot.keys += [SshKey(key, name) for key in texts_of(keys)]
+
+
+def _file(boot: Boot, entry: Node, section: str) -> None:
+    if (path := text_of(entry, "path")) is None:
+        return
+    mode = declared_mode(get(entry, "mode"), path)
+    if section != "files" and not mode.stated:
+        mode = Mode(0o755 if section == "directories" else None, path, stated=False)
+    if section == "links" and re.search(r"\.(?:wants|requires)/", path.raw):
+        boot.unit_actions.append(UnitAction("enable", str(path).rpartition("/")[2], path, boot.now(_STAGE)))
+    appended = items_of(entry, "append")
+    resource = get(entry, "contents") or next(iter(appended), None)
+    source = text_of(resource, "source") or text_of(resource, "remote", "url")
+    append = (bool(appended) and not get(entry, "contents")) or value_of(entry, "append") is True
+    content = text_of(resource, "inline") or (source and _data_url(source))
+    url = source if source and not source.raw.startswith("data:") else None
+    owner, when = text_of(entry, "user", "name"), boot.now(_STAGE)
+    boot.disk.write(File(path, content, mode, when, Writer.IGNITION, owner, append, section == "directories", url=url, node=entry))
+
+
+def _data_url(url: Text) -> Text | None:
+    header, data = url.partition(",")
+    if data is None or not header.raw.startswith("data:"):
+        return None
+    data = substitute(data, r"(?:%[0-9A-Fa-f]{2})+", lambda match: bytes.fromhex(match[0].replace("%", "")).decode("utf-8", "replace"))
+    if not header.raw.endswith(";base64"):
+        return data
+    decoded = decode_base64(data)
+    return decoded.text if decoded else None
+
+
+def _unit(boot: Boot, entry: Node) -> None:
+    if (at := text_of(entry, "name")) is None:
+        return
+    name = str(at)
+    boot.unit_texts.append((name, None, at, text_of(entry, "contents") or None))
+    for drop_in in items_of(entry, "dropins"):
+        if (file_name := text_of(drop_in, "name")) is not None:
+            boot.unit_texts.append((name, str(file_name), file_name, text_of(drop_in, "contents")))
+    for key, verb in (("mask", "mask"), ("enabled", "enable"), ("enable", "enable")):
+        if (flag := text_of(entry, key)) and value_of(entry, key) is not False:
+            boot.unit_actions.append(UnitAction(verb, name, flag, boot.now(_STAGE), conditional=flag.known is None))
+        elif flag and verb == "enable":
+            boot.unit_actions.append(UnitAction("disable", name, flag, boot.now(_STAGE)))

@@ -1,0 +1,195 @@
+"""Follows a shell script without running it: every arm is walked, and what cannot be known becomes a hole."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from cfgcheck.machine.boot import Boot
+from cfgcheck.machine.command import Command, Context, Loop
+from cfgcheck.machine.programs import program_name
+from cfgcheck.machine.scope import Scope
+from cfgcheck.machine.streams import output_of, write_file
+from cfgcheck.syntax import shell_nodes as sh
+from cfgcheck.text.mapped import Text, concat
+
+_TESTS = frozenset("[ [[ test grep egrep command which type id getent hash mountpoint blkid systemctl pgrep".split())
+_MOST_CALLS = 8
+_MOST_UNROLLED = 8
+_DEEPEST_CALL = 8
+
+
+class Interpreter:
+    def __init__(self, boot: Boot, scope: Scope, launch: Callable[[Boot, Command], Command]) -> None:
+        self.boot = boot
+        self.scope = scope
+        self.launch = launch
+        self.functions: dict[str, sh.Function] = {}
+        self.calls: Counter[str] = Counter()
+        self.depth = 0
+        self.unrolling = False
+        self.sink: list[Text] | None = None
+        """Collects standard output while a pipe or a redirection wants it."""
+
+    def script(self, body: sh.Block, context: Context) -> None:
+        self.block(body, context)
+        for name in list(self.functions):
+            if not self.calls[name]:
+                with self.scope.branch(keep=False):
+                    self.call(name, None, context._replace(conditional=True))
+
+    def block(self, body: sh.Block, context: Context) -> None:
+        for statement in body:
+            self.statement(statement, context)
+
+    def statement(self, node: sh.Statement, context: Context) -> None:
+        match node:
+            case sh.Simple():
+                self.simple(node, context, None, None)
+            case sh.Pipeline():
+                self.pipeline(node, context._replace(subshell=True))
+            case sh.Chain():
+                self.chain(node, context)
+            case sh.Branch():
+                self.branch(node, context)
+            case sh.While():
+                inside = context._replace(loop=Loop(node.head, node.written))
+                with self.scope.branch():
+                    self.block(node.condition, inside._replace(tolerated=True))
+                    self.block(node.body, inside._replace(conditional=True))
+            case sh.For():
+                self.iterate(node, context)
+            case sh.Group(subshell=True):
+                with self.scope.branch(keep=False):
+                    self.block(node.body, context._replace(subshell=True, background=context.background or node.background))
+            case sh.Group():
+                self.block(node.body, context._replace(tolerated=context.tolerated or node.negated))
+            case sh.Function():
+                self.functions[node.name.raw] = node
+            case sh.Redirected():
+                target, append, stdin = self.redirections(node.redirects, context)
+                with self.collecting(target is not None) as output:
+                    self.statement(node.body, context._replace(unattended=context.unattended and stdin is None))
+                if target is not None:
+                    write_file(self.boot, target, concat([target[:0], *output]), self.scope.applied(context), append=append)
+
+    @contextmanager
+    def collecting(self, wanted: bool = True) -> Iterator[list[Text]]:
+        outer, output = self.sink, list[Text]()
+        self.sink = output if wanted else outer
+        yield output
+        self.sink = outer
+
+    def pipeline(self, node: sh.Pipeline, context: Context) -> None:
+        stdin = previous = None
+        for stage in node.stages:
+            with self.scope.branch(keep=False), self.collecting(stage is not node.stages[-1]) as output:
+                if isinstance(stage, sh.Simple):
+                    previous = self.simple(stage, context, stdin, previous)
+                else:
+                    self.statement(stage, context._replace(unattended=context.unattended and stdin is None))
+                    previous = None
+            stdin = concat(output) if output else previous.at.unknown() if previous else None
+
+    def chain(self, node: sh.Chain, context: Context) -> None:
+        uncertain = False
+        for index, link in enumerate(node.links):
+            is_test = not isinstance(link, sh.Simple) or bool(link.words and link.words[0].written.raw in _TESTS)
+            tolerated = context.tolerated or "||" in node.operators[index : index + 8] or (is_test and link is not node.links[-1])
+            if uncertain:
+                with self.scope.branch():
+                    self.statement(link, context._replace(conditional=True, tolerated=tolerated))
+            else:
+                self.statement(link, context._replace(tolerated=tolerated))
+            uncertain = uncertain or is_test or node.operators[index : index + 1] == ("||",)
+
+    def branch(self, node: sh.Branch, context: Context) -> None:
+        changed: dict[str, Text] = {}
+        for index, (condition, body) in enumerate(node.arms):
+            self.block(condition, context._replace(tolerated=True, conditional=context.conditional or index > 0))
+            with self.scope.branch(keep=False) as names:
+                self.block(body, context._replace(conditional=True))
+            changed |= names
+        self.scope.forget(changed)
+
+    def iterate(self, node: sh.For, context: Context) -> None:
+        values = self.words(node.words, context)
+        listed = all(value.known is not None and not re.search(r"[*?{]", value.raw) for value in values)
+        if node.name is not None and listed and 0 < len(values) <= _MOST_UNROLLED and not self.unrolling:
+            self.unrolling = True
+            for value in values:
+                self.scope.assign(node.name.raw, value)
+                self.block(node.body, context)
+            self.unrolling = False
+            return
+        with self.scope.branch():
+            if node.name is not None:
+                self.scope.assign(node.name.raw, node.name.unknown(f"${node.name}"))
+            self.block(node.body, context._replace(conditional=True))
+
+    def words(self, words: Sequence[sh.Word], context: Context) -> list[Text]:
+        return [field for word in words for field in self.scope.fields(self.substituted(word, context))]
+
+    def string(self, word: sh.Word, context: Context) -> Text:
+        return self.scope.string(self.substituted(word, context))
+
+    def substituted(self, word: sh.Word, context: Context) -> sh.Word:
+        """Follow the commands inside a word. What they print stays unknown."""
+        for part in word.parts:
+            if isinstance(part, sh.Substitution) and part.body:
+                with self.scope.branch(keep=False), self.collecting():
+                    self.block(part.body, context._replace(subshell=True, captured=True))
+        return word
+
+    def redirections(self, redirects: Sequence[sh.Redirect], context: Context) -> tuple[Text | None, bool, Text | None]:
+        """Where standard output goes, whether it is appended, and what comes in."""
+        target, append, stdin = None, False, None
+        for redirect in redirects:
+            value = self.string(redirect.target, context)
+            if redirect.operator.startswith("<"):
+                stdin = value if redirect.operator.startswith("<<") else value.unknown()
+            elif redirect.descriptor in ("", "1"):
+                target = value.becomes("/dev/stderr") if redirect.operator == ">&" else value
+                append = redirect.operator.endswith(">>")
+        return target, append, stdin
+
+    def simple(self, node: sh.Simple, context: Context, stdin: Text | None, source: Command | None) -> Command:
+        self.boot.spend(node.written)
+        argv = self.words(node.words, context)
+        assignments = tuple((each.name, self.assigned(each, context)) for each in node.assignments)
+        target, append, redirected = self.redirections(node.redirects, context)
+        name = argv[0].raw if argv else ""
+        environment = self.scope.environment(assignments)
+        stdin = stdin if redirected is None else redirected
+        here = self.scope.applied(context)
+        program = program_name(argv[0]) if argv else ""
+        when = self.boot.now(context.stage)
+        command = Command(tuple(argv), program, node.written, when, here, environment, assignments, stdin, source, target)
+        if name in self.functions and self.depth < _DEEPEST_CALL:
+            with self.collecting(target is not None):
+                self.call(name, argv[1:], context._replace(unattended=context.unattended and stdin is None))
+            output = None
+        else:
+            self.scope.builtin(command)
+            innermost = self.launch(self.boot, command)
+            output = output_of(self.boot, innermost) if target is not None or self.sink is not None else None
+        if target is not None:
+            write_file(self.boot, target, output, here, append=append)
+        elif self.sink is not None and name not in self.functions:
+            line = node.written.unknown() + node.written.becomes("\n")
+            self.sink.append(line if output is None or (context.conditional and not context.subshell) else output)
+        return command
+
+    def assigned(self, assignment: sh.Assignment, context: Context) -> Text:
+        value = self.string(assignment.value, context)
+        return self.scope.lookup(assignment.name.raw, assignment.name) + value if assignment.append else value
+
+    def call(self, name: str, arguments: Sequence[Text] | None, context: Context) -> None:
+        self.calls[name] += 1
+        if self.calls[name] <= _MOST_CALLS:
+            self.depth += 1
+            with self.scope.called_with(arguments):
+                self.statement(self.functions[name].body, context)
+            self.depth -= 1

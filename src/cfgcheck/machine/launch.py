@@ -1,0 +1,202 @@
+"""Starting a program: through sudo, env, ssh, `sh -c` and `docker run`, and into the scripts that it names."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from cfgcheck.machine.boot import Boot
+from cfgcheck.machine.command import Command, Context, Script, Use
+from cfgcheck.machine.containers import container_of
+from cfgcheck.machine.effects import take_effect
+from cfgcheck.machine.facts import File, location_of
+from cfgcheck.machine.interpreter import Interpreter
+from cfgcheck.machine.programs import SHELLS, image_program, program_name, shebang
+from cfgcheck.machine.scope import Scope
+from cfgcheck.machine.streams import absolute
+from cfgcheck.schemas import table
+from cfgcheck.syntax.shell import parse_shell
+from cfgcheck.text import limits
+from cfgcheck.text.finding import Finding
+from cfgcheck.text.mapped import HOLE, LimitExceeded, ParseError, Text, join, substitute
+
+_MOST_RUNS = 3
+_SYSTEM_PATH = r"(?:/usr)?/s?bin/[^/]+|/opt/aws/bin/.*|/snap/bin/.*"
+_SEARCHED = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/opt/bin")
+_NOTHING: Mapping[str, Text] = {}
+
+
+def run_script(
+    boot: Boot,
+    text: Text,
+    label: str,
+    context: Context,
+    *,
+    shell: str | None = None,
+    environment: Mapping[str, Text] = _NOTHING,
+    arguments: Sequence[Text] | None = None,
+    options: Sequence[Text] = (),
+) -> None:
+    """Follow a script. Without `shell`, its `#!` line decides, and /bin/sh runs one that has none."""
+    if context.depth > limits.WRAPPING_LAYERS:
+        raise LimitExceeded(text[:1], f"wrapped in more than {limits.WRAPPING_LAYERS} layers")
+    if shell is None:
+        shell, options = shebang(text) or ("sh", [])
+    if shell and shell not in SHELLS:
+        boot.unknowns.append(text)
+        return
+    try:
+        if text not in boot.programs:
+            boot.programs[text] = parse_shell(substitute(text.without_bom(), r"\r\n", lambda _: "\n").within(label))
+    except ParseError as error:
+        boot.unknowns.append(text)
+        _refused(boot, text, shell, error)
+        return
+    program = boot.programs[text]
+    for marker in program.unclosed:
+        message = f"no line is exactly `{marker.raw.strip(chr(34) + chr(39))}`, so the here-document swallows the rest of the script"
+        if text.raw.rstrip().rpartition("\n")[2].strip() == marker.raw.strip("\"'") or HOLE not in text.raw[-3:]:
+            boot.reading.fault("unclosed-here-document", Finding(marker, message, "end it with that word alone on a line, not indented"))
+    inherited: list[Use] = []
+    script = Script(text, shell, label, context.homeless, context.script, program.bashisms, inherited)
+    boot.scripts.append(script)
+    scope = Scope(environment, arguments, inherited)
+    scope.set_options(options)
+    inside = context._replace(script=script, depth=context.depth + 1, subshell=False, tolerated=False)
+    Interpreter(boot, scope, launch).script(program.body, inside)
+
+
+def _refused(boot: Boot, text: Text, shell: str, error: ParseError) -> None:
+    # A hole that begins a line may hold the missing keyword, and a script may carry a payload after its `exit`.
+    excused = shell in ("zsh", "ksh") or re.search(rf"(?m)^[ \t]*{HOLE}|^exit\b.*\n+__", text.raw)
+    if excused and not isinstance(error, LimitExceeded):
+        boot.reading.passed_over(error.at, error.message)
+    else:
+        boot.reading.failed(error)
+
+
+def run_program(boot: Boot, argv: Sequence[Text], context: Context, environment: Mapping[str, Text] = _NOTHING) -> None:
+    """Start a program without a shell."""
+    if argv:
+        at = join(" ", argv)
+        launch(boot, Command(tuple(argv), program_name(argv[0]), at, boot.now(context.stage), context, environment))
+
+
+def run_file(boot: Boot, file: File, context: Context, **how: Any) -> None:
+    if file.content is None or file.edited or file.append:
+        boot.unknowns.append(file.path)
+    if file.content is not None and boot.runs[file.location] < _MOST_RUNS:
+        boot.runs[file.location] += 1
+        run_script(boot, file.content, file.location, context, **how)
+
+
+def launch(boot: Boot, command: Command) -> Command:
+    """Record a command and all that it starts. Returns the innermost of a chain of wrappers."""
+    for _ in range(limits.WRAPPING_LAYERS):
+        command = _identified(boot, command)
+        boot.commands.append(command)
+        inner = _wrapped(boot, command)
+        if inner is None:
+            break
+        command = inner
+    _follow(boot, command)
+    if not command.context.container:
+        take_effect(boot, command)
+    return command
+
+
+def _identified(boot: Boot, command: Command) -> Command:
+    programs = table("programs")
+    if command.arguments and (name := programs["subcommands"].get(f"{command.program} {command.arguments[0].raw}")):
+        command = replace(command, program=name, argv=(join(" ", command.argv[:2]), *command.argv[2:]))
+    if not command.argv or command.context.container:
+        return command
+    word = command.argv[0]
+    locations = [location_of(absolute(word, command.context))] if "/" in word.raw else [f"{d}/{word.raw}" for d in _SEARCHED]
+    file = next((file for location in locations if (file := boot.disk.get(location))), None)
+    return replace(command, file=file) if file else command
+
+
+def _inner(boot: Boot, outer: Command, argv: Sequence[Text], context: Context, environment: Mapping[str, Text]) -> Command:
+    when = boot.now(context.stage)
+    return Command(tuple(argv), program_name(argv[0]), outer.at, when, context, environment, (), outer.stdin, outer.piped_from, outer.output)
+
+
+def _wrapped(boot: Boot, command: Command) -> Command | None:
+    context = command.context
+    if started := container_of(command):
+        container, argv = started
+        if command.program.endswith("run"):
+            boot.containers.append(container)
+        inner = _inner(boot, command, argv, context._replace(container=container, homeless=False), container.environment)
+        return replace(inner, program=image_program(container.image)) if argv[0] is container.image else inner
+    skipped = table("programs")["wrappers"].get(command.program)
+    if skipped is None or (command.program == "command" and command.flags):
+        return None
+    rest, environment = list(command.operands[skipped:]), dict(command.environment)
+    if command.program == "sudo":
+        context = context._replace(user=command.value("u") or command.argv[0].becomes("root"), homeless=False)
+        environment = environment if command.flag("E") else {}
+    elif command.program == "xargs" and rest:
+        rest.append(command.argv[0].unknown())
+    assignments = []
+    while rest and re.match(r"\w+=", rest[0].raw):
+        name, value = rest.pop(0).partition("=")
+        assignments.append((name, name if value is None else value))
+    environment |= {name.raw: value for name, value in assignments}
+    if not rest or rest[0].raw.startswith("-"):
+        return None
+    context = context._replace(homeless=context.homeless and "HOME" not in environment)
+    return replace(_inner(boot, command, rest, context, environment), assignments=tuple(assignments))
+
+
+def _follow(boot: Boot, command: Command) -> None:
+    """Into the script that a command runs, where it runs one."""
+    context, program, operands = command.context, command.program, command.operands
+    if not command.argv:
+        return
+    if program in SHELLS or program in (".", "source"):
+        _shell(boot, command)
+    elif program in ("su", "runuser", "sudo"):
+        user = next((word for word in operands if word.raw != "-"), None)
+        if (text := command.value("c") or command.stdin) is not None:
+            run_script(boot, text, program, context._replace(user=user, homeless=False, cwd=None), shell="")
+    elif program == "ssh" or (program == "gcloud" and "ssh" in [word.raw for word in operands[:3]]):
+        text = join(" ", operands[1:]) if program == "ssh" and operands[1:] else command.value("command") or command.stdin
+        if text is not None:
+            run_script(boot, text, "ssh", context._replace(remote=True, homeless=False, cwd=None, user=None), shell="")
+    elif command.file and command.file.content is not None:
+        run_file(boot, command.file, context, environment=command.environment, arguments=command.arguments)
+    elif _is_opaque(command):
+        boot.unknowns.append(command.at)
+
+
+def _shell(boot: Boot, command: Command) -> None:
+    context, operands = command.context, command.operands
+    shell = "" if context.container else command.program
+    if command.program in (".", "source"):
+        shell = context.script.shell if context.script else ""
+    elif command.flag("l", "login"):
+        context = context._replace(homeless=False)
+    options = command.arguments[: len(command.arguments) - len(operands)]
+    how: dict[str, Any] = {"shell": shell, "environment": command.environment, "options": options}
+    if command.flag("c") and operands:
+        run_script(boot, operands[0], f"{command.program} -c", context, arguments=operands[2:], **how)
+    elif operands and operands[0].raw != "-" and not command.flag("s"):
+        if not context.container and (file := boot.disk.get(location_of(absolute(operands[0], context)))):
+            run_file(boot, file, context, arguments=operands[1:], **how)
+        elif operands[0].raw not in ("/etc/os-release", "/etc/lsb-release", "/etc/environment"):
+            boot.unknowns.append(command.at)
+    elif command.stdin is not None:
+        run_script(boot, command.stdin, command.program, context, **how)
+
+
+def _is_opaque(command: Command) -> bool:
+    word = command.argv[0].raw
+    if command.context.container:
+        return bool(command.context.container.volumes)
+    if HOLE in command.program or re.fullmatch(table("programs")["opaque"], command.program) or word.endswith(".sh"):
+        return True
+    return "/" in word and not re.fullmatch(_SYSTEM_PATH, word) and command.program not in table("programs")["programs"]

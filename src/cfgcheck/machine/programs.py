@@ -1,0 +1,31 @@
+"""Which program a word names."""
+
+from __future__ import annotations
+
+import re
+
+from cfgcheck.schemas import table
+from cfgcheck.text.mapped import Text
+
+SHELLS = frozenset(["sh", "bash", "dash", "ash", "zsh", "ksh"])
+
+
+def program_name(word: Text) -> str:
+    name = word.raw.rpartition("/")[2]
+    return str(table("programs")["names"].get(name, name))
+
+
+def image_program(image: Text) -> str:
+    """The program that an image is named after: `etcd` for `quay.io/coreos/etcd:v3`."""
+    return program_name(image.becomes(re.sub(r"(?:-amd64|-arm64)?(?:[:@].*)?$", "", image.raw.rpartition("/")[2])))
+
+
+def shebang(script: Text) -> tuple[str, list[Text]] | None:
+    """The interpreter's name and its arguments; None without `#!`."""
+    line = re.match(r"\ufeff?\s*#!(.*)", script.raw)
+    if not line:
+        return None
+    words = script.group(line, 1).split()
+    while len(words) > 1 and (words[0].raw.endswith("/env") or words[0].raw == "-S"):
+        words.pop(0)
+    return (words[0].raw.rpartition("/")[2], words[1:]) if words else ("", [])

@@ -1,0 +1,182 @@
+"""A shell's own state (variables, directory, umask, options), and the expansion of words against it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+from cfgcheck.machine.command import Command, Context, Use
+from cfgcheck.machine.streams import absolute
+from cfgcheck.syntax.shell_nodes import Literal, Variable, Word
+from cfgcheck.text.mapped import Text, concat
+
+# Each command keeps the environment that it saw, so its size bounds memory.
+_MOST_EXPORTED = 200
+_LONGEST_VALUE = 200_000
+_CWD, _UMASK, _ERREXIT, _NOUNSET, _XTRACE = " cwd", " umask", " -e", " -u", " -x"
+_OPTIONS = {"e": _ERREXIT, "errexit": _ERREXIT, "u": _NOUNSET, "nounset": _NOUNSET, "x": _XTRACE, "xtrace": _XTRACE}
+_DECLARATIONS = ("export", "local", "declare", "typeset", "readonly")
+
+
+class Scope:
+    """The directory, umask and options are kept among the variables, so that a branch treats them alike."""
+
+    def __init__(self, environment: Mapping[str, Text], arguments: Sequence[Text] | None, inherited: list[Use]) -> None:
+        self._values = dict(environment)
+        self._exported = environment
+        self._arguments = arguments
+        self._inherited = inherited
+        self._undo: list[dict[str, Text | None]] = []
+        self._sourced = False
+
+    def assign(self, name: str, value: Text, *, export: bool = False) -> None:
+        if self._undo:
+            self._undo[-1].setdefault(name, self._values.get(name))
+        self._set(name, value.unknown(f"${name}") if len(value) > _LONGEST_VALUE else value, export)
+
+    def _set(self, name: str, value: Text | None, export: bool = False) -> None:
+        if value is None:
+            self._values.pop(name, None)
+            return
+        self._values[name] = value
+        if name in self._exported or (export and len(self._exported) < _MOST_EXPORTED):
+            self._exported = {**self._exported, name: value}
+
+    def forget(self, changed: Mapping[str, Text]) -> None:
+        for name, value in changed.items():
+            self.assign(name, value.unknown(f"${name}"))
+
+    @contextmanager
+    def branch(self, *, keep: bool = True) -> Iterator[dict[str, Text]]:
+        """Undo what the block sets. With `keep` it may have happened, so those variables become unknown."""
+        self._undo.append({})
+        changed: dict[str, Text] = {}
+        yield changed
+        for name, old in self._undo.pop().items():
+            if name in self._values:
+                changed[name] = self._values[name]
+            self._set(name, old)
+        if keep:
+            self.forget(changed)
+
+    @contextmanager
+    def called_with(self, arguments: Sequence[Text] | None) -> Iterator[None]:
+        outer, self._arguments = self._arguments, arguments
+        yield
+        self._arguments = outer
+
+    def environment(self, assignments: Sequence[tuple[Text, Text]]) -> Mapping[str, Text]:
+        return {**self._exported, **{name.raw: value for name, value in assignments}} if assignments else self._exported
+
+    def applied(self, context: Context) -> Context:
+        values = self._values
+        umask = context.umask
+        if _UMASK in values:
+            umask = int(values[_UMASK].raw, 8) if re.fullmatch("[0-7]{1,4}", values[_UMASK].raw) else None
+        tracing = values.get(_XTRACE)
+        return context._replace(
+            cwd=values.get(_CWD, context.cwd),
+            umask=umask,
+            errexit=bool(values.get(_ERREXIT)),
+            tracing=tracing if tracing and tracing.known else None,
+            homeless=context.homeless and "HOME" not in self._exported and not self._sourced,
+        )
+
+    def set_options(self, words: Sequence[Text]) -> None:
+        """From `set`, or from the shell's own command line."""
+        for word, following in zip(words, [*words[1:], None], strict=False):
+            if re.fullmatch(r"[-+][a-zA-Z]+", word.raw):
+                for letter in word.raw[1:]:
+                    if option := _OPTIONS.get(following.raw if letter == "o" and following else letter):
+                        self.assign(option, word if word.raw[0] == "-" else word[:0])
+
+    def builtin(self, command: Command) -> None:
+        """Do what a command does to the shell itself."""
+        name, arguments = command.argv[0].raw if command.argv else "", command.arguments
+        if not name or name in _DECLARATIONS:
+            export = name == "export" or any(word.raw == "-x" for word in arguments)
+            for variable, value in command.assignments:
+                self.assign(variable.raw, value, export=export)
+            for word in arguments:
+                variable, given = word.partition("=")
+                if variable.raw.isidentifier():
+                    known = given if given is not None else self._values.get(variable.raw)
+                    self.assign(variable.raw, word.unknown(f"${variable}") if known is None else known, export=export)
+        elif name in ("cd", "pushd", "popd"):
+            target = absolute(arguments[-1], command.context) if arguments else command.at.unknown()
+            self.assign(_CWD, target)
+        elif name == "umask" and arguments:
+            self.assign(_UMASK, arguments[-1])
+        elif name == "set":
+            self.set_options(arguments)
+        elif name in ("read", "unset", "getopts", "mapfile", "readarray", "let") or (name == "printf" and command.flag("v")):
+            self.forget({match[0]: word for word in arguments if (match := re.match(r"[A-Za-z_]\w*", word.raw))})
+        elif name == "shift":
+            self._arguments = None
+        elif name in (".", "source", "eval"):
+            self._sourced = True
+
+    def lookup(self, name: str, written: Text) -> Text:
+        value = self._values.get(name)
+        if name.isdigit() and self._arguments is not None and 0 < int(name[:4]) <= len(self._arguments):
+            value = self._arguments[int(name[:4]) - 1]
+        if value is None:
+            return written.unknown()
+        return value.through(written) if len(value) != 1 or value.known else value.through(written).unknown(str(written))
+
+    def _note(self, name: str, at: Text) -> None:
+        if name.lstrip("~") not in self._values and not self._sourced:
+            self._inherited.append(Use(name, at, bool(self._values.get(_NOUNSET))))
+
+    def _variable(self, part: Variable) -> Text:
+        if not part.operator:
+            self._note(part.name, part.written)
+        elif part.operator.endswith("=") and part.name not in self._values:
+            self.assign(part.name, part.written.unknown())
+        unchanged = not part.operator or (part.operator[-1] in "-=" and self._values.get(part.name))
+        return self.lookup(part.name, part.written) if unchanged else part.written.unknown()
+
+    def string(self, word: Word) -> Text:
+        return concat([word.written[:0], *(text for text, _ in self._pieces(word))])
+
+    def fields(self, word: Word) -> list[Text]:
+        """The arguments that one word becomes."""
+        first = word.parts[0] if word.parts else None
+        if isinstance(first, Literal) and len(word.parts) == 1 and not re.search("[~{]", first.text.raw):
+            return [first.text]
+        if word.written.raw in ('"$@"', "$@", "$*", '"${@}"') and self._arguments is not None:
+            return list(self._arguments)
+        fields: list[list[Text]] = [[]]
+        for text, splits in self._pieces(word):
+            if not splits:
+                fields[-1].append(text)
+                continue
+            for run in re.finditer(r"\s+|\S+", text.raw):
+                if run[0].isspace():
+                    fields.append([])
+                else:
+                    fields[-1].append(text.group(run))
+        whole = [concat(field) for field in fields if field]
+        return _braces(whole[0]) if len(whole) == 1 and not re.search("[\"'\\\\]", word.written.raw) else whole
+
+    def _pieces(self, word: Word) -> Iterator[tuple[Text, bool]]:
+        for part in word.parts:
+            if isinstance(part, Variable):
+                yield self._variable(part), not part.quoted
+            elif not isinstance(part, Literal):
+                yield part.written.unknown(), False
+            elif part is word.parts[0] and not part.quoted and re.match("~(?:/|$)", part.text.raw):
+                if "HOME" not in self._values:
+                    self._note("~", part.text[:1])
+                yield part.text[:1].unknown() + part.text[1:], False
+            else:
+                yield part.text, False
+
+
+def _braces(word: Text) -> list[Text]:
+    """bash's `a{b,c}`, once."""
+    group = re.search(r"\{([^{},]*+(?:,[^{},]*+){1,20})\}", word.raw)
+    if not group:
+        return [word]
+    return [concat([word[: group.start()], choice, word[group.end() :]]) for choice in word.group(group, 1).split(",")]

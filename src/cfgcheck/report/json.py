@@ -1,0 +1,38 @@
+"""The `json` format. Its shape is a promise: keys may be added, and none is removed or changed."""
+
+from __future__ import annotations
+
+import json
+
+from cfgcheck.engine.result import Place, Report, Result
+
+VERSION = 1
+
+
+def as_json(report: Report, colour: bool) -> str:
+    files = [{"path": path, "kind": kind} for path, kind in report.files.items()]
+    return dumps({"version": VERSION, "findings": [_finding(result) for result in report.results], "files": files})
+
+
+def dumps(document: object) -> str:
+    """ASCII only, and with the commands that CI logs obey anywhere in a line escaped; a JSON reader sees no difference."""
+    return json.dumps(document, indent=2).replace("##[", "#\\u0023[").replace("##vso[", "#\\u0023vso[").replace("\x7f", "\\u007f") + "\n"
+
+
+def _finding(result: Result) -> dict[str, object]:
+    edits = [{**_range(edit.place), "text": edit.text} for edit in result.edits]
+    return {
+        "rule": result.rule,
+        "severity": str(result.severity),
+        "message": result.message,
+        **_range(result.place),
+        "help": result.help,
+        "via": result.via,
+        "related": [{**_range(place), "message": place.label} for place in result.related],
+        "fix": {"safe": result.safe_fix, "edits": edits} if edits else None,
+        "fingerprint": result.fingerprint,
+    }
+
+
+def _range(place: Place) -> dict[str, object]:
+    return dict(zip(("path", "line", "column", "end_line", "end_column"), place, strict=False))

@@ -1,0 +1,102 @@
+"""The formats that people read: `text`, laid out as rustc does, and `concise`."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from cfgcheck.engine.result import Excerpt, Place, Report, Result
+from cfgcheck.report.inert import inert, inert_path
+from cfgcheck.text.finding import Severity
+
+_SEVERITY = {Severity.ERROR: "1;31", Severity.WARNING: "1;33", Severity.INFO: "1;36"}
+_FRAME, _BOLD = "1;34", "1"
+_MOST_RELATED = 4
+
+
+class Painter:
+    def __init__(self, colour: bool) -> None:
+        self.colour = colour
+
+    def __call__(self, style: str, text: str) -> str:
+        return f"\x1b[{style}m{text}\x1b[0m" if self.colour else text
+
+
+def as_text(report: Report, colour: bool) -> str:
+    return "".join(f"{line}\n" for result in report.results for line in _finding(result, Painter(colour)))
+
+
+def as_concise(report: Report, colour: bool) -> str:
+    return "".join(f"{_position(each.place)}: {_headline(each, Painter(colour))}\n" for each in report.results)
+
+
+def summary(report: Report, hidden: Sequence[Result]) -> str:
+    """One line on a report that holds what is shown."""
+    if not report.files and not report.results:
+        return "Nothing was checked: no boot configuration was found (--verbose says why)."
+    counts = Counter(result.severity for result in report.results)
+    found = [count(counts[level], str(level), "" if level is Severity.INFO else "s") for level in reversed(Severity) if counts[level]]
+    line = f"{', '.join(found) or 'No findings'} in {count(len(report.files), 'file')}"
+    if fixable := sum(bool(result.edits and result.safe_fix) for result in report.results):
+        line += f"; --fix mends {fixable}"
+    if hidden:
+        line += f"; --min-severity {min(result.severity for result in hidden)!s} shows {len(hidden)} more"
+    return f"{line}."
+
+
+def count(number: int, noun: str, plural: str = "s") -> str:
+    return f"{number} {noun}{plural * (number != 1)}"
+
+
+def _position(place: Place) -> str:
+    return f"{inert_path(place.path)}:{place.line}:{place.column}"
+
+
+def _headline(result: Result, paint: Painter) -> str:
+    return paint(_SEVERITY[result.severity], f"{result.severity!s}[{result.rule}]") + paint(_BOLD, f": {inert(result.message)}")
+
+
+def _finding(result: Result, paint: Painter) -> Iterator[str]:
+    places = [result.place, *result.related[:_MOST_RELATED]]
+    margin = " " * len(str(max(place.excerpts[-1].line for place in places)))
+    yield _headline(result, paint)
+    for path in dict.fromkeys(place.path for place in places):
+        here = [place for place in places if place.path == path]
+        yield f"{margin}{paint(_FRAME, '-->' if here[0] is result.place else ':::')} {_position(here[0])}"
+        yield paint(_FRAME, f"{margin} |")
+        yield from _annotated(result, here, margin, paint)
+        yield paint(_FRAME, f"{margin} |")
+    remarks = {
+        "also": ", ".join(f"{place.path}:{place.line}" for place in result.related[_MOST_RELATED:]),
+        "via": " > ".join(result.via),
+        "help": result.help,
+    }
+    yield from (f"{margin} {paint(_FRAME, '=')} {paint(_BOLD, name)}: {inert(text)}" for name, text in remarks.items() if text)
+    yield ""
+
+
+def _annotated(result: Result, places: list[Place], margin: str, paint: Painter) -> Iterator[str]:
+    marks = [(each, place) for place in places for each in (place.excerpts if place is result.place else place.excerpts[:1])]
+    previous: Excerpt | None = None
+    for excerpt, place in sorted(marks, key=lambda mark: mark[0].line):
+        if previous and excerpt.line > previous.line + 1:
+            yield paint(_FRAME, "...")
+        text = inert(excerpt.text)
+        if not previous or previous[:2] != excerpt[:2]:
+            yield f"{paint(_FRAME, f'{excerpt.line:>{len(margin)}} |')} {_spaced(text)}".rstrip()
+        style, mark = (_SEVERITY[result.severity], "^") if place is result.place else (_FRAME, "-")
+        underline = f"{mark * max(_width(text[excerpt.start : excerpt.end]), 1)} {inert(place.label)}".rstrip()
+        yield f"{paint(_FRAME, f'{margin} |')} {' ' * _width(text[: excerpt.start])}{paint(style, underline)}"
+        previous = excerpt
+
+
+def _spaced(text: str) -> str:
+    return text.replace("\t", "    ")
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(_spaced(text))
+    from unicodedata import category, east_asian_width
+
+    return sum(2 if east_asian_width(c) in "WF" else category(c) not in ("Mn", "Me", "Cf") for c in _spaced(text))

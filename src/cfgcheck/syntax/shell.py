@@ -1,0 +1,333 @@
+"""The grammar of POSIX sh, with bash's additions noted as they are met."""
+
+from __future__ import annotations
+
+import re
+
+from cfgcheck.syntax.shell_nodes import (
+    Assignment, Block, Branch, Chain, For, Function, Group, Literal, Pipeline, Program, Redirect, Redirected, Simple,
+    Statement, Substitution, While, Word,
+)
+from cfgcheck.syntax.shell_words import WordReader
+from cfgcheck.text.mapped import HOLE, ParseError, Text, substitute
+
+_BLANKS = re.compile(r"(?:[ \t]++|\\\n)*+(?:#.*)?")
+_RESERVED = re.compile(
+    r"(?:if|then|elif|else|fi|do|done|case|esac|while|until|for|select|function|[{}!]|\[\[)(?![^\s;&|()<>])|;;&?|;&|[()]"
+)
+_REDIRECT = re.compile(r"(\d*|\{\w+\})(<<<|<<-?|&>>?|>>|>\||[<>]&|<>|[<>](?!\())")
+_ASSIGNMENT = re.compile(rf"([A-Za-z_{HOLE}][\w{HOLE}]*+)(\[[^]\n]*+\])?(\+?)=")
+_CLOSERS = frozenset(["then", "elif", "else", "fi", "do", "done", "esac", "}", ")", ";;", ";&", ";;&"])
+_DECLARATIONS = frozenset(["export", "local", "declare", "typeset", "readonly"])
+_SYNTAX_ERROR = "stops with a syntax error"
+_REDIRECT_BASHISMS = {
+    "<<<": _SYNTAX_ERROR,
+    "&>": "runs the command in the background and redirects nothing",
+    "&>>": "runs the command in the background and redirects nothing",
+}
+
+
+def parse_shell(text: Text) -> Program:
+    """Raises ParseError."""
+    parser = _Parser(text, 0, [])
+    return Program(parser.script(), tuple(parser.bashisms), tuple(parser.unended))
+
+
+class _Parser(WordReader):
+    def __init__(self, text: Text, depth: int, bashisms: list[tuple[Text, str]]) -> None:
+        super().__init__(text, depth, bashisms)
+        self.awaiting_body: list[Redirect] = []
+        self.unended: list[Text] = []
+
+    def script(self) -> Block:
+        body = self.block()
+        if self.position < len(self.raw):
+            raise self.unexpected()
+        self.here_documents()
+        return body
+
+    def commands_in(self, text: Text) -> Block:
+        with self.deeper():
+            return _Parser(text, self.depth, self.bashisms).script()
+
+    def parenthesised(self, opener: Text) -> Block:
+        body = self.block()
+        self.expect(")", opener)
+        return body
+
+    def blanks(self) -> None:
+        if found := _BLANKS.match(self.raw, self.position):
+            self.position = found.end()
+
+    def line_breaks(self) -> None:
+        self.blanks()
+        while self.sees("\n"):
+            self.position += 1
+            self.here_documents()
+            self.blanks()
+
+    def reserved(self) -> str:
+        found = _RESERVED.match(self.raw, self.position)
+        return found[0] if found else ""
+
+    def unexpected(self) -> ParseError:
+        token = self.match(r"[;&|]+|[()<>]|[^\s;&|()<>]+")
+        if token:
+            return ParseError(self.text.group(token), f"the script does not parse: unexpected `{self.text.group(token)}`")
+        return ParseError(self.text[: self.position].strip()[-1:], "the script does not parse: the command breaks off here")
+
+    def expect(self, closer: str, opener: Text) -> None:
+        if self.reserved() == closer:
+            self.position += len(closer)
+        elif self.position < len(self.raw):
+            raise self.unexpected()
+        elif self.unended:
+            raise self.unclosed(self.unended[0], self.unended[0].raw.strip("'\""))
+        else:
+            raise self.unclosed(opener, closer)
+
+    def block(self) -> Block:
+        statements: list[Statement] = []
+        with self.deeper():
+            self.line_breaks()
+            while self.position < len(self.raw) and self.reserved() not in _CLOSERS:
+                statement = self.chain()
+                if self.sees("&", ";") and not self.reserved():
+                    statement = Group((statement,), True, True) if self.take(1).raw == "&" else statement
+                elif self.position < len(self.raw) and not self.sees("\n") and self.reserved() not in _CLOSERS:
+                    raise self.unexpected()
+                statements.append(statement)
+                self.line_breaks()
+        return tuple(statements)
+
+    def body(self, opener: Text, closer: str | None = None) -> Block:
+        """A block that may not be empty."""
+        statements = self.block()
+        if not statements and self.position < len(self.raw):
+            raise self.unexpected()
+        if closer:
+            self.expect(closer, opener)
+        return statements
+
+    def chain(self) -> Statement:
+        links, operators = [self.pipeline()], []
+        while self.sees("&&", "||"):
+            operators.append(self.take(2).raw)
+            self.line_breaks()
+            links.append(self.pipeline())
+        return Chain(tuple(links), tuple(operators)) if operators else links[0]
+
+    def pipeline(self) -> Statement:
+        negated = False
+        while prefix := self.match(r"!(?=[\s(])|time +(?=[({]|(?:for|while|until|if)\s)"):
+            negated = self.take(len(prefix[0])).raw == "!"
+            self.blanks()
+        stages = [self.command()]
+        while self.sees("|") and not self.sees("||"):
+            if len(pipe := self.take(2 if self.sees("|&") else 1)) == 2:
+                self.bashisms.append((pipe, _SYNTAX_ERROR))
+            self.line_breaks()
+            stages.append(self.command())
+        statement = Pipeline(tuple(stages)) if len(stages) > 1 else stages[0]
+        return Group((statement,), negated=True) if negated else statement
+
+    def command(self) -> Statement:
+        keyword = self.reserved()
+        if not keyword:
+            return self.simple()
+        if keyword in _CLOSERS or keyword == "!":
+            raise self.unexpected()
+        statement = self.compound(keyword)
+        self.blanks()
+        redirects = []
+        while redirect := self.redirect():
+            redirects.append(redirect)
+        return Redirected(statement, tuple(redirects)) if redirects else statement
+
+    def compound(self, keyword: str) -> Statement:
+        start = self.position
+        if self.sees("((") and self.arithmetic(2):
+            self.bashisms.append((self.since(start)[:2], "takes the sum for a command"))
+            return self.arithmetic_command(self.since(start))
+        opener = self.take(len(keyword))
+        match keyword:
+            case "(" | "{":
+                return Group(self.body(opener, ")" if keyword == "(" else "}"), subshell=keyword == "(")
+            case "if":
+                return self.conditional(opener)
+            case "while" | "until":
+                condition = self.body(opener)
+                head = self.since(start).strip(" \t\n;")
+                self.expect("do", opener)
+                return While(condition, self.body(opener, "done"), head, self.since(start))
+            case "for" | "select":
+                return self.iteration(opener)
+            case "case":
+                return self.selection(opener)
+            case "function":
+                self.bashisms.append((opener, _SYNTAX_ERROR))
+                return self.function(self.required_word())
+            case _:
+                return self.double_brackets(opener)
+
+    def arithmetic_command(self, written: Text) -> Statement:
+        """Whatever it names, it may have changed."""
+        value = Word((Substitution((), written),), written)
+        names = re.finditer(r"[A-Za-z_]\w*", written.raw)
+        return Simple(tuple(Assignment(written.group(name), value, False) for name in names), (), (), written)
+
+    def required_word(self) -> Word:
+        self.blanks()
+        if not (word := self.word()):
+            raise self.unexpected()
+        self.blanks()
+        return word
+
+    def conditional(self, opener: Text) -> Statement:
+        arms = []
+        while True:
+            condition = self.body(opener, "then")
+            arms.append((condition, self.body(opener)))
+            if self.reserved() != "elif":
+                break
+            self.take(len("elif"))
+        if self.reserved() == "else":
+            self.take(len("else"))
+            arms.append(((), self.body(opener)))
+        self.expect("fi", opener)
+        return Branch(tuple(arms))
+
+    def iteration(self, opener: Text) -> Statement:
+        self.blanks()
+        start, name, words = self.position, None, []
+        if self.sees("((") and self.arithmetic(2):
+            self.bashisms.append((self.since(start)[:2], _SYNTAX_ERROR))
+        else:
+            name = self.required_word().written
+            self.line_breaks()
+            if self.match(r"in(?![^\s;])"):
+                self.take(2)
+                self.blanks()
+                while word := self.word():
+                    words.append(word)
+                    self.blanks()
+        self.blanks()
+        self.take(self.sees(";"))
+        self.line_breaks()
+        if self.reserved() == "{":
+            return For(name, tuple(words), (self.compound("{"),))
+        self.expect("do", opener)
+        return For(name, tuple(words), self.body(opener, "done"))
+
+    def selection(self, opener: Text) -> Statement:
+        self.required_word()
+        self.line_breaks()
+        if not self.match(r"in\b"):
+            raise self.unexpected()
+        self.take(2)
+        self.line_breaks()
+        arms: list[tuple[Block, Block]] = []
+        while self.position < len(self.raw) and self.reserved() != "esac":
+            self.take(self.sees("("))
+            self.required_word()
+            while self.take(self.sees("|")):
+                self.required_word()
+            self.expect(")", opener)
+            arms.append(((), self.block()))
+            if not self.reserved().startswith(";"):
+                break
+            self.take(len(self.reserved()))
+            self.line_breaks()
+        self.expect("esac", opener)
+        return Branch(tuple(arms))
+
+    def function(self, name: Word) -> Statement:
+        if parentheses := self.match(r"\([ \t]*\)"):
+            self.position = parentheses.end()
+        self.line_breaks()
+        with self.deeper():
+            return Function(name.written, self.command())
+
+    def double_brackets(self, opener: Text) -> Statement:
+        self.bashisms.append((opener, "has no such command, so the test is always false"))
+        start, words = self.position - 2, [Word((Literal(opener, False),), opener)]
+        while words[-1].written.raw != "]]":
+            self.line_breaks()
+            if self.position >= len(self.raw):
+                raise self.unclosed(opener, "]]")
+            if word := self.word():
+                words.append(word)
+            else:
+                self.position += 2 if self.raw[self.position + 1 : self.position + 2] == "#" else 1
+        return Simple((), tuple(words), (), self.since(start))
+
+    def simple(self) -> Statement:
+        start = end = self.position
+        assignments: list[Assignment] = []
+        words: list[Word] = []
+        redirects: list[Redirect] = []
+        while True:
+            declaring = not words or words[0].written.raw in _DECLARATIONS
+            if redirect := self.redirect():
+                redirects.append(redirect)
+            elif declaring and (head := _ASSIGNMENT.match(self.raw, self.position)):
+                assignments.append(self.assignment(head))
+            elif word := self.word():
+                words.append(word)
+            else:
+                break
+            end = self.position
+            self.blanks()
+        if len(words) == 1 and not assignments and self.match(r"\([ \t]*\)"):
+            return self.function(words[0])
+        if end == start:
+            raise self.unexpected()
+        return Simple(tuple(assignments), tuple(words), tuple(redirects), self.text.cut(start, end).strip())
+
+    def assignment(self, head: re.Match[str]) -> Assignment:
+        self.position = start = head.end()
+        if head[2] or head[3]:
+            self.bashisms.append((self.text.group(head), "takes the assignment for a command"))
+        if self.sees("("):
+            self.bashisms.append((self.text.cut(head.start(), start + 1), _SYNTAX_ERROR))
+            opener = self.take(1)
+            self.line_breaks()
+            while self.word():
+                self.line_breaks()
+            self.expect(")", opener)
+            value = Word((Substitution((), self.since(start)),), self.since(start))
+        else:
+            value = self.word() or Word((), self.since(start))
+        return Assignment(self.text.group(head, 1), value, bool(head[2] or head[3]))
+
+    def redirect(self) -> Redirect | None:
+        if not (found := _REDIRECT.match(self.raw, self.position)):
+            return None
+        self.position = found.end()
+        if found[2] in _REDIRECT_BASHISMS:
+            self.bashisms.append((self.text.group(found, 2), _REDIRECT_BASHISMS[found[2]]))
+        redirect = Redirect(found[1], found[2], self.required_word())
+        if found[2] in ("<<", "<<-"):
+            self.awaiting_body.append(redirect)
+        return redirect
+
+    def here_documents(self) -> None:
+        waiting, self.awaiting_body = self.awaiting_body, []
+        for redirect in waiting:
+            marker, start = redirect.target.written, self.position
+            delimiter = re.sub(r"""['"\\]""", "", marker.raw)
+            tabs = r"\t*" if redirect.operator == "<<-" else ""
+            last = re.compile(rf"(?m)^{tabs}{re.escape(delimiter)}(?:\n|\Z|(?=\)))").search(self.raw, start)
+            if not last:
+                self.unended.append(marker)
+            self.position = last.end() if last else len(self.raw)
+            body = self.text.cut(start, last.start() if last else len(self.raw))
+            if tabs:
+                body = substitute(body, r"(?m)^\t+", lambda _: "")
+            redirect.target = Word((Literal(body, True),), body) if delimiter != marker.raw else self.expanded(body)
+
+    def expanded(self, body: Text) -> Word:
+        try:
+            return Word(tuple(_Parser(body, self.depth, self.bashisms).double_quoted(None)), body)
+        except ParseError:  # the shell reads a body only when its command runs, and then fails that command alone
+            return Word((Substitution((), body),), body)

@@ -1,0 +1,116 @@
+"""The tree that a shell script is read into."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from cfgcheck.text.mapped import Text
+
+
+class Literal(NamedTuple):
+    text: Text
+    quoted: bool
+
+
+class Variable(NamedTuple):
+    name: str
+    written: Text
+    quoted: bool
+    operator: str = ""
+    """What follows the name in braces, such as `:-`; `?` for anything that we do not evaluate."""
+
+
+class Substitution(NamedTuple):
+    """`$(...)`, backquotes or `<(...)`; arithmetic and arrays have no body."""
+
+    body: Block
+    written: Text
+
+
+Part = Literal | Variable | Substitution
+
+
+class Word(NamedTuple):
+    parts: tuple[Part, ...]
+    written: Text
+
+
+@dataclass(slots=True)
+class Redirect:
+    descriptor: str
+    operator: str
+    target: Word
+    """For a here-document, its body; that is filled in when the line ends."""
+
+
+class Assignment(NamedTuple):
+    name: Text
+    value: Word
+    append: bool
+
+
+class Simple(NamedTuple):
+    assignments: tuple[Assignment, ...]
+    words: tuple[Word, ...]
+    redirects: tuple[Redirect, ...]
+    written: Text
+
+
+class Pipeline(NamedTuple):
+    stages: Block
+
+
+class Chain(NamedTuple):
+    """Commands joined by `&&` and `||`."""
+
+    links: Block
+    operators: tuple[str, ...]
+
+
+class Branch(NamedTuple):
+    """`if` or `case`: each arm is a condition and a body."""
+
+    arms: tuple[tuple[Block, Block], ...]
+
+
+class While(NamedTuple):
+    condition: Block
+    body: Block
+    head: Text
+    written: Text
+
+
+class For(NamedTuple):
+    name: Text | None
+    words: tuple[Word, ...]
+    body: Block
+
+
+class Group(NamedTuple):
+    body: Block
+    subshell: bool = False
+    background: bool = False
+    negated: bool = False
+
+
+class Function(NamedTuple):
+    name: Text
+    body: Statement
+
+
+class Redirected(NamedTuple):
+    body: Statement
+    redirects: tuple[Redirect, ...]
+
+
+Statement = Simple | Pipeline | Chain | Branch | While | For | Group | Function | Redirected
+Block = tuple[Statement, ...]
+
+
+class Program(NamedTuple):
+    body: Block
+    bashisms: tuple[tuple[Text, str], ...]
+    """Syntax that POSIX lacks, each with what dash makes of it."""
+    unclosed: tuple[Text, ...]
+    """Here-documents whose last line never comes, and which so swallow the rest of the script."""

@@ -1,0 +1,190 @@
+"""The words of a shell script: quotes, escapes, variables and substitutions."""
+
+from __future__ import annotations
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from cfgcheck.syntax.shell_nodes import Block, Literal, Part, Substitution, Variable, Word
+from cfgcheck.text import limits
+from cfgcheck.text.mapped import LimitExceeded, ParseError, Text, substitute
+
+_BARE = re.compile(r"""[^ \t\n;&|()<>'"\\$`]+""")
+_IN_QUOTES = re.compile(r'[^"\\$`]+')
+_NAME = re.compile(r"[A-Za-z_]\w*|[0-9@*#?$!-]", re.ASCII)
+_BRACED = r"([#!](?=\w))?(\w+|[@*#?$!-])?(:?[-=+?]|.?)"
+_ANSI = {"n": "\n", "t": "\t", "r": "\r"}
+_BAD_SUBSTITUTION = "stops with `Bad substitution`"
+
+
+class WordReader(ABC):
+    def __init__(self, text: Text, depth: int, bashisms: list[tuple[Text, str]]) -> None:
+        self.text = text
+        self.raw = text.raw
+        self.position = 0
+        self.depth = depth
+        self.bashisms = bashisms
+
+    @abstractmethod
+    def parenthesised(self, opener: Text) -> Block:
+        """The commands up to and past the next `)`."""
+
+    @abstractmethod
+    def commands_in(self, text: Text) -> Block: ...
+
+    def since(self, start: int) -> Text:
+        return self.text.cut(start, self.position)
+
+    def take(self, length: int) -> Text:
+        self.position = min(self.position + length, len(self.raw))
+        return self.since(max(self.position - length, 0))
+
+    def sees(self, *prefixes: str) -> bool:
+        return self.raw.startswith(prefixes, self.position)
+
+    def match(self, pattern: str) -> re.Match[str] | None:
+        return re.compile(pattern).match(self.raw, self.position)
+
+    def unclosed(self, opener: Text, closer: str) -> ParseError:
+        return ParseError(opener, f"the script does not parse: `{opener}` is never closed", f"add the missing `{closer}`")
+
+    @contextmanager
+    def deeper(self) -> Iterator[None]:
+        self.depth += 1
+        if self.depth > limits.NESTING:
+            raise LimitExceeded(self.text[self.position - 1 : self.position], f"nested deeper than {limits.NESTING} levels")
+        yield
+        self.depth -= 1
+
+    def word(self) -> Word | None:
+        start, parts = self.position, list[Part]()
+        while self.position < len(self.raw):
+            if bare := _BARE.match(self.raw, self.position):
+                self.position = bare.end()
+                parts.append(Literal(self.text.group(bare), False))
+                if "{" in bare[0] and (braces := re.search(r"\{[^{},.]*+(?:,|\.\.)[^{}]*+\}", bare[0])):
+                    self.bashisms.append((self.text.group(bare).group(braces), "keeps the braces as they are"))
+                continue
+            special = self.special(after_glob=bool(parts) and self.raw[self.position - 1] in "?*+@!")
+            if special is None:
+                break
+            parts += special
+        if self.position == start:
+            return None
+        return Word(tuple(parts), self.since(start))
+
+    def special(self, after_glob: bool) -> list[Part] | None:
+        """The quoted or expanded piece that starts here; None at the end of the word."""
+        start, character = self.position, self.raw[self.position]
+        if character == "'":
+            end = self.raw.find("'", start + 1)
+            if end < 0:
+                raise self.unclosed(self.take(1), "'")
+            return [Literal(self.take(end + 1 - start)[1:-1].quoted(_single_quoted), True)]
+        if character == '"':
+            return self.double_quoted(self.take(1))
+        if character == "\\":
+            pair = self.take(2)
+            return [] if pair.raw == "\\\n" else [Literal(pair.becomes(pair.raw[-1]), True)]
+        if character in "$`":
+            return [self.expansion(quoted=False)]
+        if self.sees("<(", ">("):
+            self.bashisms.append((opener := self.take(2), "stops with a syntax error"))
+            return [Substitution(self.parenthesised(opener), self.since(start))]
+        if character == "(" and after_glob and not self.sees("()"):
+            self.balanced(self.take(1))
+            return [Substitution((), self.since(start))]
+        return None
+
+    def double_quoted(self, opener: Text | None) -> list[Part]:
+        """Up to the closing quote; with no opener, up to the end, as in a here-document."""
+        parts: list[Part] = [Literal(self.since(self.position), True)]
+        escapable, escape = ('$`"\\\n', _double_quoted) if opener else ("$`\\\n", _in_here_document)
+        while self.position < len(self.raw):
+            character = self.raw[self.position]
+            if run := _IN_QUOTES.match(self.raw, self.position):
+                parts.append(Literal(self.take(len(run[0])).quoted(escape), True))
+            elif character == '"' and opener:
+                self.position += 1
+                return parts
+            elif character in "$`":
+                parts.append(self.expansion(quoted=True))
+            elif character == "\\" and self.raw[self.position + 1 : self.position + 2] in tuple(escapable):
+                pair = self.take(2)
+                parts.append(Literal(pair.becomes(pair.raw[1].strip("\n")).quoted(escape), True))
+            else:
+                parts.append(Literal(self.take(1).quoted(escape), True))
+        if opener:
+            raise self.unclosed(opener, '"')
+        return parts
+
+    def expansion(self, quoted: bool) -> Part:
+        start = self.position
+        if self.sees("`"):
+            if not (backquoted := self.match(r"`((?:[^`\\]++|\\[\s\S])*+)`")):
+                raise self.unclosed(self.take(1), "`")
+            self.position = backquoted.end()
+            inner = substitute(self.text.group(backquoted, 1), r'\\([`\\$"])' if quoted else r"\\([`\\$])", lambda m: m[1])
+            return Substitution(self.commands_in(inner), self.since(start))
+        if self.sees("$((") and self.arithmetic(3):
+            return Substitution((), self.since(start))
+        if self.sees("$("):
+            return Substitution(self.parenthesised(self.take(2)), self.since(start))
+        if self.sees("${"):
+            return self.braced(quoted)
+        if not quoted and (ansi := self.match(r"\$'((?:[^'\\]++|\\[\s\S])*+)'")):
+            self.bashisms.append((self.take(len(ansi[0]))[:2], "keeps the `$` and the backslashes"))
+            return Literal(substitute(self.text.group(ansi, 1), r"\\(.)", lambda m: _ANSI.get(m[1], m[1])), True)
+        if name := _NAME.match(self.raw, start + 1):
+            return Variable(name[0], self.take(len(name[0]) + 1), quoted)
+        return Literal(self.take(1), quoted)
+
+    def arithmetic(self, opener: int) -> bool:
+        """Step over `((...))`; stay put where the parentheses turn out to be subshells."""
+        start = self.position
+        self.balanced(self.take(opener))
+        if self.sees(")"):
+            self.position += 1
+            return True
+        self.position = start
+        return False
+
+    def balanced(self, opener: Text) -> None:
+        level = 1
+        for parenthesis in re.compile("[()]").finditer(self.raw, self.position):
+            level += 1 if parenthesis[0] == "(" else -1
+            if not level:
+                self.position = parenthesis.end()
+                return
+        raise self.unclosed(opener, ")")
+
+    def braced(self, quoted: bool) -> Part:
+        start, opener = self.position, self.take(2)
+        head = self.match(_BRACED)
+        prefix, name, operator = (group or "" for group in head.groups()) if head else ("", "", "")
+        with self.deeper():
+            while not self.sees("}"):
+                if self.position >= len(self.raw):
+                    raise self.unclosed(opener, "}")
+                lone_quote = quoted and self.sees("'") and not self.match(r"'[^'\n]*'")
+                if lone_quote or not self.sees("'", '"', "\\", "$", "`") or self.special(after_glob=False) is None:
+                    self.position += 1
+        self.position += 1
+        if name and (prefix == "!" or operator in ("/", "^", ",", ":", "[", "@")):
+            self.bashisms.append((self.since(start), _BAD_SUBSTITUTION))
+        plain = not prefix and operator == "}"
+        return Variable(name, self.since(start), quoted, "" if plain else operator if operator[-1:] in "-=+" else "?")
+
+
+def _single_quoted(text: str) -> str:
+    return text.replace("'", "'\\''")
+
+
+def _double_quoted(text: str) -> str:
+    return re.sub(r'([$`"\\])', r"\\\1", text)
+
+
+def _in_here_document(text: str) -> str:
+    return re.sub(r"([$`\\])", r"\\\1", text)

@@ -27,7 +27,9 @@ from cfgcheck.text.mapped import FileText
 from cfgcheck.text.source import Source
 
 SUFFIXES = (".service", ".socket", ".timer", ".mount", ".automount", ".path", ".target", ".slice")
-ABOUT_THE_HOST = r"is not executable|Failed to create|not found|not loaded|not safe|ordering cycle|Two services|Job |Found |man "
+ABOUT_THE_HOST = (
+    r"is not executable|Failed to create|not found|not loaded|not safe|ordering cycle|Two services|Job |Found |man "
+)
 JUNK = ("maybe", "-1", "5x", "relative/path", '"yes"', "1GB", "99999999", "a,b", "0", "yes", "10", "/srv", "")
 Mutation = Callable[[str, str, random.Random], str]
 

@@ -280,7 +280,9 @@ def invalid_unit_value(machine: Machine) -> Iterator[Finding]:
         if version and VALUE_SINCE.get(prefix, 0) > version:
             yield Finding(value, f"{prefix} came with systemd {VALUE_SINCE[prefix]}; {version} ignores this line")
         if directive.needs_value and not value:
-            yield Finding(key, f"an empty {key}= resets nothing: systemd ignores it", "give it a value", Severity.WARNING)
+            yield Finding(
+                key, f"an empty {key}= resets nothing: systemd ignores it", "give it a value", Severity.WARNING
+            )
         refusal = next(refusals(setting, directive), None)
         if refusal and (unit.installed or not re.search(r"\$\{|\{\{|<.+>|@\w+@|__\w+__", refusal.at.raw)):
             fatal = directive.fatal and not value.raw.startswith("-")

@@ -27,5 +27,9 @@ def input_settings(arguments: Namespace) -> Settings:
     for name, _ in arguments.target:
         if name not in _TARGETS:
             raise UsageError(f"--target takes {', '.join(_TARGETS)}; not `{name}`")
-    given = Given(dict(arguments.var), tuple(Path(name).absolute() for name in arguments.var_file), dict(arguments.target))
-    return Settings(tuple(paths), given=given, file_type=FileType(arguments.type) if arguments.type else None, overlay=overlay)
+    given = Given(
+        dict(arguments.var), tuple(Path(name).absolute() for name in arguments.var_file), dict(arguments.target)
+    )
+    return Settings(
+        tuple(paths), given=given, file_type=FileType(arguments.type) if arguments.type else None, overlay=overlay
+    )

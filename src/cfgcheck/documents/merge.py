@@ -52,14 +52,20 @@ def _entries(old: Entry, new: Entry, rules: Rules, reading: Reading) -> Entry:
     if "replace" not in options:
         if isinstance(old.value, Mapping) and isinstance(new.value, Mapping):
             return Entry(old.key, _mappings(old.value, new.value, rules, reading))
-        if isinstance(old.value, Sequence) and isinstance(new.value, Sequence) and options & {"recurse_list", "recurse_array"}:
+        if (
+            isinstance(old.value, Sequence)
+            and isinstance(new.value, Sequence)
+            and options & {"recurse_list", "recurse_array"}
+        ):
             if lists & {"append", "prepend"}:
                 first, second = (old.value, new.value) if "append" in lists else (new.value, old.value)
                 return Entry(old.key, Sequence(first.items + second.items, first.written))
             kept, lost = (old, new) if "no_replace" in lists else (new, old)
     if _items(lost.value) - _items(kept.value):
         name = new.key.text
-        outcome = f"replaces an earlier part's `{name}`" if kept is new else f"is dropped for an earlier part's `{name}`"
+        outcome = (
+            f"replaces an earlier part's `{name}`" if kept is new else f"is dropped for an earlier part's `{name}`"
+        )
         finding = Finding(
             name,
             f"this part's `{name}` {outcome}, because the part has no merge rule that joins lists",

@@ -38,7 +38,7 @@ REMARKS = frozenset({Flaw.DEPRECATED, Flaw.UNDOCUMENTED, Flaw.ADDED})
 
 _ANNOTATIONS = {"deprecationMessage": Flaw.DEPRECATED, "x-undocumented": Flaw.UNDOCUMENTED, "x-added": Flaw.ADDED}
 _HANDLED = frozenset(
-    "$comment $id $ref $schema additionalProperties allOf anyOf const default definitions deprecationMessage "  # noqa: SIM905
+    "$comment $id $ref $schema additionalProperties allOf anyOf const default definitions deprecationMessage "
     "description else enum examples format if items maxItems maxLength maximum minItems minProperties minimum not "
     "oneOf pattern patternProperties properties propertyNames required source then title type uniqueItems".split()
 )

@@ -18,8 +18,12 @@ HEADERS = (
 JINJA_HEADER = r"(?i)\s*## template: jinja[^\n]*\n?"
 _MEANT_AS_HEADER = r"(?im)^\ufeff?[ \t]*(?:#[#! ]*cloud[-_ ]?(?:config|init|conf|cfg)s?[ \t:\"']*(?:#.*|\r)?$|#cloud-config\b|cloud-config\r?$)"
 _TELLING_KEYS = "runcmd|bootcmd|write[-_]files|coreos|ssh_pwauth|package_upd?(?:ate|grade)|chpasswd|autoinstall"
-_WEAKER_KEYS = "packages|users|hostname|ssh[-_]authorized[-_]keys|timezone|apt|mounts|fqdn|password|manage_etc_hosts|ntp"
-_UNIT_SECTION = r"(?m)^\ufeff?[ \t]*\[(?:Unit|Service|Socket|Timer|Mount|Automount|Swap|Path|Install|Match|Network|NetDev)\]"
+_WEAKER_KEYS = (
+    "packages|users|hostname|ssh[-_]authorized[-_]keys|timezone|apt|mounts|fqdn|password|manage_etc_hosts|ntp"
+)
+_UNIT_SECTION = (
+    r"(?m)^\ufeff?[ \t]*\[(?:Unit|Service|Socket|Timer|Mount|Automount|Swap|Path|Install|Match|Network|NetDev)\]"
+)
 
 
 def has_key(raw: str, names: str) -> bool:
@@ -39,7 +43,9 @@ def is_mime(raw: str) -> bool:
 
 def meant_as_cloud_config(raw: str) -> bool:
     """A header, right or nearly so, stands before any content."""
-    preamble = re.match(r"\ufeff?(?:[ \t]*(?:(?:#|---|%YAML|cloud-config|\{[{%#]|%\{|<%).*|\r)?(?:\n|\Z)){0,60}", raw[:8192])
+    preamble = re.match(
+        r"\ufeff?(?:[ \t]*(?:(?:#|---|%YAML|cloud-config|\{[{%#]|%\{|<%).*|\r)?(?:\n|\Z)){0,60}", raw[:8192]
+    )
     if not preamble or not re.search(_MEANT_AS_HEADER, preamble[0]):
         return False
     exact = re.search(r"(?im)^\ufeff?\s*#!?cloud-config\b", preamble[0]) and not re.match(r"#! */", raw)
@@ -52,7 +58,9 @@ def by_keys(raw: str, *, delivered: bool) -> DocumentKind | None:
         return None if "AWS::" in raw or '"apiVersion"' in raw or '"$schema"' in raw else DocumentKind.IGNITION
     if re.search(r"(?m)^\ufeff?variant: *[\"']?(?:fcos|flatcar|openshift|r4e|fiot|rhcos)\b", raw):
         return DocumentKind.BUTANE
-    if re.search(r"(?m)^\ufeff?(?:systemd|passwd|storage|networkd):\s*\n +(?:units|users|files|filesystems|disks):", raw):
+    if re.search(
+        r"(?m)^\ufeff?(?:systemd|passwd|storage|networkd):\s*\n +(?:units|users|files|filesystems|disks):", raw
+    ):
         return DocumentKind.CONTAINER_LINUX
     if re.search(r"(?m)^ *(?:ethernets|wifis|bonds|bridges|vlans):|^ *- +type: *[\"']?physical", raw) and (
         re.search(r"(?m)^(?:\ufeff?|network:\s*\n(?: .*\n){0,60}? +)version: *[12]\b", raw)

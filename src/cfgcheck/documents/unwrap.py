@@ -156,7 +156,9 @@ def _nested(document: Document, reading: Reading, depth: int) -> Iterator[Varian
     elif document.kind is DocumentKind.ARCHIVE:
         for number, entry in enumerate(items_of(document.root), 1):
             if (content := text_of(entry) or text_of(entry, "content")) is not None:
-                part = Document(DocumentKind.UNKNOWN, content.within(f"archive entry {number}"), content, evaluated=True)
+                part = Document(
+                    DocumentKind.UNKNOWN, content.within(f"archive entry {number}"), content, evaluated=True
+                )
                 part = part._replace(content_type=text_of(entry, "type"), merge_type=text_of(entry, "Merge-Type"))
                 if part.content_type is None and not sniff.by_header(content.raw):
                     part = part._replace(kind=DocumentKind.CLOUD_CONFIG, needs_header=False)
@@ -197,7 +199,11 @@ def _typed(part: Document, reading: Reading) -> Document:
     right = "text/jinja2" if jinja else next((type_ for type_, kind in _CONTENT_TYPES.items() if kind is header), None)
     if right is None and not declared and not name.startswith("text/"):
         return part._replace(kind=DocumentKind.OPAQUE)
-    effect = f"cloud-init takes this part for {name}" if declared else f"cloud-init has no handler for {name} and skips this part"
+    effect = (
+        f"cloud-init takes this part for {name}"
+        if declared
+        else f"cloud-init has no handler for {name} and skips this part"
+    )
     message = f"{effect}, although its first line makes it {right}" if right else effect
     fix = Fix.replace(at, right) if right else None
     reading.fault("wrong-content-type", Finding(at, message, f"use {right or 'a type that cloud-init knows'}", fix=fix))

@@ -105,7 +105,9 @@ class Discovery:
                     if entry.name not in _SKIPPED and not _is_ignored(f"{entry.path}/", ignores):
                         pending.append((entry.path, ignores))
                 elif entry.is_symlink() and not _links_to_file_in(Path(entry), root):
-                    self.notes.append(f"{display_path(Path(entry))}: a link that leads to no file inside {display_path(root)}")
+                    self.notes.append(
+                        f"{display_path(Path(entry))}: a link that leads to no file inside {display_path(root)}"
+                    )
                 elif entry.is_file() and not is_foreign(entry.name) and not _is_ignored(entry.path, ignores):
                     yield entry.path
 
@@ -153,6 +155,8 @@ def _ignores_in(directory: Path) -> list[Ignored]:
     try:
         spec = GitIgnoreSpec.from_lines(lines)
     except ValueError:  # git skips a pattern that it cannot read
-        spec = GitIgnoreSpec.from_lines(line for line in lines if line.strip("! /") and not line.rstrip().endswith("\\"))
+        spec = GitIgnoreSpec.from_lines(
+            line for line in lines if line.strip("! /") and not line.rstrip().endswith("\\")
+        )
     start = len(str(directory).rstrip(os.sep)) + 1
     return [lambda path: spec.check_file(path[start:]).include]

@@ -20,21 +20,32 @@ def merge(found: Discovery, outcomes: Sequence[Outcome], active: Sequence[Rule],
     for result in (result for outcome in outcomes for result in outcome.results):
         key = (result.rule, result.place[:5], result.inner_line)
         kept = unique.setdefault(key, result)
-        unique[key] = (result if result.severity > kept.severity else kept)._replace(involves=kept.involves | result.involves)
+        unique[key] = (result if result.severity > kept.severity else kept)._replace(
+            involves=kept.involves | result.involves
+        )
     suppressions = {each.place[:3]: each for outcome in outcomes for each in outcome.suppressions}
     errors = [*found.errors, *(error for outcome in outcomes for error in outcome.errors)]
     results, unused = _suppress(list(unique.values()), list(suppressions.values()), rules)
     if not errors and rules[_UNUSED] in active:
         complaints = list(_complaints(unused, active, rules))
         results += _suppress(complaints, [each for each in unused if each.name == _UNUSED], rules)[0]
-    results = sorted((each for each in results if each.involves & found.scope), key=lambda each: (each.place[:3], each.rule))
-    files = {path: kind for outcome in reversed(outcomes) if found.scope & outcome.files.keys() for path, kind in outcome.files.items()}
+    results = sorted(
+        (each for each in results if each.involves & found.scope), key=lambda each: (each.place[:3], each.rule)
+    )
+    files = {
+        path: kind
+        for outcome in reversed(outcomes)
+        if found.scope & outcome.files.keys()
+        for path, kind in outcome.files.items()
+    }
     passed_over = [note for note in found.notes if note.rpartition(": ")[0] not in files]
     notes = [*passed_over, *dict.fromkeys(note for outcome in outcomes for note in outcome.notes)]
     return Report(list(_fingerprinted(results)), dict(sorted(files.items())), errors, notes)
 
 
-def _suppress(results: list[Result], suppressions: list[Suppression], rules: Mapping[str, Rule]) -> tuple[list[Result], list[Suppression]]:
+def _suppress(
+    results: list[Result], suppressions: list[Suppression], rules: Mapping[str, Rule]
+) -> tuple[list[Result], list[Suppression]]:
     """The results that remain, and the suppressions that hid none."""
     by_line: dict[tuple[str, str, int], list[Suppression]] = {}
     for each in suppressions:

@@ -62,4 +62,8 @@ def _suspects(text: str, *, prose: bool = False) -> list[tuple[int, int]]:
     if not re.search(r"(?i)pass|secret|token|key|@|\$\w\w?\$|A[KS]IA|gh._|_pat_|glpat|xox|[\w+/]{60}", text):
         return []
     matches = re.finditer(_BY_LOOKS, text)
-    return [match.span(match.lastgroup) for match in matches if match.lastgroup and not (prose and match.lastgroup == "bare")]
+    return [
+        match.span(match.lastgroup)
+        for match in matches
+        if match.lastgroup and not (prose and match.lastgroup == "bare")
+    ]

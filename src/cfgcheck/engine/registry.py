@@ -38,7 +38,9 @@ def named(names: Iterable[str], rules: Mapping[str, Rule]) -> set[str]:
 
 def unknown_rule(name: str, rules: Mapping[str, Rule]) -> str:
     near = closest(name, {*rules, *(rule.topic for rule in rules.values())})
-    return f"no rule or topic is called `{name}`; " + (f"did you mean `{near}`?" if near else "`cfgcheck rules` lists them")
+    return f"no rule or topic is called `{name}`; " + (
+        f"did you mean `{near}`?" if near else "`cfgcheck rules` lists them"
+    )
 
 
 def selected(select: Iterable[str], ignore: Iterable[str], rules: Mapping[str, Rule]) -> list[Rule]:

@@ -43,7 +43,9 @@ def waiver(name: Text, region: Text, redactor: Redactor) -> Suppression:
 def _reach(source: Source, own: int) -> range:
     """The comment's line or the next that is no comment, with its continuation lines and all that is indented under it."""
     count, first = len(source.line_starts), own
-    while first < min(count, own + 50) and (re.match(_ONLY_COMMENT, source.line(first)) or not source.line(first).strip()):
+    while first < min(count, own + 50) and (
+        re.match(_ONLY_COMMENT, source.line(first)) or not source.line(first).strip()
+    ):
         first += 1
     last, indent = first, _indent(source.line(first))
     while last < count:

@@ -66,8 +66,16 @@ def recognise(path: str, data: bytes) -> FileType | None:
         return FileType.TERRAFORM
     suffix = suffix_of(name)
     named = ("data" in name or "cloud" in name) and re.search(_USER_DATA_NAME, name) is not None
-    unit_name = suffix in _UNIT_SUFFIXES or (suffix == "conf" and folder.endswith(".d") and suffix_of(folder[:-2]) in _UNIT_SUFFIXES)
-    if not (named or unit_name or folder.endswith("data") or name.startswith("network-config") or any(sign in data for sign in _SIGNS)):
+    unit_name = suffix in _UNIT_SUFFIXES or (
+        suffix == "conf" and folder.endswith(".d") and suffix_of(folder[:-2]) in _UNIT_SUFFIXES
+    )
+    if not (
+        named
+        or unit_name
+        or folder.endswith("data")
+        or name.startswith("network-config")
+        or any(sign in data for sign in _SIGNS)
+    ):
         return None
     if data.startswith(b"\x1f\x8b"):
         return FileType.USER_DATA if named and not name.endswith(".tar.gz") else None
@@ -85,7 +93,11 @@ def _script(raw: str, named: bool) -> FileType | None:
     if not re.match(r"\ufeff?\s*(?:#!.*\b(?:ba|da|a)?sh\b|(?!#!)\S)", raw):
         return None
     # A script that makes user-data, or that someone runs with arguments, is not itself user-data.
-    if named and "#!" in raw[:200] and not re.search(r"#cloud-config|\busage\b|getopts|\bqm |virt-install|cloud-localds", raw, re.IGNORECASE):
+    if (
+        named
+        and "#!" in raw[:200]
+        and not re.search(r"#cloud-config|\busage\b|getopts|\bqm |virt-install|cloud-localds", raw, re.IGNORECASE)
+    ):
         return FileType.USER_DATA
     return FileType.SCRIPT if named or re.search(_PROVISIONING, raw) else None
 
@@ -96,23 +108,31 @@ def _document(path: str, raw: str, named: bool) -> FileType | None:
     headed = sniff.meant_as_cloud_config(raw)
     if (headed or kind) and ("cloud.cfg" in path or sniff.has_key(raw, "datasource_list|cloud_init_modules")):
         return FileType.CLOUD_CFG
-    if kind is DocumentKind.NETWORK_CONFIG and (not headed or "network" in name) or name == "network-config":
+    if (kind is DocumentKind.NETWORK_CONFIG and (not headed or "network" in name)) or name == "network-config":
         return FileType.NETWORK_CONFIG
     if re.match(sniff.JINJA_HEADER, raw) or re.match(r"\s*#cloud-boothook", raw):
         return FileType.USER_DATA
-    if re.search(r"(?im)^content-type: *text/(?:cloud-|x-shellscript)", raw) and re.match(r"(?i)\s*(?:--|content-|mime-|from)", raw):
+    if re.search(r"(?im)^content-type: *text/(?:cloud-|x-shellscript)", raw) and re.match(
+        r"(?i)\s*(?:--|content-|mime-|from)", raw
+    ):
         return FileType.USER_DATA
-    if named and (headed or kind or name in ("user-data", "user_data", "userdata") and _might_be_user_data(raw)):
+    if named and (headed or kind or (name in ("user-data", "user_data", "userdata") and _might_be_user_data(raw))):
         return FileType.USER_DATA
     if kind is DocumentKind.IGNITION:
         return FileType.IGNITION
     if headed or (kind and not sniff.has_key(raw, "apiVersion|Resources|hosts|jobs|k3os")):
-        return FileType.BUTANE if kind in (DocumentKind.BUTANE, DocumentKind.CONTAINER_LINUX) and not headed else FileType.CLOUD_CONFIG
+        return (
+            FileType.BUTANE
+            if kind in (DocumentKind.BUTANE, DocumentKind.CONTAINER_LINUX) and not headed
+            else FileType.CLOUD_CONFIG
+        )
     return None
 
 
 def _might_be_user_data(raw: str) -> bool:
-    return any(line.strip() and not line.startswith("#") for line in raw[:4096].splitlines()) and not sniff.is_for_another_system(raw)
+    return any(
+        line.strip() and not line.startswith("#") for line in raw[:4096].splitlines()
+    ) and not sniff.is_for_another_system(raw)
 
 
 def _wrapper(raw: str, suffix: str) -> FileType | None:

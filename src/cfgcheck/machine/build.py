@@ -43,7 +43,9 @@ def _machines(instance: host.Instance, reading: Reading) -> Iterator[Machine]:
 
 def _documents(payload: host.Payload, instance: host.Instance, reading: Reading) -> Iterator[Variants]:
     text, role = payload.text, payload.role
-    outline = Document(DocumentKind.UNKNOWN, text, text, delivered=role is not host.Role.FILE, evaluated=instance.evaluated)
+    outline = Document(
+        DocumentKind.UNKNOWN, text, text, delivered=role is not host.Role.FILE, evaluated=instance.evaluated
+    )
     if payload.kind:
         outline = outline._replace(kind=payload.kind, needs_header=outline.delivered)
     elif role is host.Role.NETWORK_CONFIG:
@@ -58,7 +60,9 @@ def _documents(payload: host.Payload, instance: host.Instance, reading: Reading)
 
 def _machine(instance: host.Instance, documents: list[Document], reading: Reading) -> Machine:
     boot = Boot(reading)
-    config = merge((each for each in documents if each.kind in (DocumentKind.CLOUD_CONFIG, DocumentKind.COREOS)), reading)
+    config = merge(
+        (each for each in documents if each.kind in (DocumentKind.CLOUD_CONFIG, DocumentKind.COREOS)), reading
+    )
     if config:
         (read_coreos if "coreos" in config.by_key else read_cloud_config)(boot, config)
     for document in documents:

@@ -9,7 +9,18 @@ from cfgcheck.machine.command import Context
 from cfgcheck.machine.disk import declared_mode
 from cfgcheck.machine.facts import File, Group, Mount, Package, SshKey, Stage, User, Writer
 from cfgcheck.machine.launch import run_script
-from cfgcheck.syntax.nodes import Mapping, Node, Scalar, Sequence, entries_of, get, items_of, text_of, texts_of, value_of
+from cfgcheck.syntax.nodes import (
+    Mapping,
+    Node,
+    Scalar,
+    Sequence,
+    entries_of,
+    get,
+    items_of,
+    text_of,
+    texts_of,
+    value_of,
+)
 from cfgcheck.text.encoding import decode_base64
 from cfgcheck.text.mapped import HOLE, Text, concat, join, substitute
 
@@ -65,7 +76,9 @@ def write_declared_file(boot: Boot, entry: Node, stage: Stage, *, coreos: bool =
     url, owner = text_of(entry, "source", "uri"), text_of(entry, "owner")
     content = None if url else _content(entry, path)
     when = boot.now(stage)
-    boot.disk.write(File(path, content, mode, when, Writer.WRITE_FILES, owner, _is_true(entry, "append"), url=url, node=entry))
+    boot.disk.write(
+        File(path, content, mode, when, Writer.WRITE_FILES, owner, _is_true(entry, "append"), url=url, node=entry)
+    )
 
 
 def _content(entry: Node, path: Text) -> Text | None:

@@ -25,7 +25,11 @@ def container_of(command: Command) -> Started | None:
         image,
         command.at,
         command.value("name"),
-        {name.raw: value for name, value in (each.partition("=") for each in values.get("env", ())) if value is not None},
+        {
+            name.raw: value
+            for name, value in (each.partition("=") for each in values.get("env", ()))
+            if value is not None
+        },
         tuple((parts[0], parts[1]) for each in values.get("volume", ()) if len(parts := each.split(":")) > 1),
         tuple(values.get("publish", ())),
         str(command.value("network")) == "host",
@@ -55,7 +59,9 @@ def pod_containers(file: File) -> Iterator[Started]:
 
 
 def _pod(pod: Node) -> Iterator[Started]:
-    on_host = {str(text_of(each, "name")): text_of(each, "hostPath", "path") for each in items_of(pod, "spec", "volumes")}
+    on_host = {
+        str(text_of(each, "name")): text_of(each, "hostPath", "path") for each in items_of(pod, "spec", "volumes")
+    }
     for spec in (*items_of(pod, "spec", "initContainers"), *items_of(pod, "spec", "containers")):
         if (image := text_of(spec, "image")) is None:
             continue
@@ -65,7 +71,9 @@ def _pod(pod: Node) -> Iterator[Started]:
             if (outside := on_host.get(str(text_of(mount, "name")))) and (inside := text_of(mount, "mountPath"))
         )
         environment = {
-            str(name): text_of(each, "value") or name.unknown() for each in items_of(spec, "env") if (name := text_of(each, "name"))
+            str(name): text_of(each, "value") or name.unknown()
+            for each in items_of(spec, "env")
+            if (name := text_of(each, "name"))
         }
         host_network = value_of(pod, "spec", "hostNetwork") is True
         command, args = ([_references_masked(word) for word in texts_of(spec, key)] for key in ("command", "args"))

@@ -42,7 +42,9 @@ def _accounts(boot: Boot, config: Node) -> None:
     for entry in items_of(config, "users"):
         if (name := text_of(entry, "name")) is not None:
             groups, password = names_in(get(entry, "groups")), text_of(entry, "passwd")
-            boot.users.append(User(name, boot.now(Stage.IGNITION), groups, password_hash=password, locked=False, node=entry))
+            boot.users.append(
+                User(name, boot.now(Stage.IGNITION), groups, password_hash=password, locked=False, node=entry)
+            )
             boot.keys += [SshKey(key, name) for key in texts_of(_find(entry, "ssh_authorized_keys"))]
 
 

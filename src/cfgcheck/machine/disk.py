@@ -41,7 +41,9 @@ class Disk:
         if index is not None and file.append:
             # Either arm of a condition may have written, so neither's lines are certain.
             certain = file.content is not None and not file.conditional
-            line = file.content if certain and file.content is not None else file.path.unknown() + file.path.becomes("\n")
+            line = (
+                file.content if certain and file.content is not None else file.path.unknown() + file.path.becomes("\n")
+            )
             self._appended.setdefault(index, []).append(line)
             if file.mode.stated:
                 self.change(location, mode=file.mode)
@@ -71,7 +73,11 @@ class Disk:
 
             self._searched += len(self._current)
             glob = posixpath.normpath(pattern.raw).replace(HOLE, "*")
-            names = [n for n in self._current if n == location or fnmatchcase(n, glob) or (recursive and fnmatchcase(n, f"{glob}/*"))]
+            names = [
+                n
+                for n in self._current
+                if n == location or fnmatchcase(n, glob) or (recursive and fnmatchcase(n, f"{glob}/*"))
+            ]
         return iter([self._settled(self._current[name]) for name in names])
 
     def _settled(self, index: int) -> File:

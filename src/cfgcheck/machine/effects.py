@@ -55,7 +55,9 @@ def _mkdir(boot: Boot, command: Command) -> None:
         mode = octal_mode(stated) if stated else default_mode(path, command.context, 0o777)
         if stated or not boot.disk.holds(location_of(path)):
             conditional = command.context.conditional
-            boot.disk.write(File(path, None, mode, command.when, Writer.COMMAND, directory=True, conditional=conditional))
+            boot.disk.write(
+                File(path, None, mode, command.when, Writer.COMMAND, directory=True, conditional=conditional)
+            )
 
 
 def _copy(boot: Boot, command: Command) -> None:
@@ -71,11 +73,18 @@ def _copy(boot: Boot, command: Command) -> None:
     into = folder or len(sources) > 1 or (existing and existing.directory)
     into = into or re.search(r"/\.?$|/s?bin$|/systemd/system$|\.d$|^/(?:etc|opt|tmp|root)$", target.raw)
     for source in sources:
-        originals: list[File | None] = [*boot.disk.matching(source)] if source.known or boot.disk.holds(location_of(source)) else []
+        originals: list[File | None] = (
+            [*boot.disk.matching(source)] if source.known or boot.disk.holds(location_of(source)) else []
+        )
         for original in originals or [None]:
             name = (original.path if original else source).split("/")[-1]
             path = target + target[len(target) :].becomes(f"/{name.raw}") if into and name.known else target
-            _copied(boot, command, original, path + target[len(target) :].becomes("/") + name if into and not name.known else path)
+            _copied(
+                boot,
+                command,
+                original,
+                path + target[len(target) :].becomes("/") + name if into and not name.known else path,
+            )
         if not originals and (command.flag("r", "R", "a", "recursive") or "*" in source.raw):
             boot.unknowns.append(command.at)
 
@@ -87,7 +96,9 @@ def _copied(boot: Boot, command: Command, original: File | None, path: Text) -> 
         mode = changed_mode(Mode(0, path), stated) if stated else Mode(0o755, path)
     fresh = File(path, None, mode, command.when, Writer.COMMAND, conditional=command.context.conditional)
     if original:
-        fresh = replace(fresh, content=original.content, url=original.url, edited=original.edited, directory=original.directory)
+        fresh = replace(
+            fresh, content=original.content, url=original.url, edited=original.edited, directory=original.directory
+        )
         if command.program == "mv" and boot.disk.holds(original.location):
             boot.disk.remove(original.location)
     boot.disk.write(fresh)
@@ -135,7 +146,11 @@ def _sed(boot: Boot, command: Command) -> None:
     """A plain word that is replaced becomes a hole; after any other edit the content is only how the file began."""
     if not any(re.match(r"-[a-zA-Z]*i|--in-place", word.raw) for word in command.arguments):
         return
-    edits = [re.fullmatch(r"s(\W)([\w<>@%{}: -]+)\1.*\1g?", word.raw) for word in command.arguments if re.match(r"s\W|[/\d]", word.raw)]
+    edits = [
+        re.fullmatch(r"s(\W)([\w<>@%{}: -]+)\1.*\1g?", word.raw)
+        for word in command.arguments
+        if re.match(r"s\W|[/\d]", word.raw)
+    ]
     for word in command.arguments:
         if file := boot.disk.get(location_of(absolute(word, command.context))):
             content = file.content
@@ -168,8 +183,14 @@ def _download(boot: Boot, command: Command) -> None:
 def _add_user(boot: Boot, command: Command) -> None:
     if command.operands:
         listed = command.value("G", "groups")
-        user = User(command.operands[-1 if command.program == "useradd" else 0], command.when, tuple(listed.split(",")) if listed else ())
-        boot.users.append(replace(user, password_hash=command.value("p", "password"), home=command.value("d", "home", "home-dir")))
+        user = User(
+            command.operands[-1 if command.program == "useradd" else 0],
+            command.when,
+            tuple(listed.split(",")) if listed else (),
+        )
+        boot.users.append(
+            replace(user, password_hash=command.value("p", "password"), home=command.value("d", "home", "home-dir"))
+        )
 
 
 def _add_group(boot: Boot, command: Command) -> None:
@@ -184,7 +205,11 @@ def _install(boot: Boot, command: Command) -> None:
 
 
 def _mount(boot: Boot, command: Command) -> None:
-    if len(command.operands) == 2 and not re.search("bind|remount|move", command.at.raw) and not command.context.conditional:
+    if (
+        len(command.operands) == 2
+        and not re.search("bind|remount|move", command.at.raw)
+        and not command.context.conditional
+    ):
         boot.mounts.append(Mount(command.operands[0], _paths(command)[1], command.when))
 
 
@@ -196,7 +221,9 @@ def _systemctl(boot: Boot, command: Command) -> None:
     blocking = not command.flag("no-block") and not command.context.background
     for word in operands[1:]:
         for done in [verb, *([_WITH_NOW[verb]] if command.flag("now") and verb in _WITH_NOW else [])]:
-            boot.unit_actions.append(UnitAction(done, unit_name(word), word, command.when, command.context.conditional, blocking))
+            boot.unit_actions.append(
+                UnitAction(done, unit_name(word), word, command.when, command.context.conditional, blocking)
+            )
 
 
 def _unpack(boot: Boot, command: Command) -> None:
@@ -205,7 +232,9 @@ def _unpack(boot: Boot, command: Command) -> None:
     if folder is None or folder.known is None or posixpath.normpath(folder.raw) in ("/", "/etc", "/usr", "/usr/local"):
         boot.unknowns.append(command.at)
     else:
-        boot.disk.write(File(folder + folder[len(folder) :].becomes("/*"), None, Mode(None, folder), command.when, Writer.COMMAND))
+        boot.disk.write(
+            File(folder + folder[len(folder) :].becomes("/*"), None, Mode(None, folder), command.when, Writer.COMMAND)
+        )
 
 
 _EFFECTS: dict[str, Callable[[Boot, Command], None]] = {

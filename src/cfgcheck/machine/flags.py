@@ -116,5 +116,9 @@ def _takes(name: str, following: Text, syntax: Syntax) -> bool:
     if syntax.daemon:
         # A word that is all hole may be more flags, unless this flag is known to need it.
         unknown = len(following) == 1 and following.known is None
-        return name not in syntax.switches and not following.raw.startswith("-") and (not unknown or _is_valued(name, syntax))
+        return (
+            name not in syntax.switches
+            and not following.raw.startswith("-")
+            and (not unknown or _is_valued(name, syntax))
+        )
     return _is_valued(name, syntax)

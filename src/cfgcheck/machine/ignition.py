@@ -15,9 +15,17 @@ _STAGE = Stage.IGNITION
 
 
 def read_ignition(boot: Boot, config: Node) -> None:
-    boot.unknowns += [entry.key.text for entry in entries_of(config, "ignition", "config") if entry.value.written.raw not in ("{}", "[]")]
+    boot.unknowns += [
+        entry.key.text
+        for entry in entries_of(config, "ignition", "config")
+        if entry.value.written.raw not in ("{}", "[]")
+    ]
     boot.unknowns += [tree.written for tree in items_of(config, "storage", "trees")]
-    boot.groups += [Group(name, boot.now(_STAGE)) for each in items_of(config, "passwd", "groups") if (name := text_of(each, "name"))]
+    boot.groups += [
+        Group(name, boot.now(_STAGE))
+        for each in items_of(config, "passwd", "groups")
+        if (name := text_of(each, "name"))
+    ]
     for entry in items_of(config, "passwd", "users"):
         _user(boot, entry)
     for section in ("directories", "files", "links"):
@@ -51,14 +59,18 @@ def _file(boot: Boot, entry: Node, section: str) -> None:
     content = text_of(resource, "inline") or (source and _data_url(source))
     url = source if source and not source.raw.startswith("data:") else None
     owner, when = text_of(entry, "user", "name"), boot.now(_STAGE)
-    boot.disk.write(File(path, content, mode, when, Writer.IGNITION, owner, append, section == "directories", url=url, node=entry))
+    boot.disk.write(
+        File(path, content, mode, when, Writer.IGNITION, owner, append, section == "directories", url=url, node=entry)
+    )
 
 
 def _data_url(url: Text) -> Text | None:
     header, data = url.partition(",")
     if data is None or not header.raw.startswith("data:"):
         return None
-    data = substitute(data, r"(?:%[0-9A-Fa-f]{2})+", lambda match: bytes.fromhex(match[0].replace("%", "")).decode("utf-8", "replace"))
+    data = substitute(
+        data, r"(?:%[0-9A-Fa-f]{2})+", lambda match: bytes.fromhex(match[0].replace("%", "")).decode("utf-8", "replace")
+    )
     if not header.raw.endswith(";base64"):
         return data
     decoded = decode_base64(data)

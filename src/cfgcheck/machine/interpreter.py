@@ -63,7 +63,9 @@ class Interpreter:
                 self.iterate(node, context)
             case sh.Group(subshell=True):
                 with self.scope.branch(keep=False):
-                    self.block(node.body, context._replace(subshell=True, background=context.background or node.background))
+                    self.block(
+                        node.body, context._replace(subshell=True, background=context.background or node.background)
+                    )
             case sh.Group():
                 self.block(node.body, context._replace(tolerated=context.tolerated or node.negated))
             case sh.Function():
@@ -73,7 +75,9 @@ class Interpreter:
                 with self.collecting(target is not None) as output:
                     self.statement(node.body, context._replace(unattended=context.unattended and stdin is None))
                 if target is not None:
-                    write_file(self.boot, target, concat([target[:0], *output]), self.scope.applied(context), append=append)
+                    write_file(
+                        self.boot, target, concat([target[:0], *output]), self.scope.applied(context), append=append
+                    )
 
     @contextmanager
     def collecting(self, wanted: bool = True) -> Iterator[list[Text]]:
@@ -97,7 +101,11 @@ class Interpreter:
         uncertain = False
         for index, link in enumerate(node.links):
             is_test = not isinstance(link, sh.Simple) or bool(link.words and link.words[0].written.raw in _TESTS)
-            tolerated = context.tolerated or "||" in node.operators[index : index + 8] or (is_test and link is not node.links[-1])
+            tolerated = (
+                context.tolerated
+                or "||" in node.operators[index : index + 8]
+                or (is_test and link is not node.links[-1])
+            )
             if uncertain:
                 with self.scope.branch():
                     self.statement(link, context._replace(conditional=True, tolerated=tolerated))
@@ -166,7 +174,9 @@ class Interpreter:
         here = self.scope.applied(context)
         program = program_name(argv[0]) if argv else ""
         when = self.boot.now(context.stage)
-        command = Command(tuple(argv), program, node.written, when, here, environment, assignments, stdin, source, target)
+        command = Command(
+            tuple(argv), program, node.written, when, here, environment, assignments, stdin, source, target
+        )
         if name in self.functions and self.depth < _DEEPEST_CALL:
             with self.collecting(target is not None):
                 self.call(name, argv[1:], context._replace(unattended=context.unattended and stdin is None))

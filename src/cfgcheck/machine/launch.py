@@ -58,7 +58,10 @@ def run_script(
     for marker in program.unclosed:
         message = f"no line is exactly `{marker.raw.strip(chr(34) + chr(39))}`, so the here-document swallows the rest of the script"
         if text.raw.rstrip().rpartition("\n")[2].strip() == marker.raw.strip("\"'") or HOLE not in text.raw[-3:]:
-            boot.reading.fault("unclosed-here-document", Finding(marker, message, "end it with that word alone on a line, not indented"))
+            boot.reading.fault(
+                "unclosed-here-document",
+                Finding(marker, message, "end it with that word alone on a line, not indented"),
+            )
     inherited: list[Use] = []
     script = Script(text, shell, label, context.homeless, context.script, program.bashisms, inherited)
     boot.scripts.append(script)
@@ -114,14 +117,29 @@ def _identified(boot: Boot, command: Command) -> Command:
     if not command.argv or command.context.container:
         return command
     word = command.argv[0]
-    locations = [location_of(absolute(word, command.context))] if "/" in word.raw else [f"{d}/{word.raw}" for d in _SEARCHED]
+    locations = (
+        [location_of(absolute(word, command.context))] if "/" in word.raw else [f"{d}/{word.raw}" for d in _SEARCHED]
+    )
     file = next((file for location in locations if (file := boot.disk.get(location))), None)
     return replace(command, file=file) if file else command
 
 
-def _inner(boot: Boot, outer: Command, argv: Sequence[Text], context: Context, environment: Mapping[str, Text]) -> Command:
+def _inner(
+    boot: Boot, outer: Command, argv: Sequence[Text], context: Context, environment: Mapping[str, Text]
+) -> Command:
     when = boot.now(context.stage)
-    return Command(tuple(argv), program_name(argv[0]), outer.at, when, context, environment, (), outer.stdin, outer.piped_from, outer.output)
+    return Command(
+        tuple(argv),
+        program_name(argv[0]),
+        outer.at,
+        when,
+        context,
+        environment,
+        (),
+        outer.stdin,
+        outer.piped_from,
+        outer.output,
+    )
 
 
 def _wrapped(boot: Boot, command: Command) -> Command | None:
@@ -130,7 +148,9 @@ def _wrapped(boot: Boot, command: Command) -> Command | None:
         container, argv = started
         if command.program.endswith("run"):
             boot.containers.append(container)
-        inner = _inner(boot, command, argv, context._replace(container=container, homeless=False), container.environment)
+        inner = _inner(
+            boot, command, argv, context._replace(container=container, homeless=False), container.environment
+        )
         return replace(inner, program=image_program(container.image)) if argv[0] is container.image else inner
     skipped = table("programs")["wrappers"].get(command.program)
     if skipped is None or (command.program == "command" and command.flags):
@@ -164,7 +184,9 @@ def _follow(boot: Boot, command: Command) -> None:
         if (text := command.value("c") or command.stdin) is not None:
             run_script(boot, text, program, context._replace(user=user, homeless=False, cwd=None), shell="")
     elif program == "ssh" or (program == "gcloud" and "ssh" in [word.raw for word in operands[:3]]):
-        text = join(" ", operands[1:]) if program == "ssh" and operands[1:] else command.value("command") or command.stdin
+        text = (
+            join(" ", operands[1:]) if program == "ssh" and operands[1:] else command.value("command") or command.stdin
+        )
         if text is not None:
             run_script(boot, text, "ssh", context._replace(remote=True, homeless=False, cwd=None, user=None), shell="")
     elif command.file and command.file.content is not None:

@@ -34,7 +34,9 @@ def find_listeners(machine: Machine) -> Iterator[Listener]:
     for command in machine.running("etcd", "dockerd", "kube-apiserver", "kubelet"):
         container = command.context.container
         if not container or container.host_network or container.published:
-            found = {"etcd": _etcd, "dockerd": _docker, "kube-apiserver": _apiserver, "kubelet": _kubelet}[command.program](command)
+            found = {"etcd": _etcd, "dockerd": _docker, "kube-apiserver": _apiserver, "kubelet": _kubelet}[
+                command.program
+            ](command)
             ports = container and not container.host_network and {_published(each) for each in container.published}
             yield from (each for each in found if not ports or ("", each.port, each.port, "tcp") in ports)
     for container in machine.containers:
@@ -47,7 +49,11 @@ def find_listeners(machine: Machine) -> Iterator[Listener]:
 
 def _published(text: Text) -> tuple[str, int, int, str] | None:
     parts = re.fullmatch(r"(?:(.*):)?(\d{1,5}):(\d{1,5})(?:/(\w+))?", str(text))
-    return ((parts[1] or "").strip("[]").replace("0.0.0.0", ""), int(parts[2]), int(parts[3]), parts[4] or "tcp") if parts else None
+    return (
+        ((parts[1] or "").strip("[]").replace("0.0.0.0", ""), int(parts[2]), int(parts[3]), parts[4] or "tcp")
+        if parts
+        else None
+    )
 
 
 def _sockets(machine: Machine) -> Iterator[Listener]:
@@ -82,11 +88,19 @@ def _docker(command: Command) -> Iterator[Listener]:
     # Port 2376 is Docker's for TLS, so there an argument that we cannot see is likely to turn it on.
     unseen = command.open or bool(command.flag("config-file"))
     for flag in command.flags:
-        if flag.name == "host" and flag.value and (found := endpoint(flag.value)) and found[0] in ("tcp", "") and (found[0] or found[2]):
+        if (
+            flag.name == "host"
+            and flag.value
+            and (found := endpoint(flag.value))
+            and found[0] in ("tcp", "")
+            and (found[0] or found[2])
+        ):
             port = found[2] or (2376 if verified else 2375)
             authenticated = True if verified else None if unseen and port != 2375 else False
             address = found[1] or "localhost"  # dockerd's own default for an empty host
-            yield _listener(command, port, address, flag.value, "docker", verified or bool(command.flag("tls")), authenticated)
+            yield _listener(
+                command, port, address, flag.value, "docker", verified or bool(command.flag("tls")), authenticated
+            )
 
 
 def _docker_file(machine: Machine) -> Iterator[Listener]:
@@ -103,7 +117,9 @@ def _docker_file(machine: Machine) -> Iterator[Listener]:
             yield Listener(found[2] or 2375, found[1] or "localhost", host, "docker", "dockerd", verified, verified)
 
 
-def _listener(command: Command, port: int, address: str, at: Text, service: str, tls: bool, authenticated: bool | None) -> Listener:
+def _listener(
+    command: Command, port: int, address: str, at: Text, service: str, tls: bool, authenticated: bool | None
+) -> Listener:
     owner = command.context.unit or command.program
     return Listener(port, address, at, service, owner, tls, authenticated, conditional=command.context.conditional)
 
@@ -141,4 +157,6 @@ def _kubelet(command: Command) -> Iterator[Listener]:
     if port := _port(command, "port", 10250):
         wide_open = bool(anonymous and anonymous.truth and mode and mode.raw == "AlwaysAllow")
         at = anonymous.at if anonymous and wide_open else command.argv[0]
-        yield _listener(command, port, str(command.value("address") or ""), at, "kubelet", True, False if wide_open else None)
+        yield _listener(
+            command, port, str(command.value("address") or ""), at, "kubelet", True, False if wide_open else None
+        )

@@ -110,7 +110,9 @@ class Scope:
             self.assign(_UMASK, arguments[-1])
         elif name == "set":
             self.set_options(arguments)
-        elif name in ("read", "unset", "getopts", "mapfile", "readarray", "let") or (name == "printf" and command.flag("v")):
+        elif name in ("read", "unset", "getopts", "mapfile", "readarray", "let") or (
+            name == "printf" and command.flag("v")
+        ):
             self.forget({match[0]: word for word in arguments if (match := re.match(r"[A-Za-z_]\w*", word.raw))})
         elif name == "shift":
             self._arguments = None
@@ -123,7 +125,9 @@ class Scope:
             value = self._arguments[int(name[:4]) - 1]
         if value is None:
             return written.unknown()
-        return value.through(written) if len(value) != 1 or value.known else value.through(written).unknown(str(written))
+        return (
+            value.through(written) if len(value) != 1 or value.known else value.through(written).unknown(str(written))
+        )
 
     def _note(self, name: str, at: Text) -> None:
         if name.lstrip("~") not in self._values and not self._sourced:

@@ -15,7 +15,9 @@ from cfgcheck.machine.unit import Fragment, Unit
 from cfgcheck.schemas import table
 from cfgcheck.text.mapped import HOLE, Text
 
-_UNIT_PATH = rf"/systemd/(?:system|user|network)/([^/]+\.(?:{'|'.join([*UNIT_TYPES, *NETWORK_TYPES])}))(?:\.d/([^/]+\.conf))?$"
+_UNIT_PATH = (
+    rf"/systemd/(?:system|user|network)/([^/]+\.(?:{'|'.join([*UNIT_TYPES, *NETWORK_TYPES])}))(?:\.d/([^/]+\.conf))?$"
+)
 _EXEC = ("ExecCondition", "ExecStartPre", "ExecStart", "ExecStartPost", "ExecReload", "ExecStop", "ExecStopPost")
 
 

@@ -17,19 +17,27 @@ def absolute(path: Text, context: Context) -> Text:
     """A path that begins with a hole may be absolute already, and one whose directory we never saw stays relative."""
     if context.cwd is None or path.raw.startswith("/") or path[:1].known is None:
         return path
-    return path[:0].becomes(f"{context.cwd.raw}/") + path if context.cwd.known else context.cwd + path[:0].becomes("/") + path
+    return (
+        path[:0].becomes(f"{context.cwd.raw}/") + path
+        if context.cwd.known
+        else context.cwd + path[:0].becomes("/") + path
+    )
 
 
 def default_mode(path: Text, context: Context, full: int = 0o666) -> Mode:
     return Mode(None if context.umask is None else full & ~context.umask, path, stated=False)
 
 
-def write_file(boot: Boot, path: Text, content: Text | None, context: Context, *, append: bool = False, url: Text | None = None) -> None:
+def write_file(
+    boot: Boot, path: Text, content: Text | None, context: Context, *, append: bool = False, url: Text | None = None
+) -> None:
     if context.container or not path or path.raw.startswith(("/dev/", "/proc/", "/sys/")):
         return
     path, when = absolute(path, context), boot.now(context.stage)
     mode = default_mode(path, context)
-    boot.disk.write(File(path, content, mode, when, Writer.COMMAND, append=append, conditional=context.conditional, url=url))
+    boot.disk.write(
+        File(path, content, mode, when, Writer.COMMAND, append=append, conditional=context.conditional, url=url)
+    )
 
 
 def output_of(boot: Boot, command: Command) -> Text | None:

@@ -5,14 +5,18 @@ from __future__ import annotations
 import re
 
 # Controls, bidirectional overrides, separators, surrogates and noncharacters.
-_ACTIVE = "[\0-\x08\x0a-\x1f\x7f-\x9f\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufdd0-\ufdef\ufeff\ufffe\uffff]"
+_ACTIVE = (
+    "[\0-\x08\x0a-\x1f\x7f-\x9f\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufdd0-\ufdef\ufeff\ufffe\uffff]"
+)
 _CONTROL_PICTURES = 0x2400
 
 
 def inert(text: str) -> str:
     """One character for each, so columns stay right."""
     if not text.isprintable():
-        text = re.sub(_ACTIVE, lambda match: chr(_CONTROL_PICTURES + ord(match[0])) if match[0] < " " else "\ufffd", text)
+        text = re.sub(
+            _ACTIVE, lambda match: chr(_CONTROL_PICTURES + ord(match[0])) if match[0] < " " else "\ufffd", text
+        )
     # GitHub and Azure Pipelines obey these anywhere in a line.
     return text.replace("##[", "#♯[").replace("##vso[", "#♯vso[")
 

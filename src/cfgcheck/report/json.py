@@ -16,7 +16,13 @@ def as_json(report: Report, colour: bool) -> str:
 
 def dumps(document: object) -> str:
     """ASCII only, and with the commands that CI logs obey anywhere in a line escaped; a JSON reader sees no difference."""
-    return json.dumps(document, indent=2).replace("##[", "#\\u0023[").replace("##vso[", "#\\u0023vso[").replace("\x7f", "\\u007f") + "\n"
+    return (
+        json.dumps(document, indent=2)
+        .replace("##[", "#\\u0023[")
+        .replace("##vso[", "#\\u0023vso[")
+        .replace("\x7f", "\\u007f")
+        + "\n"
+    )
 
 
 def _finding(result: Result) -> dict[str, object]:

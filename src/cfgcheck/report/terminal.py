@@ -35,7 +35,11 @@ def summary(report: Report, hidden: Sequence[Result]) -> str:
     if not report.files and not report.results:
         return "Nothing was checked: no boot configuration was found (--verbose says why)."
     counts = Counter(result.severity for result in report.results)
-    found = [count(counts[level], str(level), "" if level is Severity.INFO else "s") for level in reversed(Severity) if counts[level]]
+    found = [
+        count(counts[level], str(level), "" if level is Severity.INFO else "s")
+        for level in reversed(Severity)
+        if counts[level]
+    ]
     line = f"{', '.join(found) or 'No findings'} in {count(len(report.files), 'file')}"
     if fixable := sum(bool(result.edits and result.safe_fix) for result in report.results):
         line += f"; --fix mends {fixable}"
@@ -53,7 +57,9 @@ def _position(place: Place) -> str:
 
 
 def _headline(result: Result, paint: Painter) -> str:
-    return paint(_SEVERITY[result.severity], f"{result.severity!s}[{result.rule}]") + paint(_BOLD, f": {inert(result.message)}")
+    return paint(_SEVERITY[result.severity], f"{result.severity!s}[{result.rule}]") + paint(
+        _BOLD, f": {inert(result.message)}"
+    )
 
 
 def _finding(result: Result, paint: Painter) -> Iterator[str]:
@@ -71,12 +77,16 @@ def _finding(result: Result, paint: Painter) -> Iterator[str]:
         "via": " > ".join(result.via),
         "help": result.help,
     }
-    yield from (f"{margin} {paint(_FRAME, '=')} {paint(_BOLD, name)}: {inert(text)}" for name, text in remarks.items() if text)
+    yield from (
+        f"{margin} {paint(_FRAME, '=')} {paint(_BOLD, name)}: {inert(text)}" for name, text in remarks.items() if text
+    )
     yield ""
 
 
 def _annotated(result: Result, places: list[Place], margin: str, paint: Painter) -> Iterator[str]:
-    marks = [(each, place) for place in places for each in (place.excerpts if place is result.place else place.excerpts[:1])]
+    marks = [
+        (each, place) for place in places for each in (place.excerpts if place is result.place else place.excerpts[:1])
+    ]
     previous: Excerpt | None = None
     for excerpt, place in sorted(marks, key=lambda mark: mark[0].line):
         if previous and excerpt.line > previous.line + 1:

@@ -82,7 +82,11 @@ class _Parser:
             else:
                 entries.append(self.entry(token, depth + 1))
         written = self.text.cut(start, self.end)
-        return Sequence(tuple(items), written, flow=True) if opener == "[" else Mapping.of(tuple(entries), written, flow=True)
+        return (
+            Sequence(tuple(items), written, flow=True)
+            if opener == "["
+            else Mapping.of(tuple(entries), written, flow=True)
+        )
 
     def after_comma(self, comma: re.Match[str], closer: str) -> re.Match[str]:
         if comma[_MARK] != ",":

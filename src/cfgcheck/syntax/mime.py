@@ -35,11 +35,15 @@ def parse_mime(text: Text, depth: int = 0) -> Iterator[Part]:
         raise LimitExceeded(kind, f"wrapped in more than {limits.WRAPPING_LAYERS} layers")
     header = message.headers["content-type"]
     if not (named := re.search(_BOUNDARY, header.raw)):
-        raise ParseError(header, "the multipart message names no boundary, so none of its parts is read", 'add boundary="..."')
+        raise ParseError(
+            header, "the multipart message names no boundary, so none of its parts is read", 'add boundary="..."'
+        )
     boundary = header.group(named, named.lastindex or 0)
     marks = list(re.finditer(rf"(?m)^--{re.escape(boundary.raw)}(--)?[ \t]*\r?$\n?", message.body.raw))
     if not marks and HOLE not in boundary.raw:
-        raise ParseError(boundary, f"no line is `--{boundary}`, so none of the parts is read", "begin each part with that line")
+        raise ParseError(
+            boundary, f"no line is `--{boundary}`, so none of the parts is read", "begin each part with that line"
+        )
     for mark, following in zip(marks, [*marks[1:], None], strict=False):
         if mark[1]:
             return

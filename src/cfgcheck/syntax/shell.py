@@ -5,8 +5,23 @@ from __future__ import annotations
 import re
 
 from cfgcheck.syntax.shell_nodes import (
-    Assignment, Block, Branch, Chain, For, Function, Group, Literal, Pipeline, Program, Redirect, Redirected, Simple,
-    Statement, Substitution, While, Word,
+    Assignment,
+    Block,
+    Branch,
+    Chain,
+    For,
+    Function,
+    Group,
+    Literal,
+    Pipeline,
+    Program,
+    Redirect,
+    Redirected,
+    Simple,
+    Statement,
+    Substitution,
+    While,
+    Word,
 )
 from cfgcheck.syntax.shell_words import WordReader
 from cfgcheck.text.mapped import HOLE, ParseError, Text, substitute
@@ -73,8 +88,12 @@ class _Parser(WordReader):
     def unexpected(self) -> ParseError:
         token = self.match(r"[;&|]+|[()<>]|[^\s;&|()<>]+")
         if token:
-            return ParseError(self.text.group(token), f"the script does not parse: unexpected `{self.text.group(token)}`")
-        return ParseError(self.text[: self.position].strip()[-1:], "the script does not parse: the command breaks off here")
+            return ParseError(
+                self.text.group(token), f"the script does not parse: unexpected `{self.text.group(token)}`"
+            )
+        return ParseError(
+            self.text[: self.position].strip()[-1:], "the script does not parse: the command breaks off here"
+        )
 
     def expect(self, closer: str, opener: Text) -> None:
         if self.reserved() == closer:

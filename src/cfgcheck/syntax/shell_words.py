@@ -48,13 +48,17 @@ class WordReader(ABC):
         return re.compile(pattern).match(self.raw, self.position)
 
     def unclosed(self, opener: Text, closer: str) -> ParseError:
-        return ParseError(opener, f"the script does not parse: `{opener}` is never closed", f"add the missing `{closer}`")
+        return ParseError(
+            opener, f"the script does not parse: `{opener}` is never closed", f"add the missing `{closer}`"
+        )
 
     @contextmanager
     def deeper(self) -> Iterator[None]:
         self.depth += 1
         if self.depth > limits.NESTING:
-            raise LimitExceeded(self.text[self.position - 1 : self.position], f"nested deeper than {limits.NESTING} levels")
+            raise LimitExceeded(
+                self.text[self.position - 1 : self.position], f"nested deeper than {limits.NESTING} levels"
+            )
         yield
         self.depth -= 1
 
@@ -126,7 +130,9 @@ class WordReader(ABC):
             if not (backquoted := self.match(r"`((?:[^`\\]++|\\[\s\S])*+)`")):
                 raise self.unclosed(self.take(1), "`")
             self.position = backquoted.end()
-            inner = substitute(self.text.group(backquoted, 1), r'\\([`\\$"])' if quoted else r"\\([`\\$])", lambda m: m[1])
+            inner = substitute(
+                self.text.group(backquoted, 1), r'\\([`\\$"])' if quoted else r"\\([`\\$])", lambda m: m[1]
+            )
             return Substitution(self.commands_in(inner), self.since(start))
         if self.sees("$((") and self.arithmetic(3):
             return Substitution((), self.since(start))

@@ -74,7 +74,9 @@ def mask(text: Text, dialect: Dialect, variables: Mapping[str, str]) -> list[Mas
 
 def _check_jinja(text: Text) -> None:
     outside_raw = r"\{%-? *raw *-?%\}[\s\S]*?(?:\{%-? *endraw *-?%\}|\Z)"
-    for match in re.finditer(rf"{outside_raw}|(?P<go>\{{\{{-? *\.\w+)|{_EXPRESSION}|{_STATEMENT}|(?P<open>\{{[{{%#])", text.raw):
+    for match in re.finditer(
+        rf"{outside_raw}|(?P<go>\{{\{{-? *\.\w+)|{_EXPRESSION}|{_STATEMENT}|(?P<open>\{{[{{%#])", text.raw
+    ):
         if match["go"] or (match["open"] and text.raw.find(match["open"][1].replace("{", "}") + "}", match.end()) < 0):
             what = "is no Jinja expression" if match["go"] else "opens a Jinja tag that is never closed"
             message = f"`{match[0]}` {what}, so cloud-init ignores the whole template"

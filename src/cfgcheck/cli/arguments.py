@@ -34,6 +34,12 @@ def parse_arguments(argv: Sequence[str] | None) -> Namespace:
     )
     lint.add_argument("--jobs", type=int, default=0, metavar="N", help="worker processes (default: as the work needs)")
     _add_input_flags(lint)
+    render = commands.add_parser("render", help="print the user-data that each machine would receive")
+    show = commands.add_parser("show", help="describe the machine that would result")
+    show.add_argument("--format", choices=("text", "json"), default="text")
+    for each in (render, show):
+        each.add_argument("paths", nargs="+", metavar="PATH", help="files, directories, or - for standard input")
+        _add_input_flags(each)
     return parser.parse_args(argv)
 
 
@@ -58,6 +64,7 @@ def _add_input_flags(parser: ArgumentParser) -> None:
     )
     add("--type", help="what the named files are, where their content does not say")
     add("--stdin-filename", metavar="PATH", help="the path that standard input stands for")
+    add("--config", metavar="FILE", help="the configuration file")
     add("--verbose", "-v", action="store_true", help="say what was passed over, and why")
 
 

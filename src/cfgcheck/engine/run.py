@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
 
-from cfgcheck.engine.discovery import Discovery
+from cfgcheck.engine.discovery import Discovery, Workspace
 from cfgcheck.engine.result import Report
-from cfgcheck.engine.settings import Settings
+from cfgcheck.engine.settings import Settings, UsageError
 from cfgcheck.hosts.recognise import FileType
-from cfgcheck.text.reading import Files, display_path
+from cfgcheck.text.reading import Files, Reading, Unreadable, display_path
+
+if TYPE_CHECKING:
+    from cfgcheck.machine.model import Stack
 
 Progress = Callable[[int, int], None]
 """Told how many workspaces are done, of how many."""
@@ -30,16 +34,40 @@ def lint(settings: Settings, progress: Progress | None = None) -> Report:
     workers = worker_count(settings.jobs, found.size)
     outcomes: list[Outcome] = []
     claimed: set[str] = set()
-    # Modules go first: a template that one of them fills in is not checked again with its holes empty.
-    for modules in (True, False):
-        batch = [
-            each
-            for _, each in sorted(found.workspaces.items())
-            if (each.file_type is FileType.TERRAFORM) is modules and (modules or display_path(each.path) not in claimed)
-        ]
+    for batch in _batches(found, claimed):
         for outcome in check_all(lambda each: check(each, rules, settings.given, files), batch, workers):
             outcomes.append(outcome)
             claimed.update(outcome.files)
             if progress:
                 progress(len(outcomes), len(found.workspaces))
     return merge(found, outcomes, rules, all_rules())
+
+
+def stacks(settings: Settings) -> Iterator[tuple[Stack, Reading]]:
+    """Each workspace that `lint` would report on, evaluated, in the same order. Raises UsageError."""
+    from cfgcheck.engine.check import evaluate
+
+    files = Files(settings.overlay)
+    found = Discovery(settings, files)
+    if found.errors:
+        raise UsageError(found.errors[0])
+    claimed: set[str] = set()
+    for batch in _batches(found, claimed):
+        for workspace in batch:
+            reading = Reading(workspace.root, settings.given, files)
+            try:
+                stack = evaluate(workspace, reading)
+            except Unreadable as error:
+                raise UsageError(str(error)) from None
+            claimed.update(reading.kinds)
+            if found.scope & reading.kinds.keys() or display_path(workspace.path) in found.scope:
+                yield stack, reading
+
+
+def _batches(found: Discovery, claimed: set[str]) -> Iterator[list[Workspace]]:
+    """Modules, then the files that none has `claimed`: a template is not checked again with its holes empty."""
+    ordered = [each for _, each in sorted(found.workspaces.items())]
+    yield [each for each in ordered if each.file_type is FileType.TERRAFORM]
+    yield [
+        each for each in ordered if each.file_type is not FileType.TERRAFORM and display_path(each.path) not in claimed
+    ]

@@ -2,21 +2,9 @@
 
 from __future__ import annotations
 
-import zlib
 from collections.abc import Iterator
 
-from cfgcheck.api import HOLE, Finding, Machine, Severity, Stack, rule
-from cfgcheck.hosts.model import Payload, Role
-
-_GZIP_WINDOW = 31
-# Terraform's compressor is not zlib, and may do a little better.
-_COMPRESSION_MARGIN = 0.97
-
-
-def _least_size(payload: Payload, encoded: bool) -> int:
-    data = payload.text.raw.replace(HOLE, "").encode("utf-8", "replace")
-    size = int(len(zlib.compress(data, 9, _GZIP_WINDOW)) * _COMPRESSION_MARGIN) if payload.gzipped else len(data)
-    return (size + 2) // 3 * 4 if encoded else size
+from cfgcheck.api import Finding, Machine, Severity, Stack, rule
 
 
 @rule(Severity.ERROR)
@@ -24,7 +12,7 @@ def user_data_too_large(machine: Machine) -> Iterator[Finding]:
     """User-data is larger than the provider accepts.
 
     The provider's API refuses the request, often halfway through an apply. Unknown values count as empty, so the size
-    that is reported is the least that it can be. EC2 takes 16,384 bytes; docs/terraform.md lists the other limits.
+    that is reported is the least that it can be. EC2 takes 16,384 bytes; docs/formats.md lists the other limits.
 
     Bad (main.tf):
         resource "aws_instance" "app" {
@@ -46,13 +34,10 @@ def user_data_too_large(machine: Machine) -> Iterator[Finding]:
     """
     instance = machine.instance
     for payload in instance.payloads:
-        if instance.limit is None or payload.role is Role.BUTANE:
-            continue
-        if (size := _least_size(payload, instance.limit_encoded)) > instance.limit:
+        limit = instance.limit_for(payload)
+        if limit is not None and (size := instance.least_size(payload)) > limit:
             form = ("compressed " if payload.gzipped else "") + ("base64 " if instance.limit_encoded else "")
-            message = (
-                f"the {form}user-data is at least {size:,} bytes, and the provider refuses more than {instance.limit:,}"
-            )
+            message = f"the {form}user-data is at least {size:,} bytes, and the provider refuses more than {limit:,}"
             hint = "fetch the large parts at boot" + ("" if payload.gzipped else ", or compress it with gzip")
             severity = None if instance.primary else Severity.WARNING
             yield Finding(instance.at, message, hint, severity, [(payload.text[:1], "it begins here")])

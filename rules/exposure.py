@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 from cfgcheck.api import (
     Certainty,
@@ -20,11 +19,9 @@ from cfgcheck.api import (
     text_of,
     value_of,
 )
-from cfgcheck.machine.reach import admitting, is_world, who_can_reach
-from cfgcheck.text.locate import locate
 
 _SSH = 22
-_HOST_FIREWALLS = ("ufw", "iptables", "iptables-restore", "nft", "firewall-cmd")
+_TAKES_PASSWORDS = r"PasswordAuthentication[ \t]+yes"
 _SEVERITY = {
     Certainty.LITERAL: Severity.ERROR,
     Certainty.BY_DEFAULT: Severity.WARNING,
@@ -38,39 +35,6 @@ _WHEN = {
 _NARROW_IT = "allow only the addresses that need it, or go through a bastion or a VPN"
 
 
-class _Chain(NamedTuple):
-    """The whole way from the internet to something that answers."""
-
-    ingress: Ingress
-    port: int
-    at: Text
-    end: str
-
-
-def _from_world(stack: Stack, machine: Machine, port: int, protocol: str = "tcp") -> list[Ingress]:
-    rules = who_can_reach(machine.instance, stack.ingress, port, protocol) if machine.instance.public else []
-    return [each for each in rules if is_world(each, stack.given.trusted_cidrs)]
-
-
-def _covered(stack: Stack) -> Iterator[Machine]:
-    """Machines behind a known firewall. One that may filter for itself is left out: the chain is not proven."""
-    for machine in stack.machines:
-        if machine.instance.groups and machine.instance.primary and not machine.running(*_HOST_FIREWALLS):
-            yield machine
-
-
-def _service_chains(stack: Stack) -> Iterator[_Chain]:
-    facts = table("exposed-ports")
-    for machine in _covered(stack):
-        for listener in machine.listeners:
-            grants = facts["grants"].get(listener.service) if listener.authenticated is False else None
-            service = facts["ports"].get(str(listener.port)) if not listener.authenticated else None
-            if (grants or service) and not listener.loopback and not listener.conditional:
-                end = f"{listener.owner}: {grants or f'anyone can connect to {service}'}"
-                for ingress in _from_world(stack, machine, listener.port, listener.protocol):
-                    yield _Chain(ingress, listener.port, listener.at, end)
-
-
 def _password_login(machine: Machine) -> Text | None:
     """Where SSH is told to take passwords, on a machine that is given one."""
     config = machine.config
@@ -82,49 +46,42 @@ def _password_login(machine: Machine) -> Text | None:
         return text_of(config, "ssh_pwauth")
     for file in machine.files:
         content = file.content if file.location.startswith("/etc/ssh/sshd_config") else None
-        if content and (setting := re.search(r"(?im)^PasswordAuthentication[ \t]+yes", content.raw)):
+        if content and (setting := re.search(f"(?im)^{_TAKES_PASSWORDS}", content.raw)):
             return content.group(setting)
+    for command in machine.running("sed"):
+        if not command.context.conditional and any("/etc/ssh/sshd_config" in word.raw for word in command.arguments):
+            edits = (word for word in command.arguments if re.search(rf"{_TAKES_PASSWORDS}(?:\Wg?)?$", word.raw))
+            if edit := next(edits, None):
+                return edit
     return None
 
 
-def _password_chains(stack: Stack) -> Iterator[_Chain]:
-    for machine in _covered(stack):
-        if (setting := _password_login(machine)) is not None:
-            for ingress in _from_world(stack, machine, _SSH):
-                yield _Chain(ingress, _SSH, setting, "sshd takes passwords: anyone can start guessing")
-
-
-def _origins(ingress: Ingress) -> list[tuple[Text, str]]:
-    places = [(ingress.source, "the source is set here")] if locate(ingress.source) != locate(ingress.at) else []
-    return [*places, (ingress.ports_at, "the port is set here")] if ingress.ports_at is not None else places
+def _password_chains(stack: Stack) -> Iterator[tuple[Ingress, Text]]:
+    for machine in stack.machines:
+        if machine.instance.groups and (setting := _password_login(machine)) is not None:
+            yield from ((ingress, setting) for ingress in stack.reach.proven(machine, _SSH))
 
 
 def _one_each(found: Iterable[tuple[Ingress, Finding]]) -> Iterator[Finding]:
     """A rule with several wide sources, such as 0.0.0.0/0 and ::/0, is one fault."""
-    first: dict[object, Finding] = {}
+    first: dict[object, tuple[Ingress, Finding]] = {}
     for ingress, finding in found:
-        written = locate(ingress.at if ingress.ports_at is None else ingress.ports_at)
-        key = (ingress.group, ingress.ports, ingress.certainty, written if ingress.ports_at else written.source)
-        if (earlier := first.setdefault(key, finding)) is not finding and locate(earlier.at) != locate(finding.at):
+        one, earlier = first.setdefault(ingress.opening, (ingress, finding))
+        if one.source.raw != ingress.source.raw:
             also = [(ingress.source, f"and to {ingress.source}")]
-            first[key] = earlier._replace(related=[*earlier.related, *also][:10])
-    return iter(first.values())
+            first[ingress.opening] = one, earlier._replace(related=[*earlier.related, *also][:10])
+    return (finding for _, finding in first.values())
 
 
 def _opened(ingress: Ingress, what: str, severity: Severity) -> tuple[Ingress, Finding]:
     everyone = "the whole internet" if ingress.source.raw.endswith("/0") else "a large part of the internet"
     message = f"{ingress.group} opens {what} to {everyone} ({ingress.source}){_WHEN[ingress.certainty]}"
-    return ingress, Finding(ingress.at, message, _NARROW_IT, severity, _origins(ingress))
+    return ingress, Finding(ingress.at, message, _NARROW_IT, severity, ingress.origins)
 
 
-def _chained(chain: _Chain, hint: str) -> tuple[Ingress, Finding]:
-    ingress = chain.ingress
-    message = f"{ingress.source} → {ingress.group} → port {chain.port} → {chain.end}"
-    return ingress, Finding(ingress.at, message, hint, related=[(chain.at, "what answers there"), *_origins(ingress)])
-
-
-def _open_ssh(stack: Stack) -> list[Ingress]:
-    return [each for each in admitting(stack.ingress, _SSH) if is_world(each, stack.given.trusted_cidrs)]
+def _chained(ingress: Ingress, port: int, at: Text, end: str, hint: str) -> tuple[Ingress, Finding]:
+    message = f"{ingress.source} → {ingress.group} → port {port} → {end}"
+    return ingress, Finding(ingress.at, message, hint, related=[(at, "what answers there"), *ingress.origins])
 
 
 @rule(Severity.ERROR)
@@ -155,9 +112,9 @@ def ssh_open_to_world(stack: Stack) -> Iterator[Finding]:
           }
         }
     """
-    if not (opening := _open_ssh(stack)):
+    if not (opening := stack.ingress and stack.reach.opening(_SSH)):
         return
-    chained = {chain.ingress for chain in (*_password_chains(stack), *_service_chains(stack))}
+    chained = {ingress for ingress, *_ in (*_password_chains(stack), *stack.chains)}
     yield from _one_each(
         _opened(each, "every port, SSH included," if len(each.ports) > 65_000 else "SSH", _SEVERITY[each.certainty])
         for each in opening
@@ -193,13 +150,13 @@ def admin_port_open_to_world(stack: Stack) -> Iterator[Finding]:
           }
         }
     """
-    if not (wide := [each for each in stack.ingress if not each.allow or is_world(each, stack.given.trusted_cidrs)]):
+    if not stack.ingress:
         return
     facts = table("exposed-ports")
-    said = {*_open_ssh(stack), *(chain.ingress for chain in _service_chains(stack))}
+    said = {*stack.reach.opening(_SSH), *(chain.ingress for chain in stack.chains)}
     services: dict[Ingress, list[str]] = {}
     for port, service in facts["ports"].items():
-        for ingress in admitting(wide, int(port)):
+        for ingress in stack.reach.opening(int(port)):
             if ingress not in said:
                 services.setdefault(ingress, []).append(f"{service} (port {port})")
     found = []
@@ -255,7 +212,10 @@ def service_open_to_world(stack: Stack) -> Iterator[Finding]:
         }
     """
     hint = "close the port to the internet, and make the service listen on a private address or require credentials"
-    yield from _one_each(_chained(chain, hint) for chain in _service_chains(stack))
+    yield from _one_each(
+        _chained(ingress, listener.port, listener.at, f"{listener.owner}: {harm}", hint)
+        for ingress, _, listener, harm in stack.chains
+    )
 
 
 @rule(Severity.ERROR)
@@ -304,32 +264,5 @@ def password_login_open_to_world(stack: Stack) -> Iterator[Finding]:
         }
     """
     hint = "log in with keys and turn password log-in off, or allow only your own addresses"
-    yield from _one_each(_chained(chain, hint) for chain in _password_chains(stack))
-
-
-@rule(Severity.INFO)
-def imdsv1_allowed(machine: Machine) -> Iterator[Finding]:
-    """An EC2 instance does not require a token for its metadata service.
-
-    Without one, any bug that makes a program on the machine fetch a URL can read the instance's role credentials and
-    its user-data. The image or the account may already require tokens; saying so here makes it certain.
-
-    Bad (main.tf):
-        resource "aws_instance" "app" {
-          ami = var.ami
-        }
-
-    Good (main.tf):
-        resource "aws_instance" "app" {
-          ami = var.ami
-          metadata_options {
-            http_tokens = "required"
-          }
-        }
-    """
-    if machine.instance.imdsv1 and machine.instance.primary:
-        name = re.sub(r"\[[^\]]*\]", "", machine.instance.name)
-        message = f"{name} does not require IMDSv2, so one forged request can read its role's credentials"
-        yield Finding(
-            machine.instance.at, message, 'in its metadata options, set http_tokens (HttpTokens) to "required"'
-        )
+    end = "sshd takes passwords: anyone can start guessing"
+    yield from _one_each(_chained(ingress, _SSH, setting, end, hint) for ingress, setting in _password_chains(stack))

@@ -37,8 +37,9 @@ def legacy_terraform_syntax(stack: Stack) -> Iterator[Finding]:
     """A module uses syntax from Terraform 0.11 that current versions refuse.
 
     Maps written as blocks, names that are not identifiers and types in quotes stop `terraform init` or `validate`.
-    There is one finding for a module, with the other places as related ones. It is info where `required_version` or
-    `--target terraform=0.11` says that the old version is meant.
+    There is one finding for a module, with the other places as related ones. It is info where the old version is meant:
+    `required_version` or `--target terraform=0.11` says so, or the module is 0.11 throughout and `terraform
+    0.12upgrade` can rewrite all of it.
 
     Bad (main.tf):
         resource "aws_vpc" "main" {

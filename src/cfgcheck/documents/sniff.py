@@ -15,8 +15,12 @@ HEADERS = (
     ("#part-handler", DocumentKind.OPAQUE),
     ("#!", DocumentKind.SCRIPT),
 )
+TEMPLATE_SUFFIXES = frozenset("tpl tftpl tmpl template j2 jinja jinja2 erb in example sample dist".split())
 JINJA_HEADER = r"(?i)\s*## template: jinja[^\n]*\n?"
-_MEANT_AS_HEADER = r"(?im)^\ufeff?[ \t]*(?:#[#! ]*cloud[-_ ]?(?:config|init|conf|cfg)s?[ \t:\"']*(?:#.*|\r)?$|#cloud-config\b|cloud-config\r?$)"
+_MEANT_AS_HEADER = (
+    r"(?im)^\ufeff?[ \t]*(?:#[#! ]*cloud[-_ ]?(?:config|init|conf|cfg)s?[ \t:\"']*(?:#.*|\r)?$"
+    r"|#cloud-config\b|cloud-config\r?$)"
+)
 _TELLING_KEYS = "runcmd|bootcmd|write[-_]files|coreos|ssh_pwauth|package_upd?(?:ate|grade)|chpasswd|autoinstall"
 _WEAKER_KEYS = (
     "packages|users|hostname|ssh[-_]authorized[-_]keys|timezone|apt|mounts|fqdn|password|manage_etc_hosts|ntp"
@@ -24,6 +28,10 @@ _WEAKER_KEYS = (
 _UNIT_SECTION = (
     r"(?m)^\ufeff?[ \t]*\[(?:Unit|Service|Socket|Timer|Mount|Automount|Swap|Path|Install|Match|Network|NetDev)\]"
 )
+
+
+def is_template_name(path: str) -> bool:
+    return path.rpartition(".")[2].lower() in TEMPLATE_SUFFIXES
 
 
 def has_key(raw: str, names: str) -> bool:

@@ -14,7 +14,8 @@ from cfgcheck.syntax.template import Dialect, Masked, mask
 from cfgcheck.text import limits
 from cfgcheck.text.encoding import decode_base64
 from cfgcheck.text.finding import Finding, Fix
-from cfgcheck.text.mapped import HOLE, LimitExceeded, ParseError, Text
+from cfgcheck.text.locate import locate
+from cfgcheck.text.mapped import HOLE, LimitExceeded, ParseError, Text, substitute
 from cfgcheck.text.reading import Reading
 
 _YAML_KINDS = frozenset(
@@ -70,6 +71,8 @@ def _variants(outline: Document, reading: Reading) -> Variants:
     dialect = Dialect.CLOUD_INIT if header else Dialect.EVALUATED if outline.evaluated else Dialect.ANY
     if header and not outline.evaluated and re.search(r"%\{~? *(?:if|for) ", text.raw):
         dialect = Dialect.ANY
+    if outline.kind is DocumentKind.UNIT and not sniff.is_template_name(locate(text[:1]).source.path):
+        dialect = Dialect.SYSTEMD
     masked = mask(text[header.end() :] if header else text, dialect, reading.given.variables)
     return [_read(outline._replace(jinja=bool(header)), variant, reading) for variant in masked]
 
@@ -80,10 +83,18 @@ def _read(outline: Document, masked: Masked, reading: Reading) -> Document:
     if kind in _YAML_KINDS:
         document = _parsed(document, reading)
     elif kind is DocumentKind.OPAQUE:
-        reading.passed_over(masked.text, "this payload is unknown, fetched at boot, or meant for another system")
+        reading.passed_over(masked.text, _why_opaque(outline, masked.text.raw))
     if document.kind is not DocumentKind.OPAQUE:
         reading.checked(outline.written, document.kind.value)
     return document
+
+
+def _why_opaque(outline: Document, raw: str) -> str:
+    if raw.lstrip().startswith(HOLE):
+        return "this user-data is not known until it is deployed"
+    if raw.lstrip().startswith("#include") or "include" in str(outline.content_type):
+        return "this names user-data that is fetched at boot"
+    return "this user-data is for Windows, another system or a handler of its own"
 
 
 def _kind(outline: Document, raw: str) -> DocumentKind:
@@ -131,9 +142,8 @@ def _parsed(document: Document, reading: Reading) -> Document:
 
 
 def _hole_may_mend(text: Text, error: ParseError) -> bool:
-    """Whether the document parses once each hole that opens or closes a line is taken for structure instead of a word."""
+    """Whether it parses once each hole that opens or closes a line is taken for structure instead of a word."""
     from cfgcheck.syntax.yaml import parse_yaml
-    from cfgcheck.text.mapped import substitute
 
     if HOLE not in text.raw:
         return False
@@ -191,9 +201,8 @@ def _typed(part: Document, reading: Reading) -> Document:
     header, declared = sniff.by_header(raw), _CONTENT_TYPES.get(name)
     if name in _RETYPED:
         return part
-    if declared and not jinja and (header in (None, declared) or declared is not DocumentKind.CLOUD_CONFIG):
-        if header is not DocumentKind.CLOUD_CONFIG or declared is DocumentKind.CLOUD_CONFIG:
-            return part._replace(kind=declared, needs_header=declared is DocumentKind.SCRIPT)
+    if declared and not jinja and (header in (None, declared) or DocumentKind.CLOUD_CONFIG not in (header, declared)):
+        return part._replace(kind=declared, needs_header=declared is DocumentKind.SCRIPT)
     if jinja and not re.search(r"\{[{%]", raw) and declared:
         return part._replace(kind=declared, needs_header=False)
     right = "text/jinja2" if jinja else next((type_ for type_, kind in _CONTENT_TYPES.items() if kind is header), None)

@@ -56,7 +56,8 @@ def _following(lines: list[Text]) -> list[tuple[int, bool]]:
         found.append(upcoming)
         content = line.raw.strip()
         if content and not _is_hole(content):
-            upcoming = (_indent(line.raw), content.startswith("-"))
+            # A comment at the margin says nothing; an indented `#` may be a block's content.
+            upcoming = upcoming if line.raw.startswith("#") else (_indent(line.raw), content.startswith("-"))
     return found[::-1]
 
 

@@ -31,6 +31,12 @@ class Init(NamedTuple):
     implicit: bool = False
     """It has no configSets, so `default` is the config named `config`."""
 
+    def undefined_sets(self, names: Sequence[Text]) -> list[Finding]:
+        sets = self.config_sets or {}
+        return [
+            undefined_config(name, "config set", list(sets)) for name in names if name.known and name.raw not in sets
+        ]
+
 
 class Resource(NamedTuple):
     name: Text
@@ -49,6 +55,9 @@ class Bootstrap(NamedTuple):
     """The helper programs that anything in the template names."""
     transformed: bool
     """A macro may add resources."""
+
+    def call(self, program: str, arguments: Sequence[Text]) -> HelperCall:
+        return HelperCall.of(program, arguments)
 
 
 class HelperCall(NamedTuple):

@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from enum import Enum, IntEnum
 from typing import TYPE_CHECKING, NamedTuple
 
 from cfgcheck.documents.model import DocumentKind
-from cfgcheck.text.mapped import Text
+from cfgcheck.text.locate import locate
+from cfgcheck.text.mapped import HOLE, Text
 
 if TYPE_CHECKING:
     from cfgcheck.hosts.bootstrap import Bootstrap
+
+_GZIP_WINDOW = 31
+# Terraform's compressor is not zlib, and may do a little better.
+_COMPRESSION_MARGIN = 0.97
 
 
 class Role(Enum):
@@ -103,6 +109,29 @@ class Instance:
     """False where it is known to have no public address."""
     limit_encoded: bool = False
     """`limit` counts the user-data after base64."""
+    tokens_optional: Text | None = None
+    """Where IMDSv1 is asked for, and not just left to the image and the account."""
+
+    def limit_for(self, payload: Payload) -> int | None:
+        """What Butane grows or shrinks to is not known."""
+        return None if payload.role is Role.BUTANE else self.limit
+
+    def least_size(self, payload: Payload) -> int:
+        """The bytes that count against the limit, with holes taken as empty."""
+        data = payload.text.raw.replace(HOLE, "").encode("utf-8", "replace")
+        size = len(data)
+        if payload.gzipped:
+            import zlib
+
+            size = int(len(zlib.compress(data, 9, _GZIP_WINDOW)) * _COMPRESSION_MARGIN)
+        return (size + 2) // 3 * 4 if self.limit_encoded else size
+
+    def is_told(self, text: Text) -> bool:
+        """Whether `text` is part of a payload, and so does not come by a provisioner or cfn-init."""
+        from cfgcheck.text.overlap import Overlap
+
+        overlap = Overlap([text])
+        return any(any(overlap.within(payload.text)) for payload in self.payloads)
 
 
 class Certainty(IntEnum):
@@ -134,6 +163,20 @@ class Ingress:
     """The only destinations that it applies to; empty for all."""
     ports_at: Text | None = None
     """Where its ports are written."""
+    balancer: bool = False
+    """Only load balancers use its group, and they answer on no port that they are not told to."""
+
+    @property
+    def origins(self) -> list[tuple[Text, str]]:
+        """Where its source and its ports are set, as a finding's related places."""
+        places = [(self.source, "the source is set here")] if locate(self.source) != locate(self.at) else []
+        return places if self.ports_at is None else [*places, (self.ports_at, "the port is set here")]
+
+    @property
+    def opening(self) -> Hashable:
+        """The same for rules that differ only in their source, as for 0.0.0.0/0 and ::/0."""
+        written = locate(self.at).source if self.ports_at is None else locate(self.ports_at)
+        return (self.group, self.ports, self.certainty, written)
 
 
 class Deployment(NamedTuple):

@@ -1,4 +1,4 @@
-"""Which files are ours, decided from a name and content without parsing. Every run pays for this, so it imports little."""
+"""Which files are ours, by name and content, without parsing. Every run pays for this, so it imports little."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ class FileType(Enum):
     TERRAFORM = "terraform"
     CLOUDFORMATION = "cloudformation"
     KUBERNETES = "kubernetes"
+    ARM = "arm"
     USER_DATA = "user-data"
     CLOUD_CONFIG = "cloud-config"
     CLOUD_CFG = "cloud-cfg"
@@ -27,30 +28,34 @@ class FileType(Enum):
 
 
 TERRAFORM_SUFFIXES = (".tf", ".tofu", ".tfvars", ".tf.json", ".tofu.json", ".tfvars.json")
-TEMPLATE_SUFFIXES = frozenset("tpl tftpl tmpl template j2 jinja jinja2 erb in example sample dist".split())
 _UNIT_SUFFIXES = frozenset("service socket timer mount automount swap path target slice network netdev link".split())
 _STRUCTURED_SUFFIXES = frozenset(["yaml", "yml", "json", "cfn", ""])
 _FOREIGN_SUFFIXES = frozenset(
-    """7z a adoc avi bat bin bmp bz2 c cc class cpp cs css csv dart db diff dll dylib eot exe gif go golden groovy h hcl hpp
-    htm html ico ipynb jar java jpeg jpg js jsx kt less lock log lua map markdown md mdx mjs mo mov mp3 mp4 nix o orig otf patch pdf
-    php pl png po proto ps1 psm1 py pyc pyi rb rs rst sass scala scss snap so sql svg swift tar tex tfplan tfstate tgz toml
-    ts tsv tsx ttf vue war wasm wav webm webp whl woff woff2 xls xlsx xml xz zip zst""".split()
+    """7z a adoc avi bat bin bmp bz2 c cc class cpp cs css csv dart db diff dll dylib eot exe gif go golden
+    groovy h hcl hpp htm html ico ipynb jar java jpeg jpg js jsx kt less lock log lua map markdown md mdx mjs mo
+    mov mp3 mp4 nix o orig otf patch pdf php pl png po proto ps1 psm1 py pyc pyi rb rs rst sass scala scss snap
+    so sql svg swift tar tex tfplan tfstate tgz toml ts tsv tsx ttf vue war wasm wav webm webp whl woff woff2
+    xls xlsx xml xz zip zst""".split()
 )
 # One of these is in every file that is recognised by content alone; looking for them is far cheaper than sniffing.
 _SIGNS = (
-    b"cloud", b"Cloud", b"CLOUD", b"AWS::", b"systemctl", b"[Service]", b"etcdctl", b"ubeadm", b"ignition", b"variant:", b"runcmd",
-    b"bootcmd", b"write_files", b"autoinstall", b"ethernets", b"physical", b"wifis", b"units:", b"storage:", b"passwd:", b"cfn-",
-    b"erData", b"erdata", b"I2Nsb3VkLWNvbmZp", b"shellscript", b"\0c\0l\0o\0u\0d", b"\0W\0S\0:\0:",
+    b"cloud", b"Cloud", b"CLOUD", b"AWS::", b"systemctl", b"[Service]", b"etcdctl", b"ubeadm", b"ignition",
+    b"variant:", b"runcmd", b"bootcmd", b"write_files", b"autoinstall", b"ethernets", b"physical", b"wifis",
+    b"units:", b"storage:", b"passwd:", b"cfn-", b"omData", b"erData", b"erdata", b"I2Nsb3VkLWNvbmZp", b"shellscript",
+    b"\0c\0l\0o\0u\0d", b"\0W\0S\0:\0:",
 )  # fmt: skip
 _EMBEDDED = r"#cloud-config|I2Nsb3VkLWNvbmZp|cloudInit(?:NoCloud|ConfigDrive)|[kK]ubeadmConfig|(?m:^ +user[dD]ata:)"
-_PROVISIONING = r"systemctl +(?:-\S+ +){0,3}(?:enable|start|restart|daemon-reload)|\[Service\]|\betcdctl |kubeadm +(?:init|join)|cfn-(?:init|signal)"
+_PROVISIONING = (
+    r"systemctl +(?:-\S+ +){0,3}(?:enable|start|restart|daemon-reload)|\[Service\]"
+    r"|\betcdctl |kubeadm +(?:init|join)|cfn-(?:init|signal)"
+)
 _USER_DATA_NAME = r"(?:user|custom|vendor)[-_]?data|cloud[-_]?(?:init|config)"
 
 
 def suffix_of(name: str) -> str:
     """The suffix that says what a file holds: `sh` for `boot.sh.tftpl`."""
     parts = name.lower().split(".")[1:]
-    while parts and parts[-1] in TEMPLATE_SUFFIXES:
+    while parts and parts[-1] in sniff.TEMPLATE_SUFFIXES:
         parts.pop()
     return parts[-1] if parts else ""
 
@@ -138,4 +143,6 @@ def _might_be_user_data(raw: str) -> bool:
 def _wrapper(raw: str, suffix: str) -> FileType | None:
     if "AWS::" in raw and re.search(r"""(?m)^\ufeff?["']?Resources["']?:|"Resources"\s*:\s*\{""", raw):
         return FileType.CLOUDFORMATION
+    if suffix == "json" and "deploymenttemplate.json" in raw[:1000].lower():
+        return FileType.ARM if re.search(r'(?i)"(?:custom|user)Data"\s*:', raw) else None
     return FileType.KUBERNETES if suffix in _STRUCTURED_SUFFIXES and re.search(_EMBEDDED, raw) else None

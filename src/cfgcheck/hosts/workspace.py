@@ -37,6 +37,10 @@ def read_workspace(path: Path, file_type: FileType, reading: Reading) -> Deploym
     text = reading.files.read(path)
     if file_type in _ALONE:
         return _alone(path, text, file_type, reading)
+    if file_type is FileType.ARM:
+        from cfgcheck.hosts.arm import read_arm_template
+
+        return read_arm_template(text, reading)
     roots = _structured(text, file_type, reading)
     if file_type is FileType.KUBERNETES:
         from cfgcheck.hosts.kubernetes import read_objects

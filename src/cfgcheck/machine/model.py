@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from cfgcheck.documents.model import Document
 from cfgcheck.hosts.model import Ingress, Instance
@@ -15,6 +16,9 @@ from cfgcheck.syntax.nodes import Node
 from cfgcheck.text.finding import Fault, Finding
 from cfgcheck.text.mapped import Text
 from cfgcheck.text.reading import Given
+
+if TYPE_CHECKING:
+    from cfgcheck.machine.reach import Chain, Reach
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,6 +110,17 @@ class Stack:
     ingress: tuple[Ingress, ...]
     given: Given
     noticed: tuple[Fault, ...]
+
+    @cached_property
+    def reach(self) -> Reach:
+        from cfgcheck.machine.reach import Reach
+
+        return Reach(self.ingress, self.given.trusted_cidrs)
+
+    @cached_property
+    def chains(self) -> tuple[Chain, ...]:
+        """Each whole way from the internet to a listener that strangers must not reach."""
+        return tuple(self.reach.chains(self.machines)) if self.ingress else ()
 
     def faults(self, rule: str) -> Iterator[Finding]:
         """What the readers noticed under a rule's id."""

@@ -5,14 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from ipaddress import IPv4Network, IPv6Network, ip_network
+from typing import TYPE_CHECKING, NamedTuple
 
 from cfgcheck.hosts.model import Certainty, Ingress, Instance
+from cfgcheck.schemas import table
 from cfgcheck.text.mapped import HOLE
+
+if TYPE_CHECKING:
+    from cfgcheck.machine.facts import Listener
+    from cfgcheck.machine.model import Machine
 
 Network = IPv4Network | IPv6Network
 
 # No organisation holds more than a /8 of IPv4 or a /16 of IPv6.
 _NARROWEST_WORLD = {4: 7, 6: 15}
+_HOST_FIREWALLS = ("ufw", "iptables", "iptables-restore", "nft", "firewall-cmd")
 _UNICAST = {4: ("0.0.0.0/1", "128.0.0.0/2", "192.0.0.0/3"), 6: ("2000::/3",)}
 
 
@@ -87,3 +94,51 @@ def who_can_reach(instance: Instance, ingress: Sequence[Ingress], port: int, pro
     # Traffic has to pass the subnet's group and the interface's, so the world gets in only if both let it.
     open_groups = {rule.group for rule in rules if is_world(rule)}
     return rules if open_groups == instance.groups else [rule for rule in rules if not is_world(rule)]
+
+
+class Chain(NamedTuple):
+    ingress: Ingress
+    machine: Machine
+    listener: Listener
+    harm: str
+    """What a stranger gains there."""
+
+
+class Reach:
+    """What the internet can reach in one stack."""
+
+    def __init__(self, ingress: Sequence[Ingress], trusted: Iterable[str] = ()) -> None:
+        self._ingress = ingress
+        self._world = {rule for rule in ingress if rule.allow and is_world(rule, trusted)}
+        # A wide range in front of load balancers opens only what they listen on; a single port says that they do.
+        opening = (rule for rule in ingress if rule in self._world and not (rule.balancer and len(rule.ports) > 1))
+        self._deciding = [*opening, *(rule for rule in ingress if not rule.allow)] if self._world else []
+
+    def opening(self, port: int) -> list[Ingress]:
+        """The rules that let the world in to a TCP port, whatever is behind them."""
+        return list(admitting(self._deciding, port))
+
+    def from_world(self, instance: Instance, port: int, protocol: str = "tcp") -> list[Ingress]:
+        """The rules that let the world in to a port of this instance."""
+        if not (self._world and instance.public):
+            return []
+        return [rule for rule in who_can_reach(instance, self._ingress, port, protocol) if rule in self._world]
+
+    def proven(self, machine: Machine, port: int, protocol: str = "tcp") -> list[Ingress]:
+        """As `from_world`, but none for a machine that may filter for itself or that the values at hand do not give."""
+        certain = machine.instance.primary and not machine.running(*_HOST_FIREWALLS)
+        return self.from_world(machine.instance, port, protocol) if certain else []
+
+    def chains(self, machines: Iterable[Machine]) -> Iterator[Chain]:
+        for machine in machines if self._world else ():
+            for listener in machine.listeners if machine.instance.groups else ():
+                if not listener.loopback and not listener.conditional and (harm := _harm(listener)):
+                    rules = self.proven(machine, listener.port, listener.protocol)
+                    yield from (Chain(rule, machine, listener, harm) for rule in rules)
+
+
+def _harm(listener: Listener) -> str | None:
+    facts = table("exposed-ports")
+    grants: str | None = facts["grants"].get(listener.service) if listener.authenticated is False else None
+    service = facts["ports"].get(str(listener.port)) if not listener.authenticated else None
+    return grants or (f"anyone can connect to {service}" if service else None)

@@ -15,7 +15,10 @@ from cfgcheck.text.mapped import LimitExceeded, ParseError, Text, concat, substi
 
 _MOST_VARIANTS = 4
 _EXPRESSION = r"\{\{(?:[^{}]|\{[^{}]{0,500}+\}){0,1000}?\}\}|<%=[^\n%]{0,1000}+%>"
-_STATEMENT = r"\{%(?:[^%]|%(?!\}|$)){0,1000}+%\}|(?<!%)%\{~? *(?:if|else|endif|for|endfor)\b[^}\n]{0,1000}+\}|<%[^\n%]{0,1000}+%>"
+_STATEMENT = (
+    r"\{%(?:[^%]|%(?!\}|$)){0,1000}+%\}|<%[^\n%]{0,1000}+%>"
+    r"|(?<!%)%\{~? *(?:if|else|endif|for|endfor)\b[^}\n]{0,1000}+\}"
+)
 _COMMENT = r"(?<!\$)\{#(?:[^#]|#(?!\})){0,2000}+#\}"
 _PLACEHOLDER = (
     r"\$?\$\{(?P<name>~? *[A-Za-z_]\w*+)(?P<rest>(?:[^{}\n]|\{[^{}\n]{0,500}+\}){0,1000}+)\}"
@@ -33,6 +36,8 @@ class Dialect(Enum):
     """A wrapper has had its turn, so only stray expressions are left to mask."""
     CLOUD_INIT = "cloud-init"
     """Jinja with cloud-init's settings, so white space is known exactly."""
+    SYSTEMD = "systemd"
+    """A unit whose name does not mark it as a template, so `$$` and `${NAME:-x}` are as systemd will see them."""
     ANY = "any"
 
 
@@ -60,7 +65,7 @@ def mask(text: Text, dialect: Dialect, variables: Mapping[str, str]) -> list[Mas
     if dialect is Dialect.EVALUATED or not re.search(r"\{[{%#]|%\{|<%", text.raw):
         return [Masked(_fill(text, dialect, variables), False)]
     body = _parse(text, dialect)
-    guessed = dialect is Dialect.ANY and len(body) > 1
+    guessed = dialect is not Dialect.CLOUD_INIT and len(body) > 1
     variants: list[Masked] = []
     seen: set[int] = set()
     while len(variants) < _MOST_VARIANTS:
@@ -70,6 +75,16 @@ def mask(text: Text, dialect: Dialect, variables: Mapping[str, str]) -> list[Mas
             break
         variants.append(Masked(_fill(variant, dialect, variables), guessed))
     return variants
+
+
+def fill_given(text: Text, variables: Mapping[str, str]) -> Text:
+    """The text as written, but for the placeholders that the user gave a value for."""
+    pattern = f"(?m){_EXPRESSION}|{_PLACEHOLDER}"
+    return substitute(text, pattern, lambda m: m[0] if m[0][:2] == "$$" else variables.get(_name(m[0]), m[0]))
+
+
+def _name(placeholder: str) -> str:
+    return placeholder.strip("${}<%=>@_- ")
 
 
 def _check_jinja(text: Text) -> None:
@@ -140,7 +155,7 @@ def _extent(raw: str, tag: re.Match[str], dialect: Dialect) -> tuple[int, int]:
     start, end = tag.span()
     line_start = raw.rfind("\n", max(start - 200, 0), start) + 1
     rest = re.compile(r"[ \t]*(?:\r?\n|\Z)").match(raw, end)
-    if dialect is Dialect.ANY:
+    if dialect is not Dialect.CLOUD_INIT:
         return (line_start, rest.end()) if rest and not raw[line_start:start].strip() else (start, end)
     while tag[0][2] == "-" and start and raw[start - 1].isspace():
         start -= 1
@@ -177,8 +192,10 @@ def _fill(text: Text, dialect: Dialect, variables: Mapping[str, str]) -> Text:
     def replacement(match: re.Match[str]) -> Text | str:
         written, name, rest = match[0], match["name"] or match["bare"], match["rest"] or ""
         if written.startswith("$$"):
-            return written if dialect is Dialect.EVALUATED else written[1:]
-        if (key := written.strip("${}<%=>@_- ")) in variables:
+            return written if dialect in (Dialect.EVALUATED, Dialect.SYSTEMD) else written[1:]
+        if dialect is Dialect.SYSTEMD and rest.startswith(":"):
+            return written
+        if (key := _name(written)) in variables:
             return variables[key]
         for_the_shell = name in defined and not rest.startswith((".", "(", " "))
         if for_the_shell or re.match(r"[/%#^,]|:[^-=]|\[[@*]", rest):

@@ -15,7 +15,7 @@ from cfgcheck.text import limits
 from cfgcheck.text.mapped import Deferred, LimitExceeded, ParseError, Text
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-_STYLES = {None: Style.PLAIN, **{style.value: style for style in Style}}
+_STYLES = {style.value: style for style in Style}
 _UNPRINTABLE = "[^\t\n\r -~\x85\xa0-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]"
 # PyYAML's own scanner is some fifty times slower than libyaml's.
 _LONGEST_RESCAN = 100_000
@@ -120,7 +120,7 @@ class _Composer:
         return node
 
     def scalar(self, event: Any, in_flow: bool) -> Scalar:
-        value, style = event.value, _STYLES[event.style]
+        value, style = event.value, _STYLES[event.style or ""]
         written = self.written(event)
         self.end = event.end_mark.index
         if (event.anchor or event.tag) and (properties := re.match(r"(?:[&!]\S*+(?:\s|#.*)*+)+", written.raw)):
@@ -137,7 +137,7 @@ class _Composer:
         children = []
         while not isinstance(inner := self.next_event(), yaml.CollectionEndEvent):
             children.append(self.node(inner, depth, flow))
-        if flow:
+        if flow and inner.end_mark:
             self.end = inner.end_mark.index
         written = self.text.cut(start, max(self.end, start))
         if type(event) is yaml.SequenceStartEvent:

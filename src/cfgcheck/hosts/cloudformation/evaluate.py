@@ -66,6 +66,13 @@ def referenced(node: Node | None) -> str | None:
     return match[1] if match else None
 
 
+def names_in(node: Node | None) -> Iterator[str]:
+    """Whatever a Ref or Fn::GetAtt below the node names, in any arm."""
+    for part in walk(node) if node else ():
+        if (call := call_of(part)) and call[0] in ("Ref", "GetAtt"):
+            yield str(text_of((items_of(call[1]) or (call[1],))[0])).partition(".")[0]
+
+
 class Evaluator:
     def __init__(self, template: Template, turned: tuple[Comparison, ...] = ()) -> None:
         self.template = template

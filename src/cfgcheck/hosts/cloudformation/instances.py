@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from cfgcheck.hosts.bootstrap import HELPERS, INIT, Bootstrap, HelperCall, Resource
 from cfgcheck.hosts.cloudformation import seams
-from cfgcheck.hosts.cloudformation.evaluate import Evaluator, call_of, referenced, variants
+from cfgcheck.hosts.cloudformation.evaluate import Evaluator, names_in, referenced, variants
 from cfgcheck.hosts.cloudformation.init import config_steps, is_for_windows, read_init
 from cfgcheck.hosts.cloudformation.template import Template
 from cfgcheck.hosts.model import Instance, Payload, RunScript, Step
@@ -78,18 +78,11 @@ def _resource(entry: Entry, template: Template) -> Resource:
     return Resource(entry.key.text, None, None, required=False)
 
 
-def _names_in(node: Node | None) -> Iterator[str]:
-    """Whatever a Ref or Fn::GetAtt below the node names, in any arm."""
-    for part in walk(node) if node else ():
-        if (call := call_of(part)) and call[0] in ("Ref", "GetAtt"):
-            yield str(text_of((items_of(call[1]) or (call[1],))[0])).partition(".")[0]
-
-
 def _launchers(template: Template) -> dict[str, list[Entry]]:
     found: dict[str, list[Entry]] = {}
     for _, resource in template.of_type(*_LAUNCHERS):
         for key in ("LaunchConfigurationName", "LaunchTemplate", "MixedInstancesPolicy", "ComputeResources"):
-            for name in dict.fromkeys(_names_in(get(resource.value, "Properties", key))):
+            for name in dict.fromkeys(names_in(get(resource.value, "Properties", key))):
                 found.setdefault(name, []).append(resource)
     return found
 
@@ -115,8 +108,10 @@ def _machine(stack: _Stack, resource: Entry, body: Node, path: tuple[str, ...], 
             _check_mime(payload.text, launcher, image, template)
     groups = {referenced(node) for key in _GROUP_KEYS if (value := setting(key)) for node in walk(value)}
     for interface in [template.resources[group] for group in groups if group in template.resources]:
-        groups.update(_names_in(get(interface.value, "Properties", "GroupSet")))
+        groups.update(names_in(get(interface.value, "Properties", "GroupSet")))
     inherits = setting("LaunchTemplate") is not None
+    options = setting("MetadataOptions")
+    tokens = text_of(options, "HttpTokens")
     owners = (name, *(launcher.key.text.raw for launcher in launchers))
     steps = tuple(_init_steps(stack, payload.text, evaluator)) if payload else ()
     return Instance(
@@ -128,7 +123,8 @@ def _machine(stack: _Stack, resource: Entry, body: Node, path: tuple[str, ...], 
         limit=EC2_LIMIT,
         image=_image_name(image, template),
         groups=frozenset(group for group in groups if group),
-        imdsv1=_allows_imdsv1(setting("MetadataOptions"), inherits=inherits),
+        imdsv1=_allows_imdsv1(options, inherits=inherits),
+        tokens_optional=tokens if str(tokens) == "optional" else None,
         bootstrap=None if inherits and not payload else stack.bootstrap._replace(owners=owners),
     )
 

@@ -7,18 +7,20 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from cfgcheck.hosts.cloudformation.evaluate import Evaluator, referenced, variants
+from cfgcheck.hosts.cloudformation.evaluate import Evaluator, names_in, referenced, variants
 from cfgcheck.hosts.cloudformation.template import Template
 from cfgcheck.hosts.model import Certainty, Ingress
 from cfgcheck.syntax.nodes import Entry, Node, Scalar, get, items_of, text_of
 from cfgcheck.text.locate import is_defaulted, locate
 
 _GROUP = "AWS::EC2::SecurityGroup"
+_BALANCERS = ("AWS::ElasticLoadBalancingV2::LoadBalancer", "AWS::ElasticLoadBalancing::LoadBalancer")
 _PROTOCOLS = {"-1": "all", "6": "tcp", "17": "udp", "1": "icmp", "58": "icmpv6"}
 _EVERY_PORT = range(65536)
 
 
 def read_ingress(template: Template) -> Iterator[Ingress]:
+    balancers = _for_balancers_only(template)
     for kind, resource in template.of_type(_GROUP, f"{_GROUP}Ingress"):
         with template.reading.tolerating():
             outcomes = list(variants(template, partial(_rules, resource, inline=kind == _GROUP)))
@@ -31,7 +33,17 @@ def read_ingress(template: Template) -> Iterator[Ingress]:
                         rule = replace(rule, certainty=Certainty.BY_DEFAULT)
                     if key not in best or rule.certainty > best[key].certainty:
                         best[key] = rule
-            yield from best.values()
+            yield from (replace(rule, balancer=rule.group in balancers) for rule in best.values())
+
+
+def _for_balancers_only(template: Template) -> set[str]:
+    """The groups that load balancers name and nothing else does, but for other groups' rules."""
+    balancers = [entry for _, entry in template.of_type(*_BALANCERS)]
+    groups = {name for entry in balancers for name in names_in(get(entry.value, "Properties", "SecurityGroups"))}
+    for entry in template.resources.values() if groups else ():
+        if not str(text_of(entry.value, "Type")).startswith((_GROUP, *_BALANCERS)):
+            groups -= set(names_in(entry.value))
+    return groups
 
 
 def _rules(resource: Entry, evaluator: Evaluator, *, inline: bool) -> dict[object, Ingress]:

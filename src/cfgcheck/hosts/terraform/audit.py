@@ -24,6 +24,7 @@ _MAP_ARGUMENTS = {
     "query": ("external",),
 }
 _NAMED_BLOCKS = frozenset(("resource", "data", "module", "variable", "output"))
+_BAD_NAME = "a name for this"
 _MOST_RELATED = 20
 
 
@@ -41,11 +42,13 @@ def audit(config: Config, reading: Reading) -> None:
         (at, what), *others = legacy
         more = f" (and {len(others)} more in this module)" if others else ""
         pinned = re.match(r"(?:~>|=)? *v?0\.(?:\d|1[01])(?:\.\d+)?$|.*< *0\.12", wanted)
+        # A module that is 0.11 throughout is run with 0.11, and the upgrade tool will mend all of it but its names.
+        meant = not wanted and _is_old_throughout(config) and not any(_BAD_NAME in what for _, what in legacy)
         finding = Finding(
             at,
             f"Terraform 0.11 syntax that current versions refuse: {what}{more}",
             "`terraform 0.12upgrade`, in Terraform 0.12, rewrites most of it",
-            Severity.INFO if pinned else None,
+            Severity.INFO if pinned or meant else None,
             tuple(others[:_MOST_RELATED]),
         )
         reading.fault("legacy-terraform-syntax", finding)
@@ -69,6 +72,24 @@ def audit_file(file: File, reading: Reading) -> None:
         reading.fault("unescaped-shell-variable", seams.foreign_finding(text.cut(start, end)))
 
 
+def _is_old_throughout(config: Config) -> bool:
+    """Whether it has expressions, and all of them inside `"${...}"`, the only place where 0.11 allowed them."""
+    blocks = (block for file in config.files for block in file.tree.body.nested())
+    pending = [attribute.value for block in blocks for attribute in block.attributes]
+    for value in pending:  # it grows by the elements of lists and maps
+        if isinstance(value, n.ListOf):
+            pending += value.items
+        elif isinstance(value, n.ObjectOf):
+            pending += (item for _, item in value.items)
+        elif isinstance(value, n.Operation) and value.left is None:
+            pending.append(value.right)
+        elif not isinstance(value, n.Template | n.Constant):
+            return False
+    return any(
+        isinstance(part, n.Interpolation) for each in pending if isinstance(each, n.Template) for part in each.parts
+    )
+
+
 def _required_version(config: Config) -> str:
     for file in config.files:
         for block in file.tree.body.blocks:
@@ -88,7 +109,7 @@ def _legacy_in(block: n.Block) -> Iterator[n.Legacy]:
     if block.type not in _NAMED_BLOCKS or not block.labels:
         return
     if not re.fullmatch(r"[^\W\d][\w-]*", block.labels[-1]):
-        yield n.Legacy(block.start, block.header_end, f"a name for this {block.type} that is not an identifier")
+        yield n.Legacy(block.start, block.header_end, f"{_BAD_NAME} {block.type} that is not an identifier")
     declared_type = block.get("type") if block.type == "variable" else None
     if declared_type and isinstance(declared_type.value, n.Template):
         yield n.Legacy(declared_type.value.start, declared_type.value.end, "a type in quotes")

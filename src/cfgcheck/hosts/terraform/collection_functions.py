@@ -33,7 +33,7 @@ def _lookup(call: Call, source: Value, key: Value, fallback: Value | None = None
 
 
 def _element(call: Call, source: Value, position: Value) -> Value:
-    if source.partial and len(source.items) == 1 and (source.items[0].symbol or source.items[0].lazy):
+    if source.alike or (source.partial and len(source.items) == 1 and (source.items[0].symbol or source.items[0].lazy)):
         return source.elements()[0]
     if not (items := v.as_list(source)):
         raise Invalid

@@ -126,7 +126,9 @@ def _yamlencode(call: Call, value: Value) -> Value:
     if _is_open(value):
         raise Undecided
     end = "...\n" if value.kind in (Kind.NUMBER, Kind.BOOL, Kind.NULL) else ""
-    return v.string(concat((*_yaml(call, value, 0, 0), call.at.becomes(end))))
+    text = concat((*_yaml(call, value, 0, 0), call.at.becomes(end)))
+    # The call stands for the document's start, so that a missing header is reported there and not at the first key.
+    return v.string(call.at.becomes(text.raw[0]) + text[1:] if value.kind is Kind.MAP else text)
 
 
 def _jsonencode(call: Call, value: Value) -> Value:

@@ -41,6 +41,7 @@ class Topology:
         self._own: dict[str, list[str]] = {}
         self._attached: dict[str, list[str]] = {}
         self._named: dict[str, list[str]] = {}
+        self._users: dict[str, set[str]] = {}
         links, named = section("links"), table("providers")["named"]
         for place, address in survey.resources(lambda kind: kind in links or kind in named):
             for outcome in survey.each_instance(place, address, lambda resource: [resource], most=1):
@@ -51,6 +52,11 @@ class Topology:
                     for inner, outer in _links(resource):
                         links_of = self._own if inner == resource.address else self._attached
                         links_of.setdefault(inner, []).append(outer)
+                        self._users.setdefault(outer, set()).add(resource.type)
+
+    def is_for_balancers(self, group: str) -> bool:
+        """Whether load balancers use a firewall, and no machine that we can see."""
+        return group in self._users and self._users[group] <= set(table("providers")["balancers"])
 
     def resolved(self, handle: str) -> str:
         """The resource that a name is of, where just one has that name."""
@@ -78,7 +84,7 @@ def _links(resource: Resource) -> Iterator[tuple[str, str]]:
 def read_ingress(survey: Survey, topology: Topology) -> Iterator[Ingress]:
     for place, address in survey.resources(section("firewalls").__contains__):
         outcomes = list(survey.each_instance(place, address, lambda resource: list(_rules(resource, topology))))
-        yield from _weighed(outcomes)
+        yield from (replace(rule, balancer=topology.is_for_balancers(rule.group)) for rule in _weighed(outcomes))
 
 
 def _weighed(outcomes: list[Outcome[Ingress]]) -> Iterator[Ingress]:

@@ -12,6 +12,7 @@ from cfgcheck.hosts.terraform.values import Invalid, Kind, Undecided, Value
 from cfgcheck.text.encoding import encode_base64
 from cfgcheck.text.finding import Finding
 from cfgcheck.text.mapped import Hole, Text, concat
+from cfgcheck.text.reading import Unreadable
 
 if TYPE_CHECKING:
     from cfgcheck.hosts.terraform.objects import Body
@@ -43,7 +44,12 @@ def _template_file(body: Body) -> Value:
         and "\n" not in v.as_str(template)
         and "${" not in template.text.raw
     ):
-        raise Undecided  # early versions took a file's name here
+        try:  # early versions took a file's name here
+            file = body.scope.module.workspace.read(template.text.raw)
+        except Unreadable:
+            raise Undecided from None
+        body.scope.world.notes[file] = None
+        template = v.string(file)
     if template is None:
         raise Invalid
     variables = v.first(block, "vars") or v.mapping(block.text, ())

@@ -89,6 +89,7 @@ def _instances(resource: Resource) -> Iterator[Instance]:
             for path in row.get("image", ())
             if (found := v.first(owner, path)) and found.kind in (v.Kind.STRING, *v.OPAQUE)
         ]
+        tokens = v.first(owner, f"{row['imds']}/http_tokens") if "imds" in row else None
         yield Instance(
             resource.address,
             resource.header,
@@ -99,6 +100,7 @@ def _instances(resource: Resource) -> Iterator[Instance]:
             limit_encoded=provider.get("limit_encoded", False),
             image=join(" ", images) if images else None,
             imdsv1=_allows_imdsv1(owner, row),
+            tokens_optional=tokens.text if tokens and tokens.text.raw == "optional" else None,
             tags=frozenset(str(tag.text) for path in row.get("tags", ()) for tag in v.select(owner, path)),
             public=_is_public(owner, row),
         )

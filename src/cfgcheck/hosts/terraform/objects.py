@@ -248,9 +248,8 @@ class ModuleInstance:
             indexes = [self.world.unknown(at, Symbol.of(f"{address}.count.index"))]
         else:
             indexes = [v.number(at, index) for index in range(amount)]
-        return v.sequence(
-            at, [instance(index, {"count": _record(at, index=index)}) for index in indexes], amount is None
-        )
+        instances = [instance(index, {"count": _record(at, index=index)}) for index in indexes]
+        return v.sequence(at, instances, amount is None)._replace(alike=amount is None)
 
 
 def instances_of(value: Value) -> list[Members]:

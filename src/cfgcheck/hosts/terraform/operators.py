@@ -132,7 +132,7 @@ def rests_on_defaults(world: World, operands: Sequence[Value]) -> None:
 
 def index(world: World, at: Text, target: Value, key: Value) -> Value:
     """`target[key]` and `target.key`."""
-    if target.partial and len(target.items) == 1 and target.items[0].lazy:
+    if target.alike or (target.partial and len(target.items) == 1 and target.items[0].lazy):
         return target.elements()[0]  # a resource with an unknown count: all its instances look alike
     if target.kind is Kind.FAILED or key.kind not in v.PRIMITIVE or key.is_vague:
         shown = target.get(str(key.text)) if target.partial and key.kind in (Kind.UNKNOWN, Kind.STRING) else None

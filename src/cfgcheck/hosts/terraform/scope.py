@@ -166,9 +166,8 @@ class Scope(NamedTuple):
         if target.kind in v.OPAQUE:
             return operators.computed(self.world, at, at.raw, (target,))
         items = target.elements() if target.kind in v.SEQUENCE else [] if target.kind is Kind.NULL else [target]
-        return v.sequence(
-            at, [self.binding({n.SPLAT_ITEM: item}).evaluate(node.each) for item in items], target.partial
-        )
+        results = [self.binding({n.SPLAT_ITEM: item}).evaluate(node.each) for item in items]
+        return v.sequence(at, results, target.partial)._replace(alike=target.alike)
 
     def _call(self, node: n.Call, at: Text) -> Value:
         name = node.name.removeprefix("core::")

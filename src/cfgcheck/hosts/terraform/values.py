@@ -88,6 +88,8 @@ class Value(NamedTuple):
     lazy: Members | None = None
     partial: bool = False
     """The collection may hold more, or other, elements than those listed."""
+    alike: bool = False
+    """A list of unknown length whose one element stands for each: the instances under an unknown count."""
     trail: tuple[Mark, ...] = ()
     """Marks that elements get as they are taken out, so that a reference to a large value costs nothing."""
 

@@ -2,17 +2,10 @@
 
 from collections.abc import Iterator
 
-from cfgcheck.api import Command, Finding, Fix, Machine, Severity, Stack, closest, rule
-from cfgcheck.hosts.bootstrap import Bootstrap, HelperCall, undefined_config
+from cfgcheck.api import Finding, Fix, Machine, Severity, Stack, closest, rule
 
 _NEVER_FAILS = ("echo", "printf", "sleep", "true", "date", "logger")
 _SYSTEM_DIRECTORIES = ("/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/", "/opt/aws/bin/")
-
-
-def _calls(machine: Machine, *programs: str) -> Iterator[tuple[Command, HelperCall, Bootstrap]]:
-    if bootstrap := machine.instance.bootstrap:
-        for command in machine.running(*programs):
-            yield command, HelperCall.of(command.program, command.arguments), bootstrap
 
 
 def _sees_all(machine: Machine) -> bool:
@@ -49,11 +42,14 @@ def wrong_cfn_resource(machine: Machine) -> Iterator[Finding]:
                   #!/bin/bash
                   cfn-signal -e 0 --stack ${AWS::StackName} --resource Web --region ${AWS::Region}
     """
-    calls = [call for call in _calls(machine, "cfn-init", "cfn-signal") if call[1].in_own_stack]
-    signalled = {str(call.options.get("resource")) for command, call, _ in calls if command.program == "cfn-signal"}
-    for command, call, (resources, owners, _, transformed) in calls:
+    if (bootstrap := machine.instance.bootstrap) is None or bootstrap.transformed:
+        return
+    resources, owners = bootstrap.resources, bootstrap.owners
+    calls = [(each, bootstrap.call(each.program, each.arguments)) for each in machine.running("cfn-init", "cfn-signal")]
+    signalled = {str(call.options.get("resource")) for command, call in calls if command.program == "cfn-signal"}
+    for command, call in calls:
         name, signals = call.options.get("resource"), command.program == "cfn-signal"
-        if name is None or name.known is None or transformed:
+        if name is None or name.known is None or not call.in_own_stack:
             continue
         fitting = [o for o in owners if (resources[o].waits and o not in signalled if signals else resources[o].init)]
         named = resources.get(name.raw)
@@ -104,12 +100,14 @@ def undefined_cfn_config(stack: Stack) -> Iterator[Finding]:
                   cfn-init --stack ${AWS::StackName} --resource Web --region ${AWS::Region}
     """
     yield from stack.faults("undefined-cfn-config")
-    for command, call, bootstrap in (call for machine in stack.machines for call in _calls(machine, "cfn-init")):
+    runs = ((machine.instance.bootstrap, each) for machine in stack.machines for each in machine.running("cfn-init"))
+    for bootstrap, command in runs:
+        if bootstrap is None:
+            continue
+        call = bootstrap.call(command.program, command.arguments)
         resource = bootstrap.resources.get(str(call.options.get("resource"))) if call.in_own_stack else None
         if resource and resource.init and (sets := resource.init.config_sets) is not None:
-            for name in call.config_sets:
-                if name.known and name.raw not in sets:
-                    yield undefined_config(name, "config set", list(sets))
+            yield from resource.init.undefined_sets(call.config_sets)
             if not call.config_sets and "default" not in sets and not call.operands:
                 message = "without --configsets cfn-init runs the set named default, and there is none"
                 help = f"add --configsets {next(iter(sets), 'NAME')}"
@@ -202,8 +200,8 @@ def missing_cfn_signal(machine: Machine) -> Iterator[Finding]:
 def failure_never_signalled(machine: Machine) -> Iterator[Finding]:
     """`cfn-signal -e $?` can only ever report success.
 
-    Under `set -e` a failure ends the script before the signal, and the stack hangs until its timeout. After a command
-    such as `echo`, `$?` is that command's status, and a broken machine is reported as sound.
+    After a command such as `echo`, `$?` is that command's status, and a broken machine is reported as sound. Under
+    `set -e` a failure ends the script before the signal; the stack still fails, only at its timeout, so that is info.
 
     Bad (stack.yaml):
         Resources:
@@ -238,18 +236,19 @@ def failure_never_signalled(machine: Machine) -> Iterator[Finding]:
                   cfn-init --stack ${AWS::StackName} --resource Web --region ${AWS::Region} || status=$?
                   cfn-signal -e $status --stack ${AWS::StackName} --resource Web --region ${AWS::Region}
     """
-    calls = list(_calls(machine, "cfn-signal"))
-    if len(calls) != 1 or machine.running("trap"):
+    bootstrap, signals = machine.instance.bootstrap, machine.running("cfn-signal")
+    if bootstrap is None or len(signals) != 1 or machine.running("trap"):
         return
-    command, call, _ = calls[0]
-    status, context = call.options.get("exit-code"), command.context
+    command = signals[0]
+    status, context = bootstrap.call(command.program, command.arguments).options.get("exit-code"), command.context
     earlier = [c for c in machine.commands if c.context.script is context.script and c.when < command.when and c.argv]
     if status is None or str(status) != "$?" or not earlier or context.conditional:
         return
     last = earlier[-1]
     if context.errexit and last.context.errexit and not (last.context.tolerated or last.context.conditional):
         message = "with -e a failure ends the script before this line, so the stack hangs until its timeout"
-        yield Finding(status, message, "keep the status (`cfn-init … || status=$?`), or signal from a `trap … EXIT`")
+        help = "keep the status (`cfn-init … || status=$?`), or signal from a `trap … EXIT`"
+        yield Finding(status, message, help, Severity.INFO)
     elif last.program in _NEVER_FAILS and not last.context.conditional and machine.running("cfn-init"):
         message = f"$? is the status of {last.program}, so success is signalled even when cfn-init has failed"
         yield Finding(
@@ -285,7 +284,10 @@ def cfn_helper_without_region(machine: Machine) -> Iterator[Finding]:
                   #!/bin/bash
                   cfn-signal -e 0 --stack ${AWS::StackName} --resource Web --region ${AWS::Region}
     """
-    for command, call, _ in _calls(machine, "cfn-init", "cfn-signal"):
+    if (bootstrap := machine.instance.bootstrap) is None:
+        return
+    for command in machine.running("cfn-init", "cfn-signal"):
+        call = bootstrap.call(command.program, command.arguments)
         if call.in_own_stack and not call.operands and call.options.keys().isdisjoint(("region", "url")):
             message = f"{command.program} looks for the stack in us-east-1, and fails in any other region"
             yield Finding(command.argv[0], message, "add --region ${AWS::Region}")

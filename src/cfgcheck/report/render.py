@@ -1,0 +1,95 @@
+"""What each machine would receive, as `cfgcheck render` prints it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from cfgcheck.documents.model import DocumentKind
+from cfgcheck.hosts.model import Instance, Payload, Role
+from cfgcheck.machine.model import Stack
+from cfgcheck.report.inert import inert
+from cfgcheck.syntax.template import fill_given
+from cfgcheck.text.locate import leading_pieces, locate
+from cfgcheck.text.mapped import HOLE, Text
+from cfgcheck.text.overlap import Overlap
+
+_MOST_NAMES = 3
+
+
+class Rendering(NamedTuple):
+    names: tuple[str, ...]
+    """The machines that receive it."""
+    role: Role
+    text: str
+    remarks: str
+    """Its size, and whatever makes `text` differ from what is sent."""
+    files: frozenset[str]
+
+    @property
+    def title(self) -> str:
+        more = f" and {len(self.names) - _MOST_NAMES} more" if self.names[_MOST_NAMES:] else ""
+        role = "" if self.role in (Role.USER_DATA, Role.FILE) else f" ({self.role.value})"
+        return f"{', '.join(self.names[:_MOST_NAMES])}{more}{role}"
+
+
+def renderings(stack: Stack) -> list[Rendering]:
+    """With the values at hand. Machines that are told the same are named together."""
+    secrets = Overlap((secret.value for machine in stack.machines for secret in machine.secrets), declared=True)
+    found: dict[tuple[Role, str, str], Rendering] = {}
+    for instance in dict.fromkeys(machine.instance for machine in stack.machines if machine.instance.primary):
+        for payload in instance.payloads:
+            if payload.kind is DocumentKind.UNIT:
+                continue
+            if not instance.evaluated:
+                payload = payload._replace(text=fill_given(payload.text, stack.given.variables))
+            new = _rendering(instance, payload, secrets)
+            old = found.setdefault(new[1:4], new)
+            found[new[1:4]] = old._replace(names=(*dict.fromkeys(old.names + new.names),), files=old.files | new.files)
+    return list(found.values())
+
+
+def _rendering(instance: Instance, payload: Payload, secrets: Overlap) -> Rendering:
+    text = payload.text
+    characters = list(text.raw)
+    for start, end in secrets.within(text):
+        characters[start:end] = re.sub(rf"[^\s{HOLE}]", "*", text.raw[start:end])
+    masked = "".join(characters)
+    shown = re.sub(HOLE, lambda hole: _marked(text, hole.start()), masked)
+    remarks = ", ".join(_remarks(instance, payload, masked != text.raw))
+    files = {piece.span.source.path for piece in leading_pieces(text)} | {locate(instance.at).source.path}
+    return Rendering((instance.name,), payload.role, shown, remarks, frozenset(files))
+
+
+def _marked(text: Text, index: int) -> str:
+    """Not `${name}`, which may also be in the text for a shell."""
+    label = " ".join(text.label_at(index).split())
+    return f"«{label[2:-1] if label.startswith('${') and label.endswith('}') else label}»"
+
+
+def _remarks(instance: Instance, payload: Payload, masked: bool) -> Iterator[str]:
+    size, holes = instance.least_size(payload), payload.text.raw.count(HOLE)
+    form = " compressed" * payload.gzipped + " in base64" * instance.limit_encoded
+    amount = f"{'at least ' if holes or payload.gzipped else ''}{size:,} bytes{form}"
+    if (limit := instance.limit_for(payload)) is None:
+        yield amount
+    else:
+        yield f"{amount}, over the limit of {limit:,}" if size > limit else f"{amount} of {limit:,} allowed"
+    if holes:
+        yield f"{holes} unknown value{'s' * (holes > 1)} marked «so»"
+    if masked:
+        yield "secrets masked with *"
+
+
+def as_text(found: Sequence[Rendering], terminal: bool) -> str:
+    """One payload stands alone, so that it can be piped; several have a heading each."""
+    texts = [each.text for each in found]
+    if terminal:
+        texts = ["\n".join(map(inert, re.split("\r?\n", text))) for text in texts]
+    if len(found) == 1 and not terminal:
+        return texts[0]
+    texts = [text if text.endswith("\n") else f"{text}\n" for text in texts]
+    if len(found) == 1:
+        return texts[0]
+    return "\n".join(f"==> {inert(each.title)} <==\n{text}" for each, text in zip(found, texts, strict=True))

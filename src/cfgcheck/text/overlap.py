@@ -1,0 +1,68 @@
+"""Which characters of one text are also those of others, however each was cut, joined, escaped or encoded."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from cfgcheck.text.mapped import Concat, Deferred, Encoded, Marked, Slice, StandIn, Text
+
+
+class _Run(NamedTuple):
+    atom: Text
+    """A file or a stand-in."""
+    start: int
+    end: int
+    offset: int
+    """Where the run begins in the text that was taken apart."""
+    secret: bool
+
+
+def _runs(text: Text) -> Iterator[_Run]:
+    pending = [_Run(text, 0, len(text), 0, False)]
+    while pending:
+        node, start, end, offset, secret = run = pending.pop()
+        if start >= end:
+            continue
+        if isinstance(node, Slice):
+            pending.append(_Run(node.parent, node.start + start, node.start + end, offset, secret))
+        elif isinstance(node, Marked | Deferred):
+            pending.append(_Run(node.parent, start, end, offset, secret or (isinstance(node, Marked) and node.secret)))
+        elif isinstance(node, Concat):
+            for index in range(bisect_right(node.starts, start) - 1, bisect_right(node.starts, end - 1)):
+                part, first = node.parts[index], node.starts[index]
+                low = max(start - first, 0)
+                pending.append(_Run(part, low, min(end - first, len(part)), offset + first + low - start, secret))
+        else:
+            yield run
+
+
+class Overlap:
+    """The characters of some texts. With `declared`, also every value that its wrapper declares secret."""
+
+    def __init__(self, texts: Iterable[Text], *, declared: bool = False) -> None:
+        self._declared = declared
+        self._ranges: dict[Text, list[tuple[int, int]]] = {}
+        pending = list(texts)
+        while pending:
+            for atom, start, end, _, _ in _runs(pending.pop()):
+                if isinstance(atom, StandIn) and atom not in self._ranges:
+                    pending.append(atom.origin)
+                self._ranges.setdefault(atom, []).append((start, end))
+
+    def within(self, text: Text) -> Iterator[tuple[int, int]]:
+        """Their ranges in `text`. Base64 counts as a whole if they are anywhere in what it encodes."""
+        for atom, start, end, offset, secret in _runs(text):
+            if (secret and self._declared) or self._is_behind(atom):
+                yield offset, offset + end - start
+                continue
+            for low, high in self._ranges.get(atom, ()):
+                if max(low, start) < min(high, end):
+                    yield offset + max(low, start) - start, offset + min(high, end) - start
+
+    def _is_behind(self, atom: Text) -> bool:
+        if isinstance(atom, Encoded):
+            return any(self.within(atom.plain))
+        # What a function such as upper() made of a secret is still one.
+        return self._declared and isinstance(atom, StandIn) and any(run.secret for run in _runs(atom.origin))

@@ -6,9 +6,13 @@ import re
 from collections.abc import Iterator
 
 from cfgcheck.api import HOLE, Document, DocumentKind, Finding, Fix, Machine, Severity, Text, closest, rule
-from cfgcheck.text.finding import Edit, Side
 
 _HEADER = "#cloud-config"
+_JINJA = "## template: jinja"
+_INSTANCE_DATA = (
+    r"\{\{-? *(?:v1|ds|sys_info|merged_(?:system_)?cfg)[.\[][^{}\n]{1,200}\}\}|\{%-? *if +(?:v1|ds)\.[^{}\n]{1,200}%\}"
+)
+_RENDERED = (DocumentKind.CLOUD_CONFIG, DocumentKind.SCRIPT, DocumentKind.BOOTHOOK)
 _BOM = "\ufeff"
 _LOST = "none of it is applied"
 
@@ -44,6 +48,50 @@ def bad_header(machine: Machine) -> Iterator[Finding]:
                 yield from _byte_order_mark(document) or [_unknown(document)]
 
 
+@rule(Severity.ERROR)
+def bad_jinja_header(machine: Machine) -> Iterator[Finding]:
+    """cloud-init's instance data is used without `## template: jinja` as the very first line.
+
+    Without the line nothing is rendered, so `{{ v1.region }}` reaches the machine as it is. With white space before
+    it, or other words after it, cloud-init ignores the whole document.
+
+    Bad (user-data.yaml):
+        #cloud-config
+        ## template: jinja
+        fqdn: "{{ v1.local_hostname }}.example.org"
+
+    Good (user-data.yaml):
+        ## template: jinja
+        #cloud-config
+        fqdn: "{{ v1.local_hostname }}.example.org"
+    """
+    for document in machine.documents:
+        written, first = document.written, _first_line(document.written)
+        if document.jinja and not re.match(r"(?i)## template: jinja[ \t]*\r?\n", written.raw) and first.known:
+            fix = Fix.replace(written[: written.raw.index(first.raw) + len(first)], _JINJA)
+            yield Finding(first, f"this is not exactly `{_JINJA}` on line 1, so {_LOST}", "make it so", fix=fix)
+        elif not document.jinja and document.kind in _RENDERED and re.match(r"#!|#cloud-", first.raw):
+            yield from _unrendered(document, first)
+
+
+def _unrendered(document: Document, first: Text) -> Iterator[Finding]:
+    written = document.written
+    use = re.search(_INSTANCE_DATA, written.raw)
+    # An inner header belongs to a value that is rendered on its own, and `cloud-init query` renders its format.
+    if not use or re.search(
+        r"\S.*## *template:|(?m:^[ \t]+## *template:)|cloud-init +(?:query|devel)|\{%-? *raw", written.raw
+    ):
+        return
+    late = re.search(rf"(?m)^({_JINJA})[ \t]*\r?\n", written.raw)
+    fix = Fix(Fix.wrap(first, f"{_JINJA}\n").edits + (Fix.replace(written.group(late), "").edits if late else ()))
+    place = "is not the first line" if late else "is missing"
+    message = f"`{_JINJA}` {place}, so `{written.group(use)}` is never filled in"
+    sure = late or document.evaluated or document.delivered
+    at, related = (written.group(late, 1), [(written.group(use), "used here")]) if late else (written.group(use), [])
+    severity = None if sure else Severity.WARNING
+    yield Finding(at, message, f"put it above `{first}`", severity, related, fix._replace(safe=bool(late)))
+
+
 def _first_line(text: Text) -> Text:
     return text.without_bom().strip().partition("\n")[0].strip()
 
@@ -67,18 +115,16 @@ def _cloud_config(document: Document) -> Iterator[Finding]:
     elif re.match(r"#+ *template *: *jinja", first.raw, re.IGNORECASE):
         message = f"`{first}` is not recognised, so {_LOST}"
         if not coreos:
-            yield Finding(first, message, "write `## template: jinja`", fix=Fix.replace(first, "## template: jinja"))
+            yield Finding(first, message, f"write `{_JINJA}`", fix=Fix.replace(first, _JINJA))
         else:
             yield Finding(first, message, "coreos-cloudinit has no templates; remove the line")
     elif later := re.search(rf"(?m)^[ \t]*({_HEADER}[ \t]*)\r?\n", text.raw):
-        fix = Fix((Edit(first, f"{_HEADER}\n", Side.BEFORE), Edit(text.group(later), "")))
+        fix = Fix(Fix.wrap(first, f"{_HEADER}\n").edits + Fix.replace(text.group(later), "").edits)
         at = first if later.start() < text.raw.find(first.raw) + 1 else text.group(later, 1)
         message = f"`{_HEADER}` is not the first line, so {_LOST}"
         yield Finding(at, message, "move it to the very top", related=[(first, "this comes first")], fix=fix)
-    elif closest("cloudconfig", [re.sub(r"[^a-z]", "", first.raw[:40].lower()) + " "], 3) or _is_misnamed(first):
-        effect = "makes this a script" if first.raw.startswith("#!") else f"is not `{_HEADER}`"
-        message = f"`{first}` {effect}, so {_LOST}"
-        yield Finding(first, message, f"write `{_HEADER}`", fix=Fix.replace(first, _HEADER), explains=text)
+    elif _is_misnamed(word := _without_remark(first)) or _HEADER in first.raw[:13].lower():
+        yield _misnamed(first, word, text)
     elif document.delivered or document.kind is not DocumentKind.AUTOINSTALL:
         # The installer also reads a bare autoinstall.yaml, and a file alone may be one part of something larger.
         fix = Fix.wrap(first, f"{_HEADER}\n", safe=document.delivered)
@@ -87,8 +133,23 @@ def _cloud_config(document: Document) -> Iterator[Finding]:
         yield Finding(first, message, f"make `{_HEADER}` the first line", severity, fix=fix)
 
 
-def _is_misnamed(first: Text) -> bool:
-    return re.fullmatch(r"#!? ?(cloud.?init|user.?data)|#! ?/\S+( \w+)?", first.raw, re.IGNORECASE) is not None
+def _without_remark(line: Text) -> Text:
+    remark = re.search(r"(?<=\w)[ \t]+#", line.raw)
+    return line[: remark.start()] if remark else line
+
+
+def _is_misnamed(word: Text) -> bool:
+    near = closest("cloudconfig", [re.sub(r"[^a-z]", "", word.raw[:40].lower()) + " "], 3)
+    return bool(near or re.fullmatch(r"#!? ?(cloud.?init|user.?data)|#! ?/\S+( \w+)?", word.raw, re.IGNORECASE))
+
+
+def _misnamed(first: Text, word: Text, text: Text) -> Finding:
+    """What follows the header on its line moves to the next, as coreos-cloudinit takes nothing after it."""
+    rest = first.raw[len(word) :].strip()
+    shown = first if word.raw == _HEADER else word
+    effect = "makes this a script" if first.raw.startswith("#!") else f"is not `{_HEADER}`"
+    fix = Fix.replace(first, f"{_HEADER}\n{rest}" if rest else _HEADER, safe=len(word.split()) < 3)
+    return Finding(shown, f"`{shown}` {effect}, so {_LOST}", f"write `{_HEADER}`", fix=fix, explains=text)
 
 
 def _script(document: Document) -> Iterator[Finding]:

@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
-from cfgcheck.api import Finding, Fix, Kind, Machine, Mapping, Scalar, Sequence, Severity, closest, rule
-from cfgcheck.documents.schema import Flaw, Problem
-from cfgcheck.documents.schema_effect import FALSE_WORDS, TRUE_WORDS, Effect
-from cfgcheck.documents.schema_hints import either, found, subject, wanted
-from cfgcheck.documents.schema_review import Cause, Review
-from cfgcheck.rules.schema_reviews import outcome, reviews
+from cfgcheck.api import Finding, Fix, Kind, Machine, Mapping, Misfit, Scalar, Sequence, Severity, closest, get, rule
+
+_TRUTHS = {**dict.fromkeys(("true", "yes", "on", "1"), "true"), **dict.fromkeys(("false", "no", "off", "0"), "false")}
 
 
 @rule(Severity.WARNING)
 def unknown_key(machine: Machine) -> Iterator[Finding]:
     """A key that nothing reads: mistyped, or at the wrong depth.
 
-    cloud-init and coreos-cloudinit log the key and go on, so the setting is silently missing from the machine.
-    A key that only holds a YAML anchor, or that the code reads although upstream's schema omits it, is info.
+    cloud-init, coreos-cloudinit, Butane and Ignition log the key and go on, so the setting is missing from the
+    machine. A key that only holds a YAML anchor, or that the code reads although upstream's schema omits it, is info.
 
     Bad (user-data.yaml):
         #cloud-config
@@ -28,41 +24,16 @@ def unknown_key(machine: Machine) -> Iterator[Finding]:
         #cloud-config
         packages: [nginx]
     """
-    for review in reviews(machine, Cause.UNKNOWN_KEY):
-        problem = review.problem
-        if problem.key is None:
-            message = f"{subject(problem)} works, but is not in cloud-init's own schema"
-            yield Finding(problem.at, message, "expect `cloud-init schema` to refuse it", Severity.INFO)
-            continue
-        name, where = problem.key.text.raw, f" in {subject(problem)}" if problem.place.path else ""
-        severity, clause = outcome(review)
-        if review.effect is Effect.IGNORED:
-            clause = f"{review.reader} ignores it"
-            if review.schema == "network-config-v2":
-                clause = "netplan refuses the whole configuration"
-        if _holds_anchor(review, name):
-            severity = Severity.INFO
-        help, fix = _advice(review, problem.key)
-        yield Finding(problem.at, f"`{name}` is not a key{where}; {clause}", help, severity, fix=fix)
-
-
-def _holds_anchor(review: Review, name: str) -> bool:
-    node = review.problem.place.node
-    if review.problem.place.path or review.hint.name or not isinstance(node, Mapping):
-        return False
-    anchor = r"(?:^|[:-] +)&[\w-]+\s"
-    return name.startswith(("x-", "_", ".")) or re.search(anchor, node.by_key[name].value.written.raw) is not None
-
-
-def _advice(review: Review, key: Scalar) -> tuple[str, Fix | None]:
-    name, certain, home = review.hint
-    if home is not None:
-        return f"this key belongs under `{home}`" if home else "this key belongs at the top level", None
-    if name is None:
-        return "remove it, or check its spelling and indentation", None
-    node = review.problem.place.node
-    taken = isinstance(node, Mapping) and name in node.by_key
-    return f"did you mean `{name}`?", None if taken else Fix.replace(key.text, name, safe=certain)
+    for document in machine.documents:
+        for misfit in document.misfits("undocumented key"):
+            message = f"{misfit.subject} works, but is not in cloud-init's own schema"
+            yield Finding(misfit.at, message, "expect `cloud-init schema` to refuse it", Severity.INFO)
+        for misfit in document.misfits("unknown key"):
+            name, meant = misfit.key.text if misfit.key else misfit.at, misfit.meant
+            message = f"`{name}` is not a key{f' in {misfit.subject}' if misfit.path else ''}; {misfit.outcome}"
+            help = f"did you mean `{meant}`?" if meant else "remove it, or check its spelling and indentation"
+            fix = Fix.replace(name, meant, safe=misfit.certain) if meant and not get(misfit.node, meant) else None
+            yield Finding(misfit.at, message, misfit.advice or help, misfit.severity, fix=fix)
 
 
 @rule(Severity.WARNING)
@@ -83,15 +54,12 @@ def missing_key(machine: Machine) -> Iterator[Finding]:
           - path: /etc/motd
             content: Welcome
     """
-    for review in reviews(machine, Cause.MISSING_KEY):
-        problem = review.problem
-        names = either(f"`{name}`" for name in problem.wanted)
-        severity, clause = outcome(review)
-        if review.schema == "cloud-config" and "snapuser" in problem.wanted:
-            names, clause = "`name`", "its settings go to the default user"
-        split = problem.place.path and isinstance(problem.place.path[-1], int) and problem.place.path[-1] > 0
-        help = f"add {names}" + (", or remove the `-` if this belongs to the item above" if split else "")
-        yield Finding(problem.at, f"{subject(problem)} has no {names}; {clause}", help, severity)
+    for document in machine.documents:
+        for misfit in document.misfits("missing key"):
+            split = misfit.path and isinstance(misfit.path[-1], int) and misfit.path[-1] > 0
+            help = f"add {misfit.wanted}" + (", or remove the `-` if this belongs to the item above" if split else "")
+            message = f"{misfit.subject} has no {misfit.wanted}; {misfit.outcome}"
+            yield Finding(misfit.at, message, help, misfit.severity)
 
 
 @rule(Severity.ERROR)
@@ -111,43 +79,40 @@ def invalid_type(machine: Machine) -> Iterator[Finding]:
           - systemctl restart ssh
     """
     decimal = {file.mode.at.raw for file in machine.files if file.mode.decimal}
-    for review in reviews(machine, Cause.TYPE):
-        problem = review.problem
-        if problem.place.path[-1:] == ("permissions",) and problem.at.raw in decimal:
+    for misfit in (misfit for document in machine.documents for misfit in document.misfits("type")):
+        if misfit.path[-1:] == ("permissions",) and misfit.at.raw in decimal:
             continue
-        severity, clause = outcome(review)
-        if not problem.place.path:
-            severity, clause = Severity.ERROR, f"{review.reader} applies none of it"
-        elif review.schema == "coreos":
+        severity, clause = misfit.severity, misfit.outcome
+        if misfit.path and misfit.reader == "coreos-cloudinit":
             flatcar = machine.distro == "flatcar"
             severity = Severity.ERROR if flatcar else Severity.WARNING
             clause = "Flatcar refuses the whole file" if flatcar else "CoreOS drops it, and Flatcar refuses the file"
-        elif review.effect is Effect.MISREAD and problem.note("x-reads") == "truth":
-            clause = "cloud-init takes any string as true"
-        help, fix = _retype(problem, review.effect)
-        message = f"{subject(problem)} takes {wanted(problem)} and holds {found(problem)}; {clause}"
-        yield Finding(problem.at, message, help, severity, fix=fix)
+        help, fix = _retype(misfit)
+        message = f"{misfit.subject} takes {misfit.wanted} and holds {misfit.found}; {clause}"
+        yield Finding(misfit.at, message, help, severity, fix=fix)
 
 
-def _retype(problem: Problem, effect: Effect) -> tuple[str, Fix | None]:
-    node = problem.place.node
+def _retype(misfit: Misfit) -> tuple[str, Fix | None]:
+    node, types = misfit.node, misfit.choices
     if not isinstance(node, Scalar):
-        if isinstance(node, Mapping) and "array" in problem.wanted:
+        if isinstance(node, Mapping) and "array" in types:
             return "begin each item with `- `", None
-        unlisted = isinstance(node, Sequence) and "object" in problem.wanted
-        return "remove the `- ` before its keys" if unlisted else f"write {wanted(problem)}", None
+        unlisted = isinstance(node, Sequence) and "object" in types
+        return "remove the `- ` before its keys" if unlisted else f"write {misfit.wanted}", None
     word = node.text.raw.lower()
     if node.kind is Kind.NULL:
         return "give it a value, or remove it", None
-    if "boolean" in problem.wanted and word in TRUE_WORDS | FALSE_WORDS:
-        truth = "true" if word in TRUE_WORDS else "false"
-        return f"write {truth}, without quotes", Fix.replace(node.written, truth)
-    if "string" in problem.wanted and effect in (Effect.TAKEN, Effect.TOLERATED):
-        same = str(node.value) == word or (problem.place.path[-1:] == ("permissions",) and word.isdigit())
+    if "boolean" in types and word in _TRUTHS:
+        return f"write {_TRUTHS[word]}, without quotes", Fix.replace(node.written, _TRUTHS[word])
+    if "string" in types and misfit.effect in ("taken", "tolerated"):
+        same = str(node.value) == word or (misfit.path[-1:] == ("permissions",) and word.isdigit())
         return "put it in quotes", Fix.wrap(node.written, "'", "'") if same else None
-    if "array" in problem.wanted:
+    if "integer" in types and misfit.path[-1:] == ("mode",) and word and set(word) <= set("01234567"):
+        number = str(int(word, 8)) if misfit.reader == "Ignition" else f"0{word.removeprefix('0')}"
+        return f"write {number}, without quotes", Fix.replace(node.written, number, safe=word.startswith("0"))
+    if "array" in types:
         return "write it on a line of its own, after `- `", None
-    return f"write {wanted(problem)}", None
+    return f"write {misfit.wanted}", None
 
 
 @rule(Severity.ERROR)
@@ -166,20 +131,24 @@ def invalid_value(machine: Machine) -> Iterator[Finding]:
         power_state:
           mode: reboot
     """
-    for review in reviews(machine, Cause.VALUE):
-        problem, node = review.problem, review.problem.place.node
-        severity, clause = outcome(review)
-        if problem.flaw in (Flaw.EMPTY, Flaw.REPEAT):
-            state = "is empty" if problem.flaw is Flaw.EMPTY else "is repeated"
-            yield Finding(problem.at, f"{subject(problem)} {state}; {clause}", "remove it", severity)
-        elif problem.flaw is Flaw.UNDOCUMENTED:
-            message = f"this form of {subject(problem)} works, but is not in cloud-init's own schema"
-            yield Finding(problem.at, message, "expect `cloud-init schema` to refuse it", severity)
-        elif not (problem.place.path[:1] == ("mounts",) and problem.limit):  # invalid-mount says why
-            words = [value for value in problem.wanted if isinstance(value, str) and value]
-            # Only a value picked from a list is shown: free text may be a secret.
-            shown = f"`{node.text.raw[:60]}`" if isinstance(node, Scalar) and problem.wanted else "this value"
-            meant = closest(node.text.raw, words) if isinstance(node, Scalar) else None
-            fix = Fix.replace(node.text, meant, safe=False) if meant and isinstance(node, Scalar) else None
-            help = f"did you mean `{meant}`?" if meant else f"it takes {wanted(problem)}"
-            yield Finding(problem.at, f"{subject(problem)} does not take {shown}; {clause}", help, severity, fix=fix)
+    for document in machine.documents:
+        for misfit in document.misfits("empty", "repeat"):
+            state = "is empty" if misfit.cause == "empty" else "is repeated"
+            yield Finding(misfit.at, f"{misfit.subject} {state}; {misfit.outcome}", "remove it", misfit.severity)
+        for misfit in document.misfits("undocumented form"):
+            message = f"this form of {misfit.subject} works, but is not in cloud-init's own schema"
+            yield Finding(misfit.at, message, "expect `cloud-init schema` to refuse it", misfit.severity)
+        for misfit in document.misfits("value"):
+            if not (misfit.path[:1] == ("mounts",) and misfit.wanted.startswith("at ")):  # invalid-mount says why
+                yield _refused(misfit)
+
+
+def _refused(misfit: Misfit) -> Finding:
+    # Only a value picked from a list is shown: free text may be a secret.
+    picked = misfit.node.text if isinstance(misfit.node, Scalar) and misfit.choices else None
+    words = [value for value in misfit.choices if isinstance(value, str) and value]
+    meant = closest(picked.raw, words) if picked and not picked.raw[0].isdigit() else None
+    fix = Fix.replace(picked, meant, safe=False) if picked and meant else None
+    message = f"{misfit.subject} does not take {f'`{picked.raw[:60]}`' if picked else 'this value'}; {misfit.outcome}"
+    help = f"did you mean `{meant}`?" if meant else f"it takes {misfit.wanted}"
+    return Finding(misfit.at, message, help, misfit.severity, fix=fix)

@@ -17,23 +17,10 @@ from cfgcheck.api import (
     get,
     items_of,
     rule,
-    table,
     text_of,
     value_of,
     walk,
 )
-from cfgcheck.documents.schema_hints import subject
-from cfgcheck.documents.schema_review import Cause, foreign_reason
-from cfgcheck.rules.schema_reviews import reviews
-from cfgcheck.text.locate import locate
-
-_COREOS_INSTEAD = {
-    "runcmd": "run the commands from a oneshot unit under `coreos.units`",
-    "bootcmd": "run the commands from a oneshot unit under `coreos.units`",
-    "mounts": "write a .mount unit under `coreos.units`",
-    "packages": "the system has no package manager; run the software in a container",
-    "sudo": "add the user to the group `sudo`",
-}
 
 
 def _release(version: str) -> tuple[int, ...]:
@@ -63,16 +50,9 @@ def ignored_key(machine: Machine) -> Iterator[Finding]:
         version: 2
         ethernets: {eth0: {dhcp4: true}}
     """
-    for review in reviews(machine, Cause.FOREIGN_KEY):
-        at, place = review.problem.at, foreign_reason(review.problem, review.schema)
-        if place == "cloud-init":
-            message = f"`{at}` is a key of cloud-init; coreos-cloudinit ignores it"
-            severity = Severity.ERROR if at.raw in ("runcmd", "bootcmd") else None
-            yield Finding(at, message, _COREOS_INSTEAD.get(at.raw, "remove it"), severity)
-        elif place == "removed" or not re.search(r"cloud\.cfg|(^|/)\d\d[\w-]*\.cfg$", locate(at).source.path):
-            entry = table("foreign-keys")["places"][place]
-            severity = Severity.INFO if place == "removed" else None
-            yield Finding(at, f"`{at}` has no effect in user-data: {entry['why']}", entry["help"], severity)
+    for document in machine.documents:
+        for misfit in document.misfits("foreign key"):
+            yield Finding(misfit.at, f"`{misfit.at}` {misfit.outcome}", misfit.advice, misfit.severity)
 
 
 @rule(Severity.INFO)
@@ -90,31 +70,23 @@ def deprecated_key(machine: Machine) -> Iterator[Finding]:
         package_update: true
     """
     target = _release(machine.given.targets.get("cloud-init", ""))
-    for review in reviews(machine, Cause.DEPRECATED):
-        problem, schema = review.problem, review.problem.place.schemas[-1]
-        since, new, key = schema.get("x-deprecated"), schema.get("x-replacement"), problem.place.key
+    for misfit in (misfit for document in machine.documents for misfit in document.misfits("deprecated")):
+        since = misfit.since
         if since and target and target < _release(since):
             continue
-        what = subject(problem) if len(problem.place.schemas) == 1 or new else f"this form of {subject(problem)}"
-        message = f"{what} is deprecated" + (f" since cloud-init {since}" if since else "")
-        fix = None
-        if new and key and _is_free(review.document.root, problem.place.path, new):
-            # Releases before 24.1 or 25.3 are still in use, and do not know the names that those brought.
-            fix = Fix.replace(key.text, new, safe=bool(target) or since not in ("24.1", "25.3"))
-        yield Finding(problem.at, message, schema["deprecationMessage"], fix=fix)
-
-
-def _is_free(node: Node | None, path: tuple[str | int, ...], name: str) -> bool:
-    for step in path[:-1]:
-        node = items_of(node)[step] if isinstance(step, int) else get(node, step)
-    return get(node, name) is None
+        message = f"{misfit.subject} is deprecated" + (f" since cloud-init {since}" if since else "")
+        # Releases before 24.1 or 25.3 are still in use, and do not know the names that those brought.
+        safe = bool(target) or since not in ("24.1", "25.3")
+        fix = Fix.replace(misfit.key.text, misfit.meant, safe=safe) if misfit.key and misfit.meant else None
+        yield Finding(misfit.at, message, misfit.advice, fix=fix)
 
 
 @rule(Severity.ERROR)
 def key_too_new(machine: Machine) -> Iterator[Finding]:
-    """A key that the targeted release of cloud-init does not know yet.
+    """A key that the targeted release of cloud-init, or the config's own version, does not know yet.
 
-    That release skips it without failing. Nothing is reported unless `--target cloud-init=VERSION` is given.
+    That release skips it without failing. Butane and Ignition configs are held to their `version`; a cloud-config is
+    judged only where `--target cloud-init=VERSION` is given.
 
     Options: --target cloud-init=22.4
 
@@ -126,15 +98,18 @@ def key_too_new(machine: Machine) -> Iterator[Finding]:
         #cloud-config
         preserve_hostname: true
     """
-    version = machine.given.targets.get("cloud-init", "")
-    reported: set[tuple[str | int, ...]] = set()
-    for review in reviews(machine, Cause.ADDED) if _release(version) else ():
-        problem, added = review.problem, review.problem.place.schemas[-1]["x-added"]
-        path = (id(review.document), *problem.place.path)
-        if _release(version) < _release(added) and not any(path[:end] in reported for end in range(len(path))):
-            reported.add(path)
-            message = f"{subject(problem)} came with cloud-init {added}; {version} skips it"
-            yield Finding(problem.at, message, f"use an image with cloud-init {added} or later, or do without the key")
+    for document in machine.documents:
+        reported: set[tuple[str | int, ...]] = set()
+        for misfit in document.misfits("added"):
+            version, path = misfit.release or machine.given.targets.get("cloud-init", ""), misfit.path
+            too_new = _release(version) and _release(version) < _release(misfit.since)
+            if too_new and not any(path[:end] in reported for end in range(len(path))):
+                reported.add(path)
+                needed = f"{'version' if misfit.release else 'cloud-init'} {misfit.since}"
+                help = (
+                    f"{'ask for' if misfit.release else 'use an image with'} {needed} or later, or do without the key"
+                )
+                yield Finding(misfit.at, f"{misfit.subject} came with {needed}; {version} skips it", help)
 
 
 @rule(Severity.ERROR)
@@ -158,10 +133,10 @@ def hyphenated_key(machine: Machine) -> Iterator[Finding]:
           update:
             reboot_strategy: "off"
     """
-    unknown = {id(r.problem.key) for cause in (Cause.UNKNOWN_KEY, Cause.FOREIGN_KEY) for r in reviews(machine, cause)}
     for document in machine.documents:
         if document.kind is not DocumentKind.COREOS or document.root is None:
             continue
+        unknown = {id(misfit.key) for misfit in document.misfits("unknown key", "foreign key")}
         keys = [entry.key.text for entry in _known_entries(document.root, unknown) if "-" in entry.key.text.raw]
         fixes = [Fix.replace(key, key.raw.replace("-", "_")) for key in keys if key.known]
         if machine.distro == "flatcar":
@@ -200,10 +175,11 @@ def conflicting_keys(machine: Machine) -> Iterator[Finding]:
         #cloud-config
         hostname: web-1
     """
-    for review in reviews(machine, Cause.CLASH):
-        names = " and ".join(f"`{name}`" for name in review.problem.wanted)
-        both = f"has both {names}" if review.problem.wanted[1:] else f"should not have {names} here"
-        yield Finding(review.problem.at, f"{subject(review.problem)} {both}", f"remove `{review.problem.at}`")
+    for misfit in (misfit for document in machine.documents for misfit in document.misfits("clash")):
+        names = " and ".join(f"`{name}`" for name in misfit.choices)
+        both = f"has both {names}" if misfit.choices[1:] else f"should not have {names} here"
+        message = f"{misfit.subject} {both}; {misfit.outcome}"
+        yield Finding(misfit.at, message, f"remove `{misfit.at}`", misfit.severity)
     if any(document.kind is DocumentKind.COREOS for document in machine.documents):
         return
     for idle, cause in _cancelled(machine.config):

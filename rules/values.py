@@ -15,30 +15,34 @@ from cfgcheck.api import (
     Scalar,
     Severity,
     Text,
+    check_file,
     closest,
     entries_of,
     get,
     items_of,
     rule,
+    stand_in,
     table,
     text_of,
 )
-from cfgcheck.rules.values_markers import is_stand_in
 
-_SUDO_TAG = r"(?:NO)?(?:PASSWD|EXEC|SETENV|FOLLOW|MAIL|INTERCEPT|LOG_INPUT|LOG_OUTPUT)"
-_SUDO_START = (
-    r"(?:[^\s=,:()]++\s*+,\s*+)*+[^\s=,()]++\s*+=\s*+(?:\([^()]*+\)\s*+)?+"
-    r"(?:(?:CWD|CHROOT|ROLE|TYPE|TIMEOUT|NOTBEFORE|NOTAFTER|APPARMOR_PROFILE)=\S++\s++)*+"
-    rf"(?:{_SUDO_TAG}\s*+:\s*+)*+"
-)
-_SUDO_COMMAND = rf"!*+\s*+(?:[/^]|sudoedit\b|list\b|sha\d+:|(?!{_SUDO_TAG}\b)[A-Z][A-Z0-9_]*+\s*+(?:$|[,#]|:.*=))"
+
+def _is_stand_in(machine: Machine, value: Text) -> bool:
+    """Whether the value is unknown, or is reported by the rule for placeholders or for look-alike characters."""
+    signs = stand_in(value, evaluated=machine.instance.evaluated)
+    return (
+        value.known is None
+        or value.raw[:1] in "\u201c\u201d\u2018\u2019\u00a0"
+        or signs.marker
+        or bool(signs.placeholder)
+    )
 
 
 def _strings(machine: Machine, node: Node | None, *keys: str) -> Iterator[Text]:
     """The known strings at a path of keys, whether one or a list."""
     found = get(node, *keys)
     for item in items_of(found) or (found,):
-        if isinstance(item, Scalar) and item.kind is Kind.STRING and item.text and not is_stand_in(machine, item.text):
+        if isinstance(item, Scalar) and item.kind is Kind.STRING and item.text and not _is_stand_in(machine, item.text):
             yield item.text
 
 
@@ -118,7 +122,7 @@ def invalid_sudo_rule(machine: Machine) -> Iterator[Finding]:
     for user in (*items_of(machine.config, "users"), get(machine.config, "user")):
         for value in _strings(machine, user, "sudo"):
             line, name = value.raw.strip().partition("\n")[0], text_of(user, "name") or "the user"
-            if not line or line.startswith(",") or line.endswith("\\") or re.match(_SUDO_START + _SUDO_COMMAND, line):
+            if not line or not any(check_file("sudoers", value[:0].becomes("name ") + value)):
                 continue
             help = "write it like `ALL=(ALL) NOPASSWD:ALL`; a command needs its full path"
             if line.startswith(f"{name} "):
@@ -144,7 +148,7 @@ def invalid_mount(machine: Machine) -> Iterator[Finding]:
     """
     for entry in items_of(machine.config, "mounts"):
         fields = [text_of(item) for item in items_of(entry)]
-        known = {index: text for index, text in enumerate(fields) if text and not is_stand_in(machine, text)}
+        known = {index: text for index, text in enumerate(fields) if text and not _is_stand_in(machine, text)}
         word = next((known[index] for index in (4, 5) if index in known and not known[index].raw.isdigit()), None)
         if word:
             message = f"`{word}` lands in a numeric field of fstab, so the line is invalid"

@@ -6,8 +6,7 @@ import binascii
 import re
 from collections.abc import Iterator
 
-from cfgcheck.api import Finding, Machine, Severity, Text, get, items_of, rule, text_of, texts_of
-from cfgcheck.rules.values_markers import is_filled_later
+from cfgcheck.api import Finding, Machine, Severity, Text, get, items_of, rule, stand_in, text_of, texts_of
 
 # The number of length-prefixed fields in each type of key, its name included (RFC 4253, 5656, 8709; PROTOCOL.u2f).
 _FIELDS = {
@@ -98,6 +97,7 @@ def invalid_ssh_key(machine: Machine) -> Iterator[Finding]:
     """An authorised key that sshd cannot read: cut short, wrapped, or not a public key at all.
 
     The boot succeeds and the login is refused. A private key in this place is an error, as user-data is no secret.
+    A key in a file of examples, or one shortened with `...`, is info.
 
     Bad (user-data.yaml):
         #cloud-config
@@ -111,14 +111,16 @@ def invalid_ssh_key(machine: Machine) -> Iterator[Finding]:
     """
     for lines in _key_lines(machine):
         for index, line in enumerate(lines):
-            if line.known is None or is_filled_later(machine, line):
+            signs = stand_in(line, evaluated=machine.instance.evaluated)
+            if line.known is None or signs.marker:
                 break
             if re.search(r"PRIVATE KEY-|^PuTTY-User-Key", line.raw):
                 help = "give the content of the .pub file, and replace this key"
                 yield Finding(line[:40], "this is a private key, where the public one belongs", help, Severity.ERROR)
                 break
             if fault := _key_fault(line.raw, " ".join(later.raw for later in lines[index + 1 : index + 40])):
-                yield Finding(line, f"{fault[0]}, so nobody can log in with it", fault[1])
+                severity = Severity.INFO if signs.example or re.search(r"\.\.\.|\u2026", line.raw) else None
+                yield Finding(line, f"{fault[0]}, so nobody can log in with it", fault[1], severity)
                 break
 
 
@@ -164,7 +166,7 @@ def invalid_password_hash(machine: Machine) -> Iterator[Finding]:
     """A password hash that crypt(3) could not have made, so that no password matches it.
 
     The value goes into /etc/shadow as it is. Usually it is the password itself, a digest of another kind, or a hash
-    of which a shell has eaten the `$` parts.
+    of which a shell has eaten the `$` parts. In a file of examples or a variable's default it is info.
 
     Bad (user-data.yaml):
         #cloud-config
@@ -190,7 +192,9 @@ def invalid_password_hash(machine: Machine) -> Iterator[Finding]:
         form = _HASHES.get(scheme[1]) if scheme else None
         if scheme and form and re.fullmatch(form, raw[scheme.end() :], re.ASCII):
             continue
-        if form or not (re.fullmatch(_OTHER_HASHES, raw) or is_filled_later(machine, value)):
+        signs = stand_in(value, evaluated=machine.instance.evaluated)
+        if form or not (re.fullmatch(_OTHER_HASHES, raw) or signs.marker):
             fault = "is cut short or garbled" if form else "is not a crypt(3) hash"
             message = f"the password hash of {name or 'this user'} {fault}, so no password will match"
-            yield Finding(value, message, f"make one with `openssl passwd -6`{alternative}")
+            severity = Severity.INFO if signs.example or raw.endswith("...") else None
+            yield Finding(value, message, f"make one with `openssl passwd -6`{alternative}", severity)

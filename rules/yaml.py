@@ -21,24 +21,20 @@ from cfgcheck.api import (
     text_of,
     walk,
 )
-from cfgcheck.documents.schema_effect import Effect
-from cfgcheck.documents.schema_hints import subject
-from cfgcheck.documents.schema_review import Cause
-from cfgcheck.rules.schema_reviews import outcome, reviews
 
 _READ_BY_PYYAML = (DocumentKind.CLOUD_CONFIG, DocumentKind.AUTOINSTALL, DocumentKind.NETWORK_CONFIG)
 _REPEAT_EFFECTS = {
     DocumentKind.COREOS: "Flatcar refuses the whole file",
     DocumentKind.BUTANE: "Butane refuses the file",
+    DocumentKind.CONTAINER_LINUX: "the transpiler refuses the file",
 }
 # Ignition's JSON has no octal, so people do write 420 for 0644.
 _USUAL_MODES = frozenset(
     int(mode, 8)
-    for mode in re.findall(
-        r"\d+",
+    for mode in (
         "0 400 440 444 500 540 544 550 555 600 640 644 660 664 666 700 710 711 740 744 750 751 754 755 770 774 775 777 "
-        "1777 2750 2755 2770 2775 4755",
-    )
+        "1777 2750 2755 2770 2775 4755"
+    ).split()
 )
 
 
@@ -127,22 +123,20 @@ def retyped_scalar(machine: Machine) -> Iterator[Finding]:
         runcmd:
           - [chmod, "0755", /srv]
     """
-    for review in reviews(machine, Cause.RETYPED):
-        problem, node = review.problem, review.problem.place.node
+    for misfit in (misfit for document in machine.documents for misfit in document.misfits("retyped")):
+        node, severity, clause = misfit.node, misfit.severity, misfit.outcome
         if not isinstance(node, Scalar):
             continue
-        severity, clause = outcome(review)
-        secret = "passw" in subject(problem)
+        secret = "passw" in misfit.subject
         kind = {Kind.TIMESTAMP: "a date", Kind.BOOLEAN: "a boolean", Kind.NULL: "null"}.get(node.kind, "a number")
-        if review.effect is Effect.MISREAD:
+        if misfit.effect == "misread":
             clause = "cloud-init uses another password" if secret else f"cloud-init passes on `{node.value}`"
             if node.kind is Kind.TIMESTAMP or str(node.value).lower() == node.text.raw.lower():
                 severity = Severity.INFO  # at most the case of `true` changes
-        message = f"YAML reads {'this' if secret else f'`{node.text}`'} in {subject(problem)} as {kind}; {clause}"
-        safe = review.effect is Effect.MISREAD or node.kind not in (Kind.BOOLEAN, Kind.NULL)
-        yield Finding(
-            node.written, message, "put it in quotes", severity, fix=Fix.wrap(node.written, "'", "'", safe=safe)
-        )
+        message = f"YAML reads {'this' if secret else f'`{node.text}`'} in {misfit.subject} as {kind}; {clause}"
+        safe = misfit.effect == "misread" or node.kind not in (Kind.BOOLEAN, Kind.NULL)
+        fix = Fix.wrap(node.written, "'", "'", safe=safe)
+        yield Finding(node.written, message, "put it in quotes", severity, fix=fix)
 
 
 @rule(Severity.ERROR)

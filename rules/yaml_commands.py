@@ -24,32 +24,13 @@ from cfgcheck.api import (
     texts_of,
     walk,
 )
-from cfgcheck.documents.schema_review import COMMAND_LISTS, LOOK_ALIKES, Cause
-from cfgcheck.rules.schema_reviews import reviews
-from cfgcheck.text.locate import locate
 
+_COMMAND_LISTS = ("runcmd", "bootcmd", "early-commands", "late-commands", "error-commands")
+_LOOK_ALIKES = "\u201c\u201d\u2018\u2019\u00a0\u200b"
 _AS_BLOCK = "write the command as a `|` block, or put all of it in quotes"
 _OPERATORS = frozenset({"|", "||", "&&", "&", ">", ">>", "<", "2>", "2>&1", "&>", ">/dev/null", "2>/dev/null"})
 # These join their arguments into a shell line, or have a use of their own for such a word.
-_TAKE_OPERATORS = frozenset(
-    {
-        "ssh",
-        "eval",
-        "watch",
-        "su",
-        "parallel",
-        "test",
-        "[",
-        "expr",
-        "tr",
-        "cut",
-        "awk",
-        "grep",
-        "sort",
-        "column",
-        "tmux",
-    }
-)
+_TAKE_OPERATORS = frozenset("ssh eval watch su parallel test [ expr tr cut awk grep sort column tmux".split())
 _FIRST_LINES = (
     (r"#!.*|#cloud-config", "so the rest becomes part of that line"),
     (r"\[[\w-]+\]", "so the section and its settings become one line"),
@@ -63,7 +44,7 @@ _PLAIN_FORMS = str.maketrans("\u201c\u201d\u2018\u2019\u00a0", "\"\"'' ", "\u200
 
 def _commands(document: Document) -> Iterator[Node]:
     if document.kind in (DocumentKind.CLOUD_CONFIG, DocumentKind.AUTOINSTALL):
-        for name in COMMAND_LISTS:
+        for name in _COMMAND_LISTS:
             yield from items_of(get(document.root, "autoinstall"), name) or items_of(document.root, name)
 
 
@@ -84,8 +65,8 @@ def command_read_as_mapping(machine: Machine) -> Iterator[Finding]:
         runcmd:
           - 'echo "zone: west" > /etc/zone'
     """
-    for review in reviews(machine, Cause.COLON):
-        node, path = review.problem.place.node, review.problem.place.path
+    for misfit in (misfit for document in machine.documents for misfit in document.misfits("colon")):
+        node, path = misfit.node, misfit.path
         in_list = isinstance(path[-2], int)
         effect = "the program gets a Python dict's text" if in_list else f"no command of `{path[0]}` runs"
         line = node.written
@@ -96,7 +77,7 @@ def command_read_as_mapping(machine: Machine) -> Iterator[Finding]:
         elif whole and line.known:
             fix = Fix.replace(line, "'{}'".format(line.raw.replace("'", "''")))
         message = f"YAML reads this command as a mapping, so {effect}"
-        yield Finding(review.problem.at, message, _AS_BLOCK, fix=fix)
+        yield Finding(misfit.at, message, _AS_BLOCK, fix=fix)
 
 
 @rule(Severity.ERROR)
@@ -120,8 +101,7 @@ def comment_cuts_command(machine: Machine) -> Iterator[Finding]:
         for node in _commands(document):
             if not isinstance(node, Scalar) or node.style is not Style.PLAIN or re.fullmatch(closed, node.text.raw):
                 continue
-            source, _, end = locate(node.written)
-            if re.compile(r"[ \t]+#").match(source.text, end):
+            if re.search(rf"{re.escape(node.written.raw[-80:])}[ \t]+#", document.text.raw):
                 message = "YAML takes the ` #` after this for a comment, and leaves the shell an open quote"
                 script = next((s.text for s in machine.scripts if node.text.raw in s.text.raw), node.text)
                 yield Finding(node.written, message, _AS_BLOCK, explains=script)
@@ -227,10 +207,10 @@ def typographic_character(machine: Machine) -> Iterator[Finding]:
             continue
         for node in _bare_scalars(document.root):
             raw = node.written.raw
-            if raw[0] in LOOK_ALIKES or raw[-1] in "\u00a0\u200b":
-                quoted = raw[0] not in _NAMES and raw[-1] in LOOK_ALIKES and node.written.known is not None
+            if raw[0] in _LOOK_ALIKES or raw[-1] in "\u00a0\u200b":
+                quoted = raw[0] not in _NAMES and raw[-1] in _LOOK_ALIKES and node.written.known is not None
                 fix = Fix.replace(node.written, raw.translate(_PLAIN_FORMS), safe=False) if quoted else None
-                name = _NAMES.get(raw[0] if raw[0] in LOOK_ALIKES else raw[-1], "a curly quote")
+                name = _NAMES.get(raw[0] if raw[0] in _LOOK_ALIKES else raw[-1], "a curly quote")
                 yield Finding(
                     node.written, f"YAML takes {name} here as part of the text", "retype it in ASCII", fix=fix
                 )
@@ -256,4 +236,4 @@ def _bare_scalars(root: Node | None) -> Iterator[Scalar]:
             yield node
         pending.extend(items_of(node))
         for key, value in node.entries if isinstance(node, Mapping) else ():
-            pending += [key] if key.text.raw in _PROSE or key.text.raw in COMMAND_LISTS else [key, value]
+            pending += [key] if key.text.raw in _PROSE or key.text.raw in _COMMAND_LISTS else [key, value]

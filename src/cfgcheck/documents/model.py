@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 from enum import Enum
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from cfgcheck.syntax.nodes import Node
 from cfgcheck.text.mapped import Text
+
+if TYPE_CHECKING:
+    from cfgcheck.documents.misfit import Cause, Misfit
+    from cfgcheck.text.finding import Finding
 
 
 class DocumentKind(Enum):
@@ -53,3 +57,19 @@ class Document(NamedTuple):
     content_type: Text | None = None
     """Of its MIME part or archive entry."""
     merge_type: Text | None = None
+
+    def misfits(self, *causes: Cause) -> list[Misfit]:
+        """Where it departs from the schema of its kind, for any of these causes."""
+        if self.root is None:
+            return []
+        from cfgcheck.documents.schema_review import review
+
+        return [misfit for misfit in review(self) if misfit.cause in causes]
+
+    def mispacked_files(self) -> list[Finding]:
+        """The entries of `write_files` whose content is not packed as their `encoding` says."""
+        if self.kind not in (DocumentKind.CLOUD_CONFIG, DocumentKind.COREOS) or "write_files" not in self.text.raw:
+            return []
+        from cfgcheck.documents.packing import mispacked
+
+        return list(mispacked(self))

@@ -24,7 +24,7 @@ _TYPE_WORDS = {
 }
 # Names that other tools use, or that people expect, and the keys that they would stand for.
 _SYNONYMS = {
-    "password": ("passwd",),
+    "password": ("passwd", "password_hash", "passwordHash"),
     "username": ("name",),
     "home": ("homedir",),
     "group": ("groups", "owner"),
@@ -36,6 +36,12 @@ _SYNONYMS = {
     "authorized_keys": ("ssh_authorized_keys",),
     "gateway": ("gateway4", "via"),
     "dns": ("nameservers",),
+    "content": ("contents",),
+    "permissions": ("mode",),
+    "enable": ("enabled",),
+    "passwd": ("password_hash", "passwordHash"),
+    "owner": ("user",),
+    "url": ("source",),
 }
 
 

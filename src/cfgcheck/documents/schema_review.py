@@ -1,164 +1,264 @@
-"""Holds each document to the schemas of its kind, and gives every problem one cause."""
+"""Holds each document to the schemas of its kind, and gives every problem one cause and one outcome."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from enum import Enum
+from functools import lru_cache
 from typing import NamedTuple
 
-from cfgcheck.documents.model import Document, DocumentKind
-from cfgcheck.documents.schema import REMARKS, Flaw, Problem, validate
+from cfgcheck.documents.misfit import Cause, Misfit
+from cfgcheck.documents.model import Document
+from cfgcheck.documents.schema import REMARKS, Flaw, Place, Problem, validate
 from cfgcheck.documents.schema_effect import Effect, effect_of
-from cfgcheck.documents.schema_hints import Hint, hint
+from cfgcheck.documents.schema_hints import either, found, hint, subject, wanted
+from cfgcheck.documents.schema_subjects import Subject, numbers, subjects
 from cfgcheck.schemas import table
-from cfgcheck.syntax.nodes import Kind, Mapping, Node, Scalar, Style, get, value_of
+from cfgcheck.syntax.nodes import Mapping, Node, Scalar, Style, get, items_of
+from cfgcheck.text.finding import Severity
+from cfgcheck.text.locate import locate
 
-LOOK_ALIKES = "\u201c\u201d\u2018\u2019\u00a0\u200b"
-COMMAND_LISTS = ("runcmd", "bootcmd", "early-commands", "late-commands", "error-commands")
-# Other programs read files that begin #cloud-config, each with keys of its own.
-_OTHER_DIALECTS = ("rancher", "k3os", "stages", "kairos", "elemental", "vyos_config_commands", "set_timezone")
-_READERS = {"coreos": "coreos-cloudinit", "autoinstall": "the installer"}
+_LOOK_ALIKES = "\u201c\u201d\u2018\u2019\u00a0\u200b"
+_COMMAND_LISTS = ("runcmd", "bootcmd", "early-commands", "late-commands", "error-commands", "snap")
 # Looking for a near name costs far more than finding that a key is unknown.
 _MOST_HINTS = 200
-
-
-class Cause(Enum):
-    UNKNOWN_KEY = "unknown key"
-    FOREIGN_KEY = "a key that something else would read"
-    MISSING_KEY = "missing key"
-    TYPE = "type"
-    VALUE = "value"
-    CLASH = "keys that exclude each other"
-    COLON = "a colon made a command a mapping"
-    RETYPED = "an unquoted scalar is no string"
-    DEPRECATED = "deprecated"
-    ADDED = "added in a later release"
-
-
-_CAUSES = {
-    Flaw.MISSING_KEY: Cause.MISSING_KEY,
-    Flaw.CLASH: Cause.CLASH,
-    Flaw.DEPRECATED: Cause.DEPRECATED,
-    Flaw.ADDED: Cause.ADDED,
-    Flaw.TYPE: Cause.TYPE,
+_CAUSES: dict[Flaw, Cause] = {
+    Flaw.UNKNOWN_KEY: "unknown key",
+    Flaw.MISSING_KEY: "missing key",
+    Flaw.CLASH: "clash",
+    Flaw.DEPRECATED: "deprecated",
+    Flaw.ADDED: "added",
+    Flaw.TYPE: "type",
+    Flaw.VALUE: "value",
+    Flaw.EMPTY: "empty",
+    Flaw.REPEAT: "repeat",
+    Flaw.UNDOCUMENTED: "undocumented form",
+}
+_OUTCOMES = {
+    Effect.TAKEN: (Severity.INFO, "it works, but `cloud-init schema` refuses it"),
+    Effect.TOLERATED: (Severity.INFO, "{reader}'s schema refuses it"),
+    Effect.UNCERTAIN: (Severity.WARNING, "{reader} may skip it or fail"),
+    Effect.IGNORED: (Severity.WARNING, "{reader} goes on without it"),
+    Effect.MISREAD: (Severity.ERROR, "{reader} takes it for something else"),
+    Effect.FAILS: (Severity.ERROR, "{reader} fails on {section}"),
+}
+_COREOS_INSTEAD = {
+    "runcmd": "run the commands from a oneshot unit under `coreos.units`",
+    "bootcmd": "run the commands from a oneshot unit under `coreos.units`",
+    "mounts": "write a .mount unit under `coreos.units`",
+    "packages": "the system has no package manager; run the software in a container",
+    "sudo": "add the user to the group `sudo`",
 }
 
 
-class Review(NamedTuple):
-    cause: Cause
-    problem: Problem
-    effect: Effect
-    schema: str
+class _Same(NamedTuple):
+    """A document as a key: its nodes cannot be hashed."""
+
     document: Document
-    hint: Hint
 
-    @property
-    def reader(self) -> str:
-        return _READERS.get(self.schema, "cloud-init")
+    def __hash__(self) -> int:
+        return id(self.document)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Same) and other.document is self.document
 
 
-def review(document: Document) -> list[Review]:
-    reviews: list[Review] = []
-    for schema, node in _subjects(document):
-        problems = [p for p in validate(node, schema, as_written=schema == "coreos") if _counts(p, document, schema)]
+def review(document: Document) -> tuple[Misfit, ...]:
+    """Worked out once for all the rules that word it."""
+    return _review(_Same(document))
+
+
+@lru_cache(maxsize=64)
+def _review(key: _Same) -> tuple[Misfit, ...]:
+    document, misfits = key.document, []
+    for about in subjects(document):
+        problems = [problem for problem in _problems(about) if _counts(problem, document, about)]
         refused = {id(problem.place.node) for problem in problems if problem.flaw in (Flaw.TYPE, Flaw.VALUE)}
         for index, problem in enumerate(problems):
             if problem.flaw is Flaw.UNDOCUMENTED and id(problem.place.node) in refused:
                 continue
-            meant = hint(problem, schema) if problem.flaw is Flaw.UNKNOWN_KEY and index < _MOST_HINTS else Hint()
-            effect = Effect.TAKEN if problem.flaw in REMARKS else effect_of(problem)
-            reviews.append(Review(_cause(problem, effect, schema), problem, effect, schema, document, meant))
-    return _without_consequences(reviews)
-
-
-def _subjects(document: Document) -> Iterator[tuple[str, Node]]:
-    root = document.root
-    if root is None or (isinstance(root, Scalar) and root.kind is Kind.NULL):
-        return
-    if any(get(root, key) is not None for key in _OTHER_DIALECTS):
-        return
-    match document.kind:
-        case DocumentKind.COREOS:
-            yield "coreos", root
-        case DocumentKind.NETWORK_CONFIG:
-            yield from _network(root)
-        case DocumentKind.CLOUD_CONFIG | DocumentKind.AUTOINSTALL:
-            answers = get(root, "autoinstall")
-            if answers is None and document.kind is DocumentKind.AUTOINSTALL:
-                answers = root
+            misfit = _misfit(problem, about)
+            if misfit.cause == "unknown key":
+                misfits += _stray(misfit, problem, about, hinted=index < _MOST_HINTS)
+            elif misfit.cause in ("added", "deprecated"):
+                misfits += _dated(misfit, problem, about)
             else:
-                yield "cloud-config", root
-            if isinstance(answers, Mapping):
-                yield "autoinstall", answers
-                if isinstance(network := get(answers, "network"), Mapping):
-                    yield from _network(network)
+                misfits.append(misfit)
+    return _without_consequences(misfits)
 
 
-def _network(root: Node) -> Iterator[tuple[str, Node]]:
-    body = get(root, "network") or root
-    if value_of(body, "config") != "disabled":
-        first = value_of(body, "version") != 2 and (value_of(body, "version") == 1 or get(body, "config") is not None)
-        yield f"network-config-v{1 if first else 2}", root
+def _problems(about: Subject) -> Iterator[Problem]:
+    version, path = about.version, ("version",) if about.schema == "butane" else ("ignition", "version")
+    if version and about.releases and about.release not in about.releases and not about.is_newer_than_ours:
+        yield Problem(Flaw.VALUE, Place(version, path), tuple(name for name in about.releases if "-" not in name))
+    yield from _given_twice(about)
+    for problem in validate(about.node, about.schema, as_written=about.schema == "coreos"):
+        if not (about.releases and problem.flaw is Flaw.TYPE and problem.place.node is version):
+            yield problem
 
 
-def _counts(problem: Problem, document: Document, schema: str) -> bool:
+def _given_twice(about: Subject) -> Iterator[Problem]:
+    for group in table(f"{about.schema}.schema").get("x-distinct", ()):
+        seen = set()
+        for path in (tuple(place.split(".")) for place in group["lists"]):
+            for index, item in enumerate(items_of(about.node, *path)):
+                if isinstance(name := get(item, group["by"]), Scalar) and name.text.known:
+                    if name.text.raw in seen:
+                        yield Problem(Flaw.REPEAT, Place(name, (*path, index, group["by"])))
+                    seen.add(name.text.raw)
+
+
+def _counts(problem: Problem, document: Document, about: Subject) -> bool:
     node, path = problem.place.node, problem.place.path
-    if schema == "cloud-config" and path[:1] == ("autoinstall",) and (path[1:] or isinstance(node, Mapping)):
+    if about.schema == "cloud-config" and path[:1] == ("autoinstall",) and (path[1:] or isinstance(node, Mapping)):
         return False  # the installer's schema speaks for these
-    if schema == "coreos" and "boolean" in problem.wanted and node.written.raw in ("y", "n", "Y", "N"):
-        return False  # Go's YAML readers take these as booleans
-    if problem.flaw not in REMARKS and re.search(f"^[{LOOK_ALIKES}]|[{LOOK_ALIKES}]$", problem.at.raw):
+    if problem.flaw in REMARKS:
+        return True
+    if about.schema in ("coreos", "butane", "container-linux") and _go_takes(problem, about):
+        return False
+    if re.search(f"^[{_LOOK_ALIKES}]|[{_LOOK_ALIKES}]$", problem.at.raw):
         return False  # the character is reported instead
-    is_blank = isinstance(node, Scalar) and not node.written and problem.flaw not in REMARKS
+    keys = [problem.key.text.raw] if problem.key else node.by_key if isinstance(node, Mapping) else ()
+    if not document.evaluated and any(re.search(r"__[A-Z][A-Z0-9_]*__", key) for key in keys):
+        return False  # something replaces the marker first
+    is_blank = isinstance(node, Scalar) and not node.written
     return not (document.open and (is_blank or problem.flaw in (Flaw.MISSING_KEY, Flaw.EMPTY)))
 
 
-def _cause(problem: Problem, effect: Effect, schema: str) -> Cause:
-    node, path = problem.place.node, problem.place.path
-    if problem.flaw is Flaw.UNKNOWN_KEY:
-        return Cause.FOREIGN_KEY if foreign_reason(problem, schema) else Cause.UNKNOWN_KEY
-    if problem.flaw is Flaw.UNDOCUMENTED and problem.place.key and "type" not in problem.place.schemas[-1]:
-        return Cause.UNKNOWN_KEY if len(problem.place.schemas) == 1 else Cause.VALUE
-    if problem.flaw is Flaw.TYPE and "string" in problem.wanted:
-        is_command = len(path) > 1 and isinstance(path[-1], int) and path[0] in (*COMMAND_LISTS, "snap")
-        if isinstance(node, Mapping) and is_command:
-            return Cause.COLON
-        free_text = not {"enum", "anyOf"} & problem.place.schemas[-1].keys()
+def _go_takes(problem: Problem, about: Subject) -> bool:
+    """Go's YAML readers go by the type of the field, not by the look of the value."""
+    node = problem.place.node
+    if problem.flaw is not Flaw.TYPE or not isinstance(node, Scalar):
+        return False
+    if about.schema == "coreos":
+        return "boolean" in problem.wanted and node.written.raw in ("y", "n", "Y", "N")
+    if "boolean" in problem.wanted:
+        return node.text.raw.lower() in ("y", "n", "yes", "no", "on", "off")
+    if "integer" in problem.wanted:
+        return re.fullmatch(r"0o[0-7]+|[0-9]+(\.[0-9]*)?", node.written.raw) is not None
+    return "string" in problem.wanted and node.value is not None and not problem.note("pattern")
+
+
+def _misfit(problem: Problem, about: Subject) -> Misfit:
+    node, path, key, _ = problem.place
+    if problem.flaw in REMARKS:
+        effect = Effect.TAKEN
+    else:
+        effect = Effect.FAILS if about.all_or_nothing and problem.flaw is not Flaw.UNKNOWN_KEY else effect_of(problem)
+    severity, clause = _OUTCOMES[effect]
+    phrase = either(f"`{name}`" for name in problem.wanted) if problem.flaw is Flaw.MISSING_KEY else wanted(problem)
+    if effect is Effect.FAILS and about.all_or_nothing:
+        clause = "{reader} refuses the whole config"
+    elif problem.flaw is Flaw.TYPE and not path:
+        severity, clause = Severity.ERROR, "{reader} applies none of it"
+    elif effect is Effect.MISREAD and problem.note("x-reads") == "truth":
+        clause = "{reader} takes any string as true"
+    elif problem.flaw is Flaw.MISSING_KEY and "snapuser" in problem.wanted:
+        phrase, clause = "`name`", "its settings go to the default user"
+    outcome = clause.format(reader=about.reader, section=f"`{path[0]}`" if path else "this document")
+    return Misfit(
+        *(_cause(problem, effect, about), problem.at, node, path, problem.key or key, subject(problem), about.reader),
+        *(severity, outcome, effect.value, found(problem), phrase, problem.wanted),
+    )
+
+
+def _cause(problem: Problem, effect: Effect, about: Subject) -> Cause:
+    node, path, key, schemas = problem.place
+    if problem.flaw is Flaw.UNDOCUMENTED and key and len(schemas) == 1 and "type" not in schemas[0]:
+        return "undocumented key"
+    if problem.flaw is Flaw.TYPE and "string" in problem.wanted and not about.all_or_nothing:
+        if isinstance(node, Mapping) and len(path) > 1 and isinstance(path[-1], int) and path[0] in _COMMAND_LISTS:
+            return "colon"
+        free_text = not {"enum", "anyOf"} & schemas[-1].keys()
         unquoted = isinstance(node, Scalar) and node.style is Style.PLAIN and bool(node.written)
         if free_text and unquoted and effect not in (Effect.TAKEN, Effect.TOLERATED):
-            return Cause.RETYPED
-    return _CAUSES.get(problem.flaw, Cause.VALUE)
+            return "retyped"
+    return _CAUSES[problem.flaw]
 
 
-def foreign_reason(problem: Problem, schema: str) -> str | None:
-    """For an unknown key that is right somewhere else, the name of that place in `schemas/foreign-keys.json`."""
-    name, path = problem.key.text.raw if problem.key else "", problem.place.path
-    if schema == "coreos":
-        known = table("cloud-config.schema")
-        if path[:1] == ("users",):
-            known = known["definitions"]["user"]
-        elif path[:1] == ("write_files",):
-            known = known["properties"]["write_files"]["items"]
-        elif path:
-            return None
-        return "cloud-init" if name in known["properties"] else None
-    if schema == "cloud-config" and not path:
-        places: dict[str, dict[str, list[str]]] = table("foreign-keys")["places"]
-        return next((place for place, entry in places.items() if name in entry["keys"]), None)
-    return None
+def _stray(misfit: Misfit, problem: Problem, about: Subject, hinted: bool) -> Iterator[Misfit]:
+    """An unknown key: whether something else would read it, what it was meant to be, and how much is lost."""
+    name = problem.key.text.raw if problem.key else ""
+    if about.schema == "coreos" and name in _keys_of_cloud_init(misfit.path):
+        severity = Severity.ERROR if name in ("runcmd", "bootcmd") else Severity.WARNING
+        outcome, advice = "is a key of cloud-init; coreos-cloudinit ignores it", _COREOS_INSTEAD.get(name, "remove it")
+        yield misfit._replace(cause="foreign key", severity=severity, outcome=outcome, advice=advice)
+        return
+    for place, entry in table("foreign-keys")["places"].items() if about.schema == "cloud-config" else ():
+        if name in entry["keys"] and not misfit.path:
+            if place == "removed" or not re.search(r"cloud\.cfg|(^|/)\d\d[\w-]*\.cfg$", locate(misfit.at).source.path):
+                severity = Severity.INFO if place == "removed" else Severity.WARNING
+                outcome = f"has no effect in user-data: {entry['why']}"
+                yield misfit._replace(cause="foreign key", severity=severity, outcome=outcome, advice=entry["help"])
+            return
+    meant, certain, home = hint(problem, about.schema) if hinted else (None, False, None)
+    if misfit.effect == "ignored":
+        netplan = about.schema == "network-config-v2"
+        misfit = misfit._replace(
+            outcome="netplan refuses the whole configuration" if netplan else f"{about.reader} ignores it"
+        )
+    if about.schema.startswith("ignition") and meant and meant.lower() == name.lower():
+        misfit = misfit._replace(severity=Severity.INFO, outcome="Ignition takes it, with a warning")
+    if about.is_newer_than_ours or (not (meant or home is not None) and _is_a_note(misfit, name, about)):
+        misfit = misfit._replace(severity=Severity.INFO)
+    advice = "" if home is None else f"this key belongs {f'under `{home}`' if home else 'at the top level'}"
+    yield misfit._replace(meant=meant, certain=certain, advice=advice)
 
 
-def _without_consequences(reviews: list[Review]) -> list[Review]:
+def _keys_of_cloud_init(path: tuple[str | int, ...]) -> dict[str, object]:
+    known = table("cloud-config.schema")
+    places = {(): known, ("users",): known["definitions"]["user"]}
+    places["write_files",] = known["properties"]["write_files"]["items"]
+    return dict(places.get(path[:1], {}).get("properties", {}))  # type: ignore[arg-type]
+
+
+def _is_a_note(misfit: Misfit, name: str, about: Subject) -> bool:
+    """A top-level key that was never meant for the reader: it holds an anchor, or a label for other tools."""
+    value = get(misfit.node, name)
+    if misfit.path or value is None:
+        return False
+    anchored = re.search(r"(?:^|[:-] +)&[\w-]+\s", value.written.raw) is not None
+    return name.startswith(("x-", "_", ".")) or anchored or (about.schema == "coreos" and isinstance(value, Scalar))
+
+
+def _dated(misfit: Misfit, problem: Problem, about: Subject) -> Iterator[Misfit]:
+    schema = problem.place.schemas[-1]
+    if misfit.cause == "deprecated":
+        new = schema.get("x-replacement")
+        what = misfit.subject if len(problem.place.schemas) == 1 or new else f"this form of {misfit.subject}"
+        meant = new if new and get(_parent(about.node, misfit.path), new) is None else None
+        since = schema.get("x-deprecated", "")
+        yield misfit._replace(subject=what, since=since, meant=meant, advice=schema["deprecationMessage"])
+    elif not about.all_or_nothing:
+        yield misfit._replace(since=schema["x-added"])
+    elif about.variant and about.variant not in schema.get("x-variants", (about.variant,)):
+        outcome = f"Butane ignores it in the {about.variant} variant"
+        yield misfit._replace(
+            cause="foreign key", severity=Severity.ERROR, outcome=f"has no effect: {outcome}", advice="remove it"
+        )
+    elif about.release in about.releases and misfit.node.written.raw not in ("", "null", "{}", "[]"):
+        enough = [name for name, level in about.releases.items() if numbers(level) >= numbers(schema["x-added"])]
+        if enough and about.release not in enough:
+            yield misfit._replace(since=enough[0], release=about.release)
+
+
+def _parent(node: Node | None, path: tuple[str | int, ...]) -> Node | None:
+    for step in path[:-1]:
+        node = items_of(node)[step] if isinstance(step, int) else get(node, step)
+    return node
+
+
+def _without_consequences(misfits: list[Misfit]) -> tuple[Misfit, ...]:
     """A mistyped or misplaced key also leaves a key missing or its parent empty; only the first is worth saying."""
-    strays = [review for review in reviews if review.cause is Cause.UNKNOWN_KEY]
-    meant = {(review.problem.place.path, review.hint.name) for review in strays}
-    homes = {review.hint.home for review in strays}
+    strays = [misfit for misfit in misfits if misfit.cause == "unknown key"]
+    meant = {(stray.path, stray.meant) for stray in strays}
+    advice = {stray.advice for stray in strays}
 
-    def follows(problem: Problem) -> bool:
-        node, path = problem.place.node, problem.place.path
-        emptied = problem.flaw is Flaw.MISSING_KEY or (problem.flaw is Flaw.TYPE and not node.written)
-        mistyped = problem.flaw is Flaw.MISSING_KEY and any((path, name) in meant for name in problem.wanted)
-        return mistyped or (emptied and bool(path) and ".".join(s for s in path if isinstance(s, str)) in homes)
+    def follows(misfit: Misfit) -> bool:
+        missing = misfit.cause == "missing key"
+        emptied = missing or (misfit.cause == "type" and not misfit.node.written)
+        home = ".".join(step for step in misfit.path if isinstance(step, str))
+        mistyped = missing and any((misfit.path, name) in meant for name in misfit.choices)
+        return mistyped or (emptied and f"this key belongs under `{home}`" in advice)
 
-    return [review for review in reviews if not follows(review.problem)]
+    return tuple(misfit for misfit in misfits if not follows(misfit))

@@ -109,6 +109,11 @@ class Unit:
         keys = dict.fromkeys((s.section, s.key.raw) for s, directive in self.directives if directive.type == "command")
         return [(s, line) for key in keys for s in self.settings(*key) for line in exec_lines(s.value)]
 
+    @property
+    def environment_files(self) -> list[str]:
+        settings = self.settings(self.type.title(), "EnvironmentFile")
+        return [str(expand_specifiers(setting.value, self.name)).removeprefix("-") for setting in settings]
+
     def environment(self, content_of: Callable[[str], Text | None]) -> Mapping[str, Text]:
         """The variables that we can see it set. Those of an EnvironmentFile= override those of Environment=."""
         section = self.type.title()

@@ -6,48 +6,28 @@ import binascii
 import re
 from collections.abc import Iterator
 
-from cfgcheck.api import HOLE, DocumentKind, Finding, Machine, Scalar, Severity, get, items_of, rule, text_of
-from cfgcheck.rules.values_markers import is_filled_later
+from cfgcheck.documents.model import Document
+from cfgcheck.documents.placeholders import stand_in
+from cfgcheck.syntax.nodes import Scalar, get, items_of, text_of
 from cfgcheck.text.encoding import decode_base64
-from cfgcheck.text.mapped import LimitExceeded
+from cfgcheck.text.finding import Finding, Severity
+from cfgcheck.text.mapped import HOLE, LimitExceeded
 
 _GZIP_IN_BASE64 = "H4sI"
 _FAILS = "so this file and those after it are not written"
 
 
-@rule(Severity.ERROR)
-def encoding_mismatch(machine: Machine) -> Iterator[Finding]:
-    """A file's content is not packed the way its `encoding` says.
-
-    Where decoding fails, cloud-init writes neither this file nor the later ones, and coreos-cloudinit drops the whole
-    document. Plain text that happens to decode is written as garbage.
-
-    Bad (user-data.yaml):
-        #cloud-config
-        write_files:
-          - path: /etc/motd
-            encoding: b64
-            content: Welcome, stranger!
-
-    Good (user-data.yaml):
-        #cloud-config
-        write_files:
-          - path: /etc/motd
-            encoding: b64
-            content: V2VsY29tZQo=
-    """
-    for document in machine.documents:
-        is_cloud_config = document.kind in (DocumentKind.CLOUD_CONFIG, DocumentKind.COREOS)
-        for entry in items_of(document.root, "write_files") if is_cloud_config else ():
-            content, encoding = get(entry, "content"), text_of(entry, "encoding")
-            if not isinstance(content, Scalar) or not content.text.raw.strip():
-                continue
-            name = encoding.raw.strip().lower() if encoding else ""
-            if len(content.text.raw.split()) == 1 and is_filled_later(machine, content.text):
-                continue
-            if fault := _fault(content, name, str(text_of(entry, "path") or "the file")):
-                related = [(encoding, "declared here")] if encoding else []
-                yield Finding(content.written.partition("\n")[0], *fault, related=related)
+def mispacked(document: Document) -> Iterator[Finding]:
+    for entry in items_of(document.root, "write_files"):
+        content, encoding = get(entry, "content"), text_of(entry, "encoding")
+        if not isinstance(content, Scalar) or not content.text.raw.strip():
+            continue
+        if len(content.text.raw.split()) == 1 and stand_in(content.text, evaluated=document.evaluated).marker:
+            continue
+        name = encoding.raw.strip().lower() if encoding else ""
+        if fault := _fault(content, name, str(text_of(entry, "path") or "the file")):
+            related = [(encoding, "declared here")] if encoding else []
+            yield Finding(content.written.partition("\n")[0], *fault, related=related)
 
 
 def _fault(content: Scalar, encoding: str, path: str) -> tuple[str, str, Severity | None] | None:

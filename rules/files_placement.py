@@ -1,0 +1,234 @@
+"""Files that are not written where they were meant to be, or that nothing can use once they are."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from cfgcheck.api import (
+    DocumentKind,
+    File,
+    Finding,
+    Fix,
+    Machine,
+    Mapping,
+    Severity,
+    Writer,
+    get,
+    rule,
+    table,
+    text_of,
+    value_of,
+)
+
+# Each folder, the names that are read in it, who reads them, and what the name needs.
+_FOLDERS = (
+    (r"/etc/sudoers\.d", r"[^.]*[^.~]", "sudo", "remove the dot"),
+    (r"/etc/cron\.(?:d|hourly|daily|weekly|monthly)", r"[\w-]+", "Debian's and Ubuntu's cron", "remove the dot"),
+    (r"/etc/netplan", r".*\.yaml", "netplan", ".yaml"),
+    (r"/etc/ssh/sshd_config\.d", r".*\.conf", "sshd", ".conf"),
+    (r"/etc/(?:sysctl|modules-load|tmpfiles)\.d|/etc/systemd/.*\.d", r".*\.conf", "systemd", ".conf"),
+    (r"/etc/apt/sources\.list\.d", r".*\.(?:list|sources)", "APT", ".list"),
+    (r"/etc/cloud/cloud\.cfg\.d", r".*\.cfg", "cloud-init", ".cfg"),
+)
+_SET_ASIDE = r"(?i)^\.|^readme|\.(?:bak|orig|old|off|disabled|example|in|tpl|tmpl|template|env|gpg|asc|key|pem|crt)$"
+_READ_ONLY = {
+    **dict.fromkeys(("coreos", "flatcar"), r"/(?:usr(?!/share/oem/)|s?bin|lib(?:64)?)/"),
+    "fcos": r"/(?:usr(?!/local/)|s?bin|lib(?:64)?)/",
+}
+_RUN_WITHOUT_A_SHELL = r"/var/lib/cloud/scripts/per-(?:boot|instance|once)/"
+
+
+def _system(machine: Machine) -> str:
+    old = any(document.kind in (DocumentKind.COREOS, DocumentKind.CONTAINER_LINUX) for document in machine.documents)
+    return machine.distro or ("coreos" if old else "")
+
+
+@rule(Severity.ERROR)
+def unusable_path(machine: Machine) -> Iterator[Finding]:
+    """A file is declared at a path that does not lead where it seems to, or that cannot be written.
+
+    No shell reads the path, so `~` and `$HOME` name a folder in `/`. A relative path also counts from `/`, and is
+    info. On CoreOS and Flatcar /usr is read-only, and so it is on Fedora CoreOS but for /usr/local.
+
+    Bad (user-data.yaml):
+        #cloud-config
+        write_files:
+          - path: ~/.vimrc
+            content: set number
+
+    Good (user-data.yaml):
+        #cloud-config
+        write_files:
+          - path: /root/.vimrc
+            content: set number
+    """
+    read_only = _READ_ONLY.get(_system(machine))
+    for file in machine.files:
+        path, declared = file.path, file.writer in (Writer.WRITE_FILES, Writer.IGNITION)
+        if file.writer is Writer.WRITE_FILES and re.match(r"~|\$HOME\b|\$\{HOME\}", path.raw):
+            yield Finding(path, f"nothing expands this, so the file lands in /{path}", "write the home folder's path")
+        elif file.writer is Writer.WRITE_FILES and re.match(r"[\w.]", path.raw) and not path.raw[0].isupper():
+            yield Finding(path, f"this path counts from /, so the file is /{file.location}", "say so", Severity.INFO)
+        elif declared and read_only and re.match(read_only, file.location) and not _is_elsewhere(machine, file):
+            help = "put programs in /opt/bin, and units and settings under /etc"
+            yield Finding(path, f"{path} is on a read-only file system, so writing it fails the boot", help)
+
+
+def _is_elsewhere(machine: Machine, file: File) -> bool:
+    """On a file system of its own."""
+    mounted = (unit.value("Mount", "Where") for unit in machine.units if unit.type == "mount")
+    below = any(where and file.location.startswith(f"{where}/") for where in mounted)
+    return below or str(text_of(file.node, "filesystem") or "root") != "root"
+
+
+@rule(Severity.WARNING)
+def ignored_file_name(machine: Machine) -> Iterator[Finding]:
+    """A file in a drop-in folder has a name that the folder's reader skips.
+
+    sudo and Debian's cron skip a name with a dot; sshd, sysctl and systemd want `.conf`, and netplan `.yaml`. A file
+    that something else names is left alone.
+
+    Bad (user-data.yaml):
+        #cloud-config
+        write_files:
+          - path: /etc/sysctl.d/90-forward
+            content: |
+              net.ipv4.ip_forward = 1
+
+    Good (user-data.yaml):
+        #cloud-config
+        write_files:
+          - path: /etc/sysctl.d/90-forward.conf
+            content: |
+              net.ipv4.ip_forward = 1
+    """
+    for file in machine.files:
+        folder, _, name = file.location.rpartition("/")
+        for where, read, reader, need in _FOLDERS if ".d" in folder or "cron" in folder or "netplan" in folder else ():
+            if not re.fullmatch(where, folder) or re.fullmatch(read, name) or re.search(_SET_ASIDE, name):
+                continue
+            cronie = "cron" in reader and (
+                machine.distro not in ("", "debian", "ubuntu") or machine.running("yum", "dnf")
+            )
+            if (
+                file.path.known
+                and "$" not in name
+                and not (file.directory or file.removed or cronie or _is_named(machine, file))
+            ):
+                help = f"end its name in {need}" if need.startswith(".") else need
+                yield Finding(file.path, f"{reader} skips {name} in {folder}, because of its name", help)
+
+
+def _is_named(machine: Machine, file: File) -> bool:
+    """Something is told to read this very file."""
+    commands = (command for command in machine.commands if command.program not in ("chmod", "chown", "tee", "touch"))
+    texts = [word for command in commands for word in command.argv]
+    texts += [other.content for other in machine.files if other.content is not None and other is not file]
+    texts += [fragment.text for unit in machine.units for fragment in unit.fragments]
+    return any(file.location in text.raw and not text.raw.startswith("#!") for text in texts)
+
+
+@rule(Severity.ERROR)
+def bad_shebang(machine: Machine) -> Iterator[Finding]:
+    r"""A script on the machine cannot be executed, because of its first line.
+
+    systemd and cloud-init start a program without a shell, so a script needs `#!` as its first two bytes. With CRLF
+    line ends the kernel looks for `bash\r`: cloud-init converts a user-data script, but no file that it writes.
+
+    Bad (user-data.yaml):
+        #cloud-config
+        write_files:
+          - path: /var/lib/cloud/scripts/per-boot/greet
+            permissions: "0755"
+            content: |
+              echo hello
+
+    Good (user-data.yaml):
+        #cloud-config
+        write_files:
+          - path: /var/lib/cloud/scripts/per-boot/greet
+            permissions: "0755"
+            content: |
+              #!/bin/sh
+              echo hello
+    """
+    started = {
+        c.file.location
+        for c in machine.commands
+        if c.file and c.context.unit and not c.context.script and c.argv and str(c.argv[0]) == c.file.location
+    }
+    for file in machine.files:
+        content = file.content
+        if (
+            content is None
+            or not content.raw.strip()
+            or file.append
+            or file.edited
+            or machine.file(file.location) is not file
+        ):
+            continue
+        first = content.without_bom().strip().partition("\n")[0]
+        if re.match(r"#![^\n]*\r\n", content.raw) and file.mode.allows(0o111) and not machine.running("dos2unix"):
+            message = f"{file.name} has CRLF line ends, so the kernel does not find its interpreter"
+            yield Finding(first, message, "save it with LF line ends")
+        elif first[:1].known and not content.raw.startswith(("#!", "\x7fELF")) and "\ufffd" not in first.raw:
+            if file.location in started or re.match(_RUN_WITHOUT_A_SHELL, file.location):
+                late = first.raw.startswith("#!")
+                fix = Fix.replace(content[: content.raw.index("#!")], "") if late else None
+                message = f"{file.name} does not begin with `#!`, so starting it fails with `Exec format error`"
+                yield Finding(first, message, "remove what stands before it" if late else "add `#!/bin/sh`", fix=fix)
+
+
+@rule(Severity.ERROR)
+def missing_overwrite(machine: Machine) -> Iterator[Finding]:
+    """Ignition is to write a file that the image already has, without `overwrite: true`.
+
+    Since specification 3 it refuses, and the machine stops in the initramfs. It is a warning for a link, which may
+    already be the same, and for a file that nearly every image has.
+
+    Bad (node.bu):
+        variant: fcos
+        version: 1.5.0
+        storage:
+          files:
+            - path: /etc/chrony.conf
+              contents:
+                inline: pool ntp.example.org iburst
+
+    Good (node.bu):
+        variant: fcos
+        version: 1.5.0
+        storage:
+          files:
+            - path: /etc/chrony.conf
+              overwrite: true
+              contents:
+                inline: pool ntp.example.org iburst
+    """
+    versions = [
+        (str(text_of(each.root, "variant")), str(text_of(each.root, "ignition", "version")))
+        for each in machine.documents
+    ]
+    third = any(variant in ("fcos", "flatcar") or version.startswith("3.") for variant, version in versions)
+    for file in machine.files if third else ():
+        node, path = file.node, file.location
+        replaces = any(text_of(node, "contents", key) is not None for key in ("inline", "source", "local"))
+        if not (replaces or get(node, "target")) or value_of(node, "overwrite") not in (None, False):
+            continue
+        images = table("image-files")
+        known = path in images["known"].get("flatcar" if "/flatcar/" in path else machine.distro, ())
+        if isinstance(node, Mapping) and (known or path in images["usual"]):
+            message = f"the image {'' if known else 'very likely '}has {path} already, so Ignition fails the boot"
+            severity = None if known and replaces else Severity.WARNING
+            yield Finding(file.path, message, "add `overwrite: true`", severity, fix=_overwrite(node))
+
+
+def _overwrite(entry: Mapping) -> Fix | None:
+    if entry.flow and "overwrite" not in entry.by_key:
+        return Fix.wrap(entry.entries[0].key.written, '"overwrite": true, ')
+    # The second key of a list item begins a line, and so shows the indentation.
+    indent = re.search(rf"\n( +){re.escape(entry.entries[1].key.written.raw)}:", entry.written.raw)
+    if indent is None or "overwrite" in entry.by_key:
+        return None
+    return Fix.wrap(entry.entries[1].key.written, f"overwrite: true\n{indent[1]}")

@@ -1,0 +1,81 @@
+"""Values that were never filled in, or are not packed as they say."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from cfgcheck.api import Finding, Machine, Mapping, Node, Scalar, Severity, items_of, rule, stand_in
+
+_PLEA = r"(?i:<(?:your|insert)[ _-][\w -]{1,40}>)"
+_COMMANDS = ("runcmd", "bootcmd", "commands", "early-commands", "late-commands")
+# Free text, and values that another rule judges.
+_PASSED_OVER = (
+    *("content", "contents", "inline", "gecos", "message", "conf", "config", "template", "user-data"),
+    *("passwd", "password", "password_hash", "passwordHash", "keys", "Keys"),
+)
+
+
+def _settings(node: Node | None, name: str = "") -> Iterator[tuple[str, Scalar]]:
+    if isinstance(node, Scalar):
+        yield name, node
+    for item in items_of(node):
+        yield from _settings(item, name)
+    for key, value in node.entries if isinstance(node, Mapping) else ():
+        if not key.text.raw.endswith(_PASSED_OVER):
+            yield from _settings(value, name if name in _COMMANDS else key.text.raw)
+
+
+@rule(Severity.WARNING)
+def placeholder_value(machine: Machine) -> Iterator[Finding]:
+    """A placeholder from an example, such as `<token>`, was never replaced.
+
+    The machine takes it literally. An upper-case marker in a file that nothing deploys may be meant for `sed`, and
+    is info; so is a placeholder in a file of examples.
+
+    Bad (user-data.yaml):
+        #cloud-config
+        phone_home:
+          url: https://example.org/ready/<token>
+
+    Good (user-data.yaml):
+        #cloud-config
+        phone_home:
+          url: https://example.org/ready/$INSTANCE_ID
+    """
+    for document in machine.documents:
+        for name, node in _settings(document.root):
+            raw, signs = node.text.raw, stand_in(node.text, evaluated=machine.instance.evaluated)
+            at = signs.placeholder if "\n" not in raw.strip() else None
+            if name in _COMMANDS:
+                plea = re.search(_PLEA, raw) if "<" in raw and "sed " not in raw else None
+                at = node.text.group(plea) if plea else None
+            if at and name:
+                harmless = signs.example or (at.raw.isupper() and not machine.instance.evaluated)
+                message = f"`{name}` still holds the placeholder `{at}`"
+                yield Finding(at, message, "put the real value in", Severity.INFO if harmless else None)
+
+
+@rule(Severity.ERROR)
+def encoding_mismatch(machine: Machine) -> Iterator[Finding]:
+    """A file's content is not packed the way its `encoding` says.
+
+    Where decoding fails, cloud-init writes neither this file nor the later ones, and coreos-cloudinit drops the whole
+    document. Plain text that happens to decode is written as garbage.
+
+    Bad (user-data.yaml):
+        #cloud-config
+        write_files:
+          - path: /etc/motd
+            encoding: b64
+            content: Welcome, stranger!
+
+    Good (user-data.yaml):
+        #cloud-config
+        write_files:
+          - path: /etc/motd
+            encoding: b64
+            content: V2VsY29tZQo=
+    """
+    for document in machine.documents:
+        yield from document.mispacked_files()

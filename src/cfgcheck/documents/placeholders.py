@@ -1,0 +1,36 @@
+"""Text that stands in for a value which somebody, or something, was meant to fill in."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from cfgcheck.text.locate import is_defaulted, locate
+from cfgcheck.text.mapped import Text
+
+# What sed, envsubst and their like replace in a file before it is used.
+_MARKER = r"\$\(?[A-Za-z_]|__[A-Za-z]|@[A-Z_]+@|%[A-Z_]+%|\{[A-Za-z_{]|<%|\b[A-Z]{2,20}_[A-Z_]{2}|^[A-Z]{4,}$"
+_ANGLED = r"(?<![<\w])<[A-Za-z][\w -]{1,40}(?<! )>"
+_WORDS = r"(?i:\b(?:change|replace)[_-]?(?:me|this)\b|\byour[_-][\w-]{1,30}[_-]here\b)"
+_FOR_SHOW = r"(?i)(?:^|[/_.-])(?:examples?|samples?|docs?)(?:[/_.-]|$)"
+
+
+class StandIn(NamedTuple):
+    """The signs that a value is not the one that a machine will get."""
+
+    placeholder: Text | None
+    """Words addressed to the reader, such as `<token>`."""
+    marker: bool
+    """It looks like something for another tool to replace, and no wrapper that we saw has had its turn."""
+    value: Text
+
+    @property
+    def example(self) -> bool:
+        """It is written in a file of examples, or is a default that a caller is to override."""
+        return is_defaulted(self.value) or re.search(_FOR_SHOW, locate(self.value).source.path) is not None
+
+
+def stand_in(value: Text, *, evaluated: bool) -> StandIn:
+    found = re.search(f"{_ANGLED}|{_WORDS}", value.raw)
+    marker = not evaluated and re.search(_MARKER, value.raw) is not None
+    return StandIn(value.group(found) if found else None, marker, value)

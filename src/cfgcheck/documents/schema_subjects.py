@@ -1,0 +1,110 @@
+"""Which schema each part of a document is held to, and which release of it the document asks for."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from types import MappingProxyType
+from typing import NamedTuple
+
+from cfgcheck.documents.model import Document, DocumentKind
+from cfgcheck.schemas import table
+from cfgcheck.syntax import nodes
+from cfgcheck.syntax.nodes import Kind, Node, Scalar, get, text_of, value_of
+
+# Other programs read files that begin #cloud-config, each with keys of its own.
+_OTHER_DIALECTS = ("rancher", "k3os", "stages", "kairos", "elemental", "vyos_config_commands", "set_timezone")
+_READERS = {
+    "coreos": "coreos-cloudinit",
+    "autoinstall": "the installer",
+    "butane": "Butane",
+    "container-linux": "the transpiler",
+    "ignition-v2": "Ignition",
+    "ignition-v3": "Ignition",
+}
+
+
+class Subject(NamedTuple):
+    schema: str
+    node: Node
+    variant: str = ""
+    """Butane's; empty where it is unknown."""
+    version: Scalar | None = None
+    releases: Mapping[str, str] = MappingProxyType({})
+    """Each version that the document may ask for, and what it counts as in the schema's `x-added`."""
+
+    @property
+    def reader(self) -> str:
+        return _READERS.get(self.schema, "cloud-init")
+
+    @property
+    def all_or_nothing(self) -> bool:
+        """The reader skips an unknown key, and refuses the whole document for anything else."""
+        return self.schema in ("butane", "container-linux", "ignition-v2", "ignition-v3")
+
+    @property
+    def release(self) -> str:
+        return self.version.text.raw if self.version else ""
+
+    @property
+    def is_newer_than_ours(self) -> bool:
+        stable = [numbers(name) for name in self.releases if "-" not in name]
+        formed = re.fullmatch(r"\d+\.\d+\.0(-experimental)?", self.release)
+        if not (stable and formed) or self.release in self.releases:
+            return False
+        return numbers(self.release) > max(stable) and numbers(self.release)[0] == max(stable)[0]
+
+
+def numbers(version: str) -> tuple[int, ...]:
+    return tuple(int(number) for number in re.findall(r"\d{1,9}", version)[:2])
+
+
+def subjects(document: Document) -> Iterator[Subject]:
+    root = document.root
+    if root is None or (isinstance(root, Scalar) and root.kind is Kind.NULL):
+        return
+    if any(get(root, key) is not None for key in _OTHER_DIALECTS):
+        return
+    match document.kind:
+        case DocumentKind.COREOS:
+            yield Subject("coreos", root)
+        case DocumentKind.NETWORK_CONFIG:
+            yield from _network(root)
+        case DocumentKind.CONTAINER_LINUX if get(root, "variant") is None and not _may_be_butane(document):
+            yield Subject("container-linux", root)
+        case DocumentKind.BUTANE:
+            yield _versioned("butane", root, get(root, "version"), str(text_of(root, "variant")))
+        case DocumentKind.IGNITION:
+            version = get(root, "ignition", "version")
+            if not isinstance(version, Scalar) or version.text.known is not None:
+                second = str(text_of(version)).startswith("2.")
+                yield _versioned("ignition-v2" if second else "ignition-v3", root, version, "")
+        case DocumentKind.CLOUD_CONFIG | DocumentKind.AUTOINSTALL:
+            answers = get(root, "autoinstall")
+            if answers is None and document.kind is DocumentKind.AUTOINSTALL:
+                answers = root
+            else:
+                yield Subject("cloud-config", root)
+            if isinstance(answers, nodes.Mapping):
+                yield Subject("autoinstall", answers)
+                if isinstance(network := get(answers, "network"), nodes.Mapping):
+                    yield from _network(network)
+
+
+def _may_be_butane(document: Document) -> bool:
+    """A file alone, with keys that only Butane has, may be a part to which something adds `variant`."""
+    signs = r"(?m)^[ -]*(?:source|contents_local|with_mount_unit|size_mib|luks|trees|kernel_arguments|merge):|^ *append:\s*-"
+    return not document.delivered and re.search(signs, document.text.raw) is not None
+
+
+def _versioned(schema: str, root: Node, version: Node | None, variant: str) -> Subject:
+    releases = table(f"{schema}.schema")["x-releases"]
+    known = version if isinstance(version, Scalar) and version.text.known is not None else None
+    return Subject(schema, root, variant if variant in releases else "", known, releases.get(variant, {}))
+
+
+def _network(root: Node) -> Iterator[Subject]:
+    body = get(root, "network") or root
+    if value_of(body, "config") != "disabled":
+        first = value_of(body, "version") != 2 and (value_of(body, "version") == 1 or get(body, "config") is not None)
+        yield Subject(f"network-config-v{1 if first else 2}", root)

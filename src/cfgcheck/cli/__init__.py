@@ -6,8 +6,8 @@ import gc
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
-from typing import NoReturn
 
 from cfgcheck.cli.arguments import parse_arguments
 
@@ -16,7 +16,7 @@ _INTERRUPTED = 130
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = parse_arguments(argv)
-    from cfgcheck.cli.streams import FAILED, complain
+    from cfgcheck.cli.streams import FAILED, complain, say
     from cfgcheck.engine.settings import UsageError
 
     try:
@@ -24,15 +24,27 @@ def main(argv: Sequence[str] | None = None) -> int:
     except UsageError as error:
         complain(str(error))
         return FAILED
+    except Exception as error:  # Python would end with 1, which means findings
+        from traceback import format_tb
+
+        # The exception's own words may quote a file, and so a secret.
+        complain(f"internal error ({type(error).__name__}) at")
+        for line in "".join(format_tb(error.__traceback__, -8)).splitlines():
+            say(line)
+        return FAILED
     return status
 
 
-def run() -> NoReturn:
+def run() -> None:
     """The console script. The process is short-lived, so it collects garbage rarely and frees nothing at the end."""
     gc.set_threshold(200_000)
     try:
         status = main()
     except KeyboardInterrupt:
         status = _INTERRUPTED
-    sys.stderr.flush()
+    except SystemExit as stop:
+        status = stop.code if isinstance(stop.code, int) else 0
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        with suppress(OSError):
+            stream.flush()
     os._exit(status)

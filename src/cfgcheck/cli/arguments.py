@@ -2,49 +2,144 @@
 
 from __future__ import annotations
 
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Sequence
+import os
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
+from collections.abc import Callable, Sequence
 
 from cfgcheck import __version__
 from cfgcheck.report import FORMATS
 
 _SEVERITIES = ("info", "warning", "error")
+_ABOUT = """\
+Check what a machine is told at first boot: cloud-config, systemd units and
+scripts, and the Terraform and CloudFormation around them."""
+_EXAMPLES = """\
+examples:
+  cfgcheck lint                       check everything below this directory
+  cfgcheck lint --fix master.yaml     mend what has one right answer
+  cfgcheck explain unknown-key        read about a rule
+  cfgcheck show main.tf               see the machines that would result
+
+`cfgcheck COMMAND --help` lists a command's flags."""
+_LINT_EXAMPLES = """\
+examples:
+  cfgcheck lint master.yaml infra/
+  cfgcheck lint --write-baseline cfgcheck-baseline.json
+  cfgcheck lint --baseline cfgcheck-baseline.json
+  cfgcheck lint --since origin/main --format github
+  cfgcheck lint --format sarif --output cfgcheck.sarif
+  cfgcheck lint --select systemd --target systemd=252 --diff
+  make user-data | cfgcheck lint --type user-data -
+
+exit status:
+  0  nothing at or above --fail-on
+  1  findings
+  2  the run itself failed"""
 
 
 def parse_arguments(argv: Sequence[str] | None) -> Namespace:
-    parser = ArgumentParser(prog="cfgcheck", description="Check what a machine is told at first boot.")
-    parser.add_argument("--version", action="version", version=f"cfgcheck {__version__}")
-    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-
-    lint = commands.add_parser("lint", help="find faults")
-    lint.add_argument(
-        "paths", nargs="*", metavar="PATH", help="files, directories (default: .), or - for standard input"
-    )
-    lint.add_argument("--format", choices=FORMATS, default="text")
-    lint.add_argument("--output", metavar="FILE", help="write the report here")
-    lint.add_argument(
-        "--select", type=_names, action="extend", default=[], metavar="RULES", help="only these rules or topics"
-    )
-    lint.add_argument(
-        "--ignore", type=_names, action="extend", default=[], metavar="RULES", help="not these rules or topics"
-    )
-    lint.add_argument("--min-severity", choices=_SEVERITIES, help="the least that is shown (default: warning)")
-    lint.add_argument(
-        "--fail-on", choices=_SEVERITIES, help="the least that makes the exit status 1 (default: warning)"
-    )
-    lint.add_argument("--jobs", type=int, default=0, metavar="N", help="worker processes (default: as the work needs)")
-    _add_input_flags(lint)
-    render = commands.add_parser("render", help="print the user-data that each machine would receive")
-    show = commands.add_parser("show", help="describe the machine that would result")
-    show.add_argument("--format", choices=("text", "json"), default="text")
-    for each in (render, show):
-        each.add_argument("paths", nargs="+", metavar="PATH", help="files, directories, or - for standard input")
-        _add_input_flags(each)
-    return parser.parse_args(argv)
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = ArgumentParser("cfgcheck", None, _ABOUT, _EXAMPLES, formatter_class=_Formatter, allow_abbrev=False)
+    parser.add_argument("--version", "-V", action="version", version=f"cfgcheck {__version__}")
+    commands = parser.add_subparsers(dest="command", title="commands", metavar="COMMAND")
+    for name, (purpose, add_flags, examples) in _COMMANDS.items():
+        command = commands.add_parser(
+            name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.", epilog=examples,
+            formatter_class=_Formatter, allow_abbrev=False,
+        )  # fmt: skip
+        if name in words:
+            add_flags(command)
+    if words and not words[0].startswith("-") and words[0] not in _COMMANDS:
+        near = f"lint {words[0]}" if os.path.lexists(words[0]) else _nearest(words[0], list(_COMMANDS))
+        parser.error(f"{words[0]!a} is not a command" + (f"; did you mean {near!a}?" if near else ""))
+    arguments, rest = parser.parse_known_args(words)
+    if arguments.command is None and not rest:
+        parser.print_help(sys.stderr)
+        parser.exit(2)
+    command = commands.choices.get(arguments.command, parser)
+    for word in rest:  # argparse takes no paths after a flag that follows a path
+        if word.startswith("-") and word != "-":
+            near = _nearest(word.partition("=")[0], list(command._option_string_actions))
+            command.error(f"{word!a} is not a flag here" + (f"; did you mean {near}?" if near else ""))
+        if not hasattr(arguments, "paths"):
+            command.error(f"unexpected {word!a}")
+        arguments.paths = [*arguments.paths, word]
+    return arguments
 
 
-def _add_input_flags(parser: ArgumentParser) -> None:
-    add = parser.add_argument
+class _Formatter(RawDescriptionHelpFormatter):
+    def __init__(self, prog: str) -> None:
+        # Left to find the width, argparse imports shutil, and with it three compression libraries, on every run.
+        try:
+            columns = os.get_terminal_size().columns or 80
+        except OSError:
+            columns = 80
+        super().__init__(prog, max_help_position=30, width=min(columns, 120) - 2)
+
+
+def _nearest(word: str, choices: list[str]) -> str | None:
+    from cfgcheck.text.similar import closest
+
+    return closest(word, choices)
+
+
+def _lint_flags(parser: ArgumentParser) -> None:
+    parser.usage = "%(prog)s [FLAGS] [PATH ...]"
+    parser.add_argument("paths", nargs="*", metavar="PATH", help="files, directories (default: .), or - for stdin")
+    add = parser.add_argument_group("report").add_argument
+    add("--format", choices=FORMATS, default="text", metavar="FORMAT", help=", ".join(FORMATS))
+    add("--output", "-o", metavar="FILE", help="write the report here")
+    add("--min-severity", choices=_SEVERITIES, metavar="LEVEL", help="show from info, warning (default) or error up")
+    add("--fail-on", choices=_SEVERITIES, metavar="LEVEL", help="exit with 1 from this level up (default: warning)")
+    add = parser.add_argument_group("rules").add_argument
+    add("--select", type=_names, action="extend", default=[], metavar="RULES", help="only these rules or topics")
+    add("--ignore", type=_names, action="extend", default=[], metavar="RULES", help="not these rules or topics")
+    _own_rules_flag(add)
+    add("--shellcheck", action="store_true", help="also hand each script to ShellCheck")
+    group = parser.add_argument_group("new findings only")
+    group.add_argument("--baseline", metavar="FILE", help="leave out the findings in this file")
+    add = group.add_mutually_exclusive_group().add_argument
+    add("--write-baseline", metavar="FILE", help="record today's findings there, and succeed")
+    add("--since", metavar="REF", help="leave out those that were there when HEAD left REF")
+    group.add_argument("--no-baseline", action="store_true", help="pass over the configuration's baseline")
+    add = parser.add_argument_group("fixes").add_argument
+    add("--fix", action="store_true", help="apply the fixes that have one right answer")
+    add("--diff", action="store_true", help="print them as a patch, and change nothing")
+    add("--unsafe-fixes", action="store_true", help="include the fixes that choose for you")
+    _input_flags(parser)
+    parser.add_argument("--jobs", "-j", type=_count, default=0, metavar="N", help="processes (default: as needed)")
+
+
+def _render_flags(parser: ArgumentParser) -> None:
+    parser.usage = "%(prog)s [FLAGS] PATH [PATH ...]"
+    parser.add_argument("paths", nargs="+", metavar="PATH", help="files, directories, or - for stdin")
+    _input_flags(parser)
+
+
+def _show_flags(parser: ArgumentParser) -> None:
+    _render_flags(parser)
+    parser.add_argument("--format", choices=("text", "json"), default="text", help="default: text")
+
+
+def _rules_flags(parser: ArgumentParser) -> None:
+    parser.add_argument("names", nargs="*", metavar="TOPIC", help="only these topics or rules")
+    parser.add_argument("--format", choices=("text", "json", "markdown"), default="text", help="default: text")
+    _own_rules_flag(parser.add_argument)
+
+
+def _explain_flags(parser: ArgumentParser) -> None:
+    parser.add_argument("name", metavar="RULE", help="a rule's id, or a topic")
+    _own_rules_flag(parser.add_argument)
+
+
+def _own_rules_flag(add: Callable[..., object]) -> None:
+    add("--rules", action="append", default=[], metavar="PATH", help="run this Python file or directory for its rules")
+
+
+def _input_flags(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("input")
+    add = group.add_argument
     add(
         "--var",
         type=_pair,
@@ -53,19 +148,34 @@ def _add_input_flags(parser: ArgumentParser) -> None:
         metavar="NAME=VALUE",
         help="fill a hole, variable or parameter",
     )
-    add("--var-file", action="append", default=[], metavar="FILE", help="read such values from a file")
+    add("--var-file", action="append", default=[], metavar="FILE", help="read such values: tfvars, JSON, YAML or .env")
     add(
-        "--target",
-        type=_pair,
-        action="append",
-        default=[],
-        metavar="NAME=VERSION",
-        help="such as cloud-init=22.4 or distro=ubuntu",
-    )
-    add("--type", help="what the named files are, where their content does not say")
+        "--target", type=_pair, action="append", default=[], metavar="NAME=VERSION",
+        help="what the machines run: cloud-init, systemd, kubernetes, etcd, terraform or distro",
+    )  # fmt: skip
+    add("--type", help="what the named files are, such as user-data or script")
     add("--stdin-filename", metavar="PATH", help="the path that standard input stands for")
-    add("--config", metavar="FILE", help="the configuration file")
-    add("--verbose", "-v", action="store_true", help="say what was passed over, and why")
+    add = group.add_mutually_exclusive_group().add_argument
+    add("--config", metavar="FILE", help="in place of the nearest cfgcheck.toml")
+    add("--isolated", action="store_true", help="read no configuration")
+    parser.add_argument("--verbose", "-v", action="store_true", help="say what was passed over, and why")
+
+
+_COMMANDS = {
+    "lint": ("find faults", _lint_flags, _LINT_EXAMPLES),
+    "render": (
+        "print the user-data that each machine would receive",
+        _render_flags,
+        "examples:\n  cfgcheck render main.tf --var-file prod.tfvars\n  cfgcheck render stack.json --var Size=3",
+    ),
+    "show": (
+        "describe the machine that would result",
+        _show_flags,
+        "examples:\n  cfgcheck show master.yaml\n  cfgcheck show infra/ --format json",
+    ),
+    "rules": ("list the rules", _rules_flags, "examples:\n  cfgcheck rules\n  cfgcheck rules systemd --format json"),
+    "explain": ("say what a rule finds, with examples", _explain_flags, "example:\n  cfgcheck explain unknown-key"),
+}
 
 
 def _names(text: str) -> list[str]:
@@ -77,3 +187,9 @@ def _pair(text: str) -> tuple[str, str]:
     if not name or not equals:
         raise ArgumentTypeError("expected NAME=VALUE")
     return name, value
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise ArgumentTypeError("expected a whole number")
+    return int(text)

@@ -2,37 +2,76 @@
 
 from __future__ import annotations
 
+import sys
 from argparse import Namespace
 from importlib import import_module
+from pathlib import Path
 
-from cfgcheck.cli.inputs import input_settings
+from cfgcheck.cli.gate import Gate
+from cfgcheck.cli.inputs import configuration, flag_settings
+from cfgcheck.cli.progress import progress_bar
 from cfgcheck.cli.streams import CLEAN, FAILED, FINDINGS, complain, emit, say, wants_colour
+from cfgcheck.engine.result import Report
 from cfgcheck.engine.run import lint
 from cfgcheck.report import FORMATS
-from cfgcheck.report.terminal import summary
-from cfgcheck.text.finding import Severity
+from cfgcheck.report.terminal import count, summary
+from cfgcheck.text.reading import display_path
 
 
 def execute(arguments: Namespace) -> int:
-    settings = input_settings(arguments)._replace(
+    settings = flag_settings(arguments)._replace(
         select=tuple(arguments.select),
         ignore=tuple(arguments.ignore),
-        min_severity=Severity[(arguments.min_severity or "warning").upper()],
-        fail_on=Severity[(arguments.fail_on or "warning").upper()],
+        rule_paths=tuple(arguments.rules),
         jobs=arguments.jobs,
     )
-    report = lint(settings)
-    # What fails the run is always shown.
-    least = min(settings.min_severity, settings.fail_on) if arguments.min_severity is None else settings.min_severity
-    shown = report._replace(results=[result for result in report.results if result.severity >= least])
+    if found := configuration(arguments, settings):
+        found.check_names(settings.rule_paths)
+        settings = found.applied(settings)
+        if arguments.verbose:
+            say(f"using {display_path(found.path)}")
+    gate = Gate(arguments, found, settings)
+    with progress_bar() as progress:
+        report = lint(settings, progress)
+    fixed = 0
+    if arguments.fix or arguments.diff:
+        from cfgcheck.cli.fixes import apply_fixes, print_diff
+
+        if arguments.diff:
+            differs = print_diff(arguments, settings, report, gate)
+            _remarks(report, arguments.verbose)
+            return FAILED if report.errors else FINDINGS if differs else CLEAN
+        report, fixed = apply_fixes(arguments, settings, report, gate)
+    if arguments.write_baseline:
+        return _write_baseline(arguments, report, gate)
+    report = gate.new(report)
+    shown = report._replace(results=gate.shown(report))
     render = getattr(import_module(f"cfgcheck.report.{FORMATS[arguments.format]}"), f"as_{arguments.format}")
-    emit(render(shown, arguments.output is None and wants_colour()), arguments.output)
-    for note in report.notes if arguments.verbose else ():
+    # With --fix, standard output carries the fixed form of standard input.
+    stream = sys.stderr if arguments.fix and settings.overlay else sys.stdout
+    emit(render(shown, arguments.output is None and wants_colour(stream)), arguments.output, stream)
+    _remarks(report, arguments.verbose)
+    if report.files or not report.errors:
+        say(summary(shown, gate.hidden(report), fixed))
+    return FAILED if report.errors else FINDINGS if gate.fails(report) else CLEAN
+
+
+def _write_baseline(arguments: Namespace, report: Report, gate: Gate) -> int:
+    from cfgcheck.engine.baseline import Baseline
+
+    _remarks(report, arguments.verbose)
+    if report.errors:
+        complain("the baseline was not written, since the run is incomplete")
+        return FAILED
+    total = Baseline(Path(arguments.write_baseline)).write(report, min(gate.least, gate.fail_on))
+    say(f"Recorded {count(total, 'finding')} in {arguments.write_baseline}.")
+    return CLEAN
+
+
+def _remarks(report: Report, verbose: bool) -> None:
+    for note in report.notes if verbose else ():
         say(f"passed over {note}")
     for error in report.errors:
         complain(error)
-    if report.files or not report.errors:
-        say(summary(shown, [result for result in report.results if result.severity < least]))
-    if report.errors:
-        return FAILED
-    return FINDINGS if any(result.severity >= settings.fail_on for result in report.results) else CLEAN
+    for line in report.traces if verbose else ():
+        say(line)

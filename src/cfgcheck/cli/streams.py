@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TextIO
 
 from cfgcheck.engine.settings import UsageError
 from cfgcheck.report.inert import inert
@@ -12,29 +15,42 @@ from cfgcheck.report.inert import inert
 CLEAN, FINDINGS, FAILED = 0, 1, 2
 
 
-def wants_colour() -> bool:
-    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+def wants_colour(stream: TextIO | None = None) -> bool:
+    stream = stream or sys.stdout
+    return bool(stream) and stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
-def emit(text: str, file: str | None = None) -> None:
-    try:
+def emit(text: str, file: str | None = None, stream: TextIO | None = None) -> None:
+    with _writing(file or "the report"):
         if file is not None:
-            Path(file).write_text(text, "utf-8", "replace")
-        else:
-            encoding = sys.stdout.encoding or "utf-8"
-            sys.stdout.write(text.encode(encoding, "replace").decode(encoding))
-            sys.stdout.flush()
+            Path(file).parent.mkdir(parents=True, exist_ok=True)
+            Path(file).write_text(text, "utf-8", "replace", "")
+        elif stream := stream or sys.stdout:
+            encoding = stream.encoding or "utf-8"
+            stream.write(text.encode(encoding, "replace").decode(encoding))
+            stream.flush()
+
+
+def emit_bytes(data: bytes) -> None:
+    with _writing("standard output"):
+        sys.stdout.buffer.write(data)
+        sys.stdout.buffer.flush()
+
+
+@contextmanager
+def _writing(what: str) -> Iterator[None]:
+    try:
+        yield
     except BrokenPipeError:  # the reader has seen enough; the exit status still tells the truth
         return
     except OSError as error:
-        raise UsageError(f"cannot write {file or 'the report'}: {error.strerror}") from None
+        raise UsageError(f"cannot write {what}: {(error.strerror or '').lower()}") from None
 
 
 def say(line: str) -> None:
-    try:
-        print(inert(line), file=sys.stderr, flush=True)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
+    with suppress(OSError):
+        if sys.stderr:
+            print(inert(line), file=sys.stderr, flush=True)
 
 
 def complain(line: str) -> None:

@@ -32,6 +32,7 @@ class Outcome(NamedTuple):
     suppressions: list[Suppression]
     errors: list[str]
     notes: list[str]
+    traces: list[str]
 
 
 def evaluate(workspace: Workspace, reading: Reading) -> Stack:
@@ -45,7 +46,7 @@ def evaluate(workspace: Workspace, reading: Reading) -> Stack:
 
 def check(workspace: Workspace, rules: Sequence[Rule], given: Given, files: Files) -> Outcome:
     reading = Reading(workspace.root, given, files)
-    outcome = Outcome([], reading.kinds, [], [], reading.notes)
+    outcome = Outcome([], reading.kinds, [], [], reading.notes, [])
     with _guarded(workspace, "", outcome):
         stack = evaluate(workspace, reading)
         found: list[tuple[Rule, Finding]] = []
@@ -56,8 +57,9 @@ def check(workspace: Workspace, rules: Sequence[Rule], given: Given, files: File
         redactor = redactor_for(stack) if found or sources else Redactor(())
         causes = [finding.explains for _, finding in found if finding.explains is not None]
         for rule, finding in found:
-            if rule.id != "syntax-error" or not any(_lies_in(finding.at, cause) for cause in causes):
-                outcome.results.append(place_finding(rule, finding, redactor))
+            with _guarded(workspace, f" in rule {rule.id}", outcome):
+                if rule.id != "syntax-error" or not any(_lies_in(finding.at, cause) for cause in causes):
+                    outcome.results.append(place_finding(rule, finding, redactor))
         outcome.suppressions.extend(each for source in sources for each in comments_in(source, redactor))
         outcome.suppressions.extend(waiver(name, region, redactor) for name, region in reading.waivers)
     return outcome
@@ -79,10 +81,10 @@ def _guarded(workspace: Workspace, where: str, outcome: Outcome) -> Iterator[Non
         yield
     except Unreadable as error:
         outcome.errors.append(str(error))
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         import traceback
 
         name = display_path(workspace.path)
         # The exception's own words may quote the file, and so a secret.
         outcome.errors.append(f"{name}: internal error{where} ({type(error).__name__}); --verbose shows where")
-        outcome.notes.extend("".join(traceback.format_tb(error.__traceback__, -8)).splitlines())
+        outcome.traces.extend("".join(traceback.format_tb(error.__traceback__, -8)).splitlines())

@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 import os
+import stat
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from cfgcheck.engine.settings import Settings
-from cfgcheck.hosts.callers import Callers
+from cfgcheck.engine.storage import reason
 from cfgcheck.hosts.recognise import TERRAFORM_SUFFIXES, FileType, is_foreign, recognise
 from cfgcheck.text import limits
 from cfgcheck.text.reading import Files, display_path
 
+if TYPE_CHECKING:
+    from cfgcheck.hosts.callers import Callers
+
+STDIN = "<stdin>"
 _SKIPPED = frozenset([".git", ".hg", ".terraform", ".terragrunt-cache", ".venv", ".tox", "node_modules", "__pycache__"])
 
 Ignored = Callable[[str], bool | None]
@@ -30,7 +36,8 @@ class Workspace(NamedTuple):
 class Discovery:
     def __init__(self, settings: Settings, files: Files) -> None:
         self.settings = settings
-        self.callers = Callers(files)
+        self._files = files
+        self._callers: Callers | None = None
         self.workspaces: dict[Path, Workspace] = {}
         self.scope: set[str] = set()
         """The files that were named or lie below a named directory."""
@@ -43,24 +50,41 @@ class Discovery:
 
     def _add(self, name: str) -> None:
         path = Path(os.path.normpath(self._cwd / name))
-        if path.is_dir():
+        try:
+            mode = stat.S_IFREG if display_path(path) in self.settings.overlay else path.stat().st_mode
+        except OSError as error:
+            self.errors.append(f"{name}: {reason(error)}")
+            return
+        if self._is_excluded(f"{path}/" if stat.S_ISDIR(mode) else str(path)):
+            return
+        if stat.S_ISDIR(mode):
             repository = repository_of(path)
             root = repository or path.resolve()
             for found in self._walk(path, root, _inherited_ignores(path, repository)):
                 file_type = self._consider(found, root, None)
                 if file_type and repository and path.resolve() != repository:
                     self._add_callers(Path(found), repository, repository)
-        elif path.is_file() or display_path(path) in self.settings.overlay:
+        elif stat.S_ISREG(mode):
             repository = repository_of(path.parent)
             self._consider(str(path), repository or path.parent.resolve(), self.settings.file_type)
             if not is_foreign(path.name):
                 below_cwd = path.is_relative_to(self._cwd)
                 self._add_callers(path, repository or (self._cwd if below_cwd else path.parent), repository)
         else:
-            self.errors.append(f"{name}: {'not a regular file' if path.exists() else 'no such file or directory'}")
+            self.errors.append(f"{name}: not a regular file; to check a stream, name `-` and send it to standard input")
+
+    def _is_excluded(self, path: str) -> bool:
+        if excluded := self.settings.policy.excludes(path):
+            self.notes.append(f"{display_path(Path(path))}: the configuration excludes it")
+        return excluded
 
     def _add_callers(self, path: Path, top: Path, repository: Path | None) -> None:
-        for module in self.callers.of(path, top):
+        from cfgcheck.hosts.callers import Callers
+
+        self._callers = self._callers or Callers(self._files)
+        for module in self._callers.of(path, top):
+            if self.settings.policy.excludes(f"{module}/"):
+                continue
             root = repository or Path(os.path.commonpath([module, path])).resolve()
             known = self.workspaces.get(module)
             if not known or known.root.is_relative_to(root):
@@ -70,13 +94,17 @@ class Discovery:
         shown = path.removeprefix(f"{self._cwd}{os.sep}").replace(os.sep, "/")
         self.scope.add(shown)
         if not forced and is_foreign(shown.rpartition("/")[2]):
+            self.notes.append(f"{shown}: its name says that it is source code, prose or media")
             return None
         try:
             data = self.settings.overlay[shown] if shown in self.settings.overlay else _head(path)
         except OSError as error:
-            self.errors.append(f"{shown}: {(error.strerror or 'cannot be read').lower()}")
+            self.errors.append(f"{shown}: {reason(error)}")
             return None
         file_type = forced or recognise(shown, data)
+        if file_type is None and shown == STDIN and data.strip():
+            self.errors.append("cannot tell what standard input holds; say so with --type or --stdin-filename")
+            return None
         if file_type is None:
             self.notes.append(f"{shown}: no header, name or key marks it as boot configuration")
             return None
@@ -96,30 +124,47 @@ class Discovery:
                 with os.scandir(directory) as scan:
                     entries = sorted(scan, key=lambda entry: entry.name)
             except OSError as error:
-                self.errors.append(f"{display_path(Path(directory))}: {(error.strerror or 'cannot be read').lower()}")
+                self.errors.append(f"{display_path(Path(directory))}: {reason(error)}")
                 continue
             if any(entry.name == ".gitignore" for entry in entries):
                 ignores = [*_ignores_in(Path(directory)), *ignores]
             for entry in entries:
                 if entry.is_dir(follow_symlinks=False):
-                    if entry.name not in _SKIPPED and not _is_ignored(f"{entry.path}/", ignores):
+                    folder = f"{entry.path}/"
+                    if not (entry.name in _SKIPPED or _is_ignored(folder, ignores) or self._is_excluded(folder)):
                         pending.append((entry.path, ignores))
                 elif entry.is_symlink() and not _links_to_file_in(Path(entry), root):
                     self.notes.append(
                         f"{display_path(Path(entry))}: a link that leads to no file inside {display_path(root)}"
                     )
-                elif entry.is_file() and not is_foreign(entry.name) and not _is_ignored(entry.path, ignores):
+                elif entry.is_file() and not (
+                    is_foreign(entry.name) or _is_ignored(entry.path, ignores) or self._is_excluded(entry.path)
+                ):
                     yield entry.path
 
 
 def repository_of(directory: Path) -> Path | None:
     real = directory.resolve()
-    return next((each for each in (real, *real.parents) if (each / ".git").exists()), None)
+    return next((each for each in (real, *real.parents) if os.path.lexists(each / ".git")), None)
+
+
+def repository_path(path: str) -> str:
+    """A file as its repository names it, which is how code hosts want it; outside a repository, as reports show it."""
+    return _repository_path(path, Path.cwd())
+
+
+@lru_cache(maxsize=1024)
+def _repository_path(path: str, cwd: Path) -> str:
+    real = (cwd / path).parent.resolve() / Path(path).name
+    for top in (repository_of(cwd), repository_of(real.parent)):
+        if top and real.is_relative_to(top):
+            return real.relative_to(top).as_posix()
+    return path
 
 
 def _links_to_file_in(link: Path, root: Path) -> bool:
     target = Path(os.path.realpath(link))
-    return target.is_relative_to(root) and target.is_file()
+    return target.is_relative_to(root) and os.path.isfile(target)  # noqa: PTH113 - never raises
 
 
 def _head(path: str) -> bytes:

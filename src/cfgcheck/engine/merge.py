@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from cfgcheck.engine.check import Outcome
-from cfgcheck.engine.discovery import Discovery
+from cfgcheck.engine.discovery import Discovery, Workspace
+from cfgcheck.engine.fingerprints import fingerprinted
+from cfgcheck.engine.policy import Policy
 from cfgcheck.engine.registry import unknown_rule
 from cfgcheck.engine.result import Report, Result
 from cfgcheck.engine.suppression import Suppression
@@ -15,7 +16,10 @@ from cfgcheck.machine.rule import Rule
 _UNUSED = "unused-suppression"
 
 
-def merge(found: Discovery, outcomes: Sequence[Outcome], active: Sequence[Rule], rules: Mapping[str, Rule]) -> Report:
+def merge(
+    found: Discovery, checked: Mapping[Workspace, Outcome], active: Sequence[Rule], rules: Mapping[str, Rule]
+) -> Report:
+    outcomes, policy = list(checked.values()), found.settings.policy
     unique: dict[object, Result] = {}
     for result in (result for outcome in outcomes for result in outcome.results):
         key = (result.rule, result.place[:5], result.inner_line)
@@ -24,23 +28,41 @@ def merge(found: Discovery, outcomes: Sequence[Outcome], active: Sequence[Rule],
             involves=kept.involves | result.involves
         )
     suppressions = {each.place[:3]: each for outcome in outcomes for each in outcome.suppressions}
-    errors = [*found.errors, *(error for outcome in outcomes for error in outcome.errors)]
+    errors = list(dict.fromkeys([*found.errors, *(error for outcome in outcomes for error in outcome.errors)]))
     results, unused = _suppress(list(unique.values()), list(suppressions.values()), rules)
     if not errors and rules[_UNUSED] in active:
         complaints = list(_complaints(unused, active, rules))
         results += _suppress(complaints, [each for each in unused if each.name == _UNUSED], rules)[0]
-    results = sorted(
-        (each for each in results if each.involves & found.scope), key=lambda each: (each.place[:3], each.rule)
-    )
+    in_scope = (each for each in results if each.involves & found.scope)
+    results = sorted(_graded(in_scope, policy, rules), key=lambda each: (each.place[:3], each.rule))
     files = {
         path: kind
         for outcome in reversed(outcomes)
         if found.scope & outcome.files.keys()
         for path, kind in outcome.files.items()
+        if not policy.excludes(path)
     }
     passed_over = [note for note in found.notes if note.rpartition(": ")[0] not in files]
     notes = [*passed_over, *dict.fromkeys(note for outcome in outcomes for note in outcome.notes)]
-    return Report(list(_fingerprinted(results)), dict(sorted(files.items())), errors, notes)
+    return Report(
+        list(fingerprinted(results)),
+        dict(sorted(files.items())),
+        errors,
+        notes,
+        tuple(line for outcome in outcomes for line in outcome.traces),
+        frozenset(found.scope),
+        {workspace.path: frozenset(outcome.files) for workspace, outcome in checked.items()},
+        rules,
+        frozenset(rules) - {rule.id for rule in active},
+    )
+
+
+def _graded(results: Iterable[Result], policy: Policy, rules: Mapping[str, Rule]) -> Iterator[Result]:
+    for result in results:
+        severity = policy.severity(result.place.path, result.rule, rules[result.rule].topic, result.severity)
+        if severity is not None:
+            editable = not any(policy.excludes(edit.place.path) for edit in result.edits)
+            yield result._replace(severity=severity, edits=result.edits if editable else ())
 
 
 def _suppress(
@@ -69,17 +91,6 @@ def _complaints(unused: list[Suppression], active: Sequence[Rule], rules: Mappin
         if meant <= running and name != _UNUSED:
             message = f"there is no `{name}` finding here to ignore" if meant else unknown_rule(name, rules)
             advice = "remove it" if meant else ""
+            if not name:
+                message, advice = "this comment names no rule, so it ignores nothing", "write `ignore[rule-id]`"
             yield Result(_UNUSED, rules[_UNUSED].severity, message, advice, place, involves=frozenset([place.path]))
-
-
-def _fingerprinted(results: list[Result]) -> Iterator[Result]:
-    """By rule, file and the masked text of the line, so it survives moved lines; equal ones are numbered in order."""
-    seen: Counter[tuple[str, ...]] = Counter()
-    for result in results:
-        from hashlib import sha256
-
-        _, text, start, end = result.place.excerpts[0]
-        identity = (result.rule, result.place.path, " ".join(text.split()), text[start:end], *result.via)
-        seen[identity] += 1
-        digest = sha256("\0".join([*identity, str(seen[identity])]).encode("utf-8", "replace"))
-        yield result._replace(fingerprint=digest.hexdigest()[:32])

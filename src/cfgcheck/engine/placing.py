@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from itertools import pairwise
 
 from cfgcheck.engine.redaction import Redactor
@@ -10,10 +11,11 @@ from cfgcheck.machine.rule import Rule
 from cfgcheck.text.finding import Edit, Finding, Severity, Side
 from cfgcheck.text.locate import is_defaulted, leading_pieces, locate, route_of
 from cfgcheck.text.mapped import Text
-from cfgcheck.text.source import Span
+from cfgcheck.text.source import Source, Span
 
 _MOST_LINES = 3
 _MOST_RELATED = 20
+_MOST_CONTEXT = 6
 _WIDEST = 160
 _LONGEST_MESSAGE = 500
 
@@ -25,20 +27,45 @@ def place_finding(rule: Rule, finding: Finding, redactor: Redactor) -> Result:
         severity = Severity.WARNING  # a caller may override the value
     inner = f" (line {route.inner_line} of the decoded text)" if route.inner_line else ""
     related = finding.related[:_MOST_RELATED]
-    edits = [_file_edit(edit) for edit in finding.fix.edits] if finding.fix else []
+    edits = [_file_edit(edit, redactor) for edit in finding.fix.edits] if finding.fix else []
+    span = locate(finding.at)
     return Result(
         rule.id,
         severity,
         _worded(finding.message, redactor) + inner,
         _worded(finding.help, redactor),
-        place_span(locate(finding.at), redactor),
+        place_span(span, redactor),
         tuple(_worded(layer, redactor) for layer in dict.fromkeys(route.layers)),
         tuple(place_span(locate(text), redactor, label) for text, label in related),
         tuple(filter(None, edits)) if all(edits) else (),
         bool(finding.fix and finding.fix.safe),
         route.inner_line,
         frozenset(path for text in (finding.at, *(text for text, _ in related)) for path in _files_of(text)),
+        _context(span, redactor),
     )
+
+
+def _context(span: Span, redactor: Redactor) -> tuple[str, ...]:
+    parents, number, lines = _parents(span.source), span.source.position(span.start)[0], list[str]()
+    while (number := parents[number]) and len(lines) < _MOST_CONTEXT:
+        lines.append(redactor.line(span.source, number)[: _WIDEST * 2])
+    return tuple(lines)
+
+
+@lru_cache(maxsize=16)
+def _parents(source: Source) -> list[int]:
+    """For each line's number, that of the line which it is indented under, or 0. Comments do not count."""
+    parents, enclosing = [0], [(-1, 0)]
+    for number in range(1, len(source.line_starts) + 1):
+        line = source.line(number)
+        indent = len(line) - len(text := line.lstrip())
+        if counts := text and not text.startswith(("#", "//")):
+            while enclosing[-1][0] >= indent:
+                enclosing.pop()
+        parents.append(enclosing[-1][1])
+        if counts:
+            enclosing.append((indent, number))
+    return parents
 
 
 def _worded(message: str, redactor: Redactor) -> str:
@@ -74,7 +101,7 @@ def _excerpt(number: int, text: str, start: int, end: int) -> Excerpt:
     return Excerpt(number, f"…{shown[1:]}" if left else shown, start - left, min(end - left, len(shown)))
 
 
-def _file_edit(edit: Edit) -> FileEdit | None:
+def _file_edit(edit: Edit, redactor: Redactor) -> FileEdit | None:
     """None where the text is not written in one stretch of one file, or a layer cannot hold the new text."""
     found = leading_pieces({Side.INSTEAD: edit.at, Side.BEFORE: edit.at[:1], Side.AFTER: edit.at[-1:]}[edit.side])
     for before, after in pairwise(found):
@@ -90,4 +117,6 @@ def _file_edit(edit: Edit) -> FileEdit | None:
     start, end = {Side.INSTEAD: (start, end), Side.BEFORE: (start, start), Side.AFTER: (end, end)}[edit.side]
     if source.text[: source.line_starts[min(1, len(source.line_starts) - 1)]].endswith("\r\n"):
         text = text.replace("\n", "\r\n")
-    return FileEdit(place_span(Span(source, start, end)), start, end, text)
+    place = place_span(Span(source, start, end))
+    secret = bool(text) and (redactor.message(edit.text) != edit.text or redactor.hides(source, start, end))
+    return FileEdit(place, start, end, text, secret)

@@ -68,7 +68,7 @@ def _in_workers(checker: Checker, workers: int, workspaces: Sequence[Workspace])
                             hand_out(pipe)
                     except (EOFError, OSError):
                         lost = f"{display_path(workspaces[held].path)}: the worker that was checking it died"
-                        done.setdefault(held, Outcome([], {}, [], [lost], []))
+                        done.setdefault(held, Outcome([], {}, [], [lost], [], []))
             yield done.pop(index)
     finally:
         for process in processes:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from cfgcheck.text.locate import leading_pieces
 from cfgcheck.text.mapped import HOLE, Text
@@ -12,13 +12,22 @@ from cfgcheck.text.source import Source
 # Wider than what the rules report: hiding too much costs nothing.
 _BY_LOOKS = (
     r"(?i:(?:passw(?:or)?d|passphrase|secret|token|api[-_]?key|access[-_]?key|auth[-_]?key|private[-_]key|_pass\b)[\w.-]{0,30}+)"
-    r"""\\?["']?[ \t]*+[:=][ \t]*+(?!(?i:true|false|yes|no|null)\b|[|>]|\\?["']?(?:/|\$[{(A-Za-z_]|\{\{|var\.|local\.|!Ref|!Sub|\{))"""
+    r"""\\?["']?[ \t]*+[:=][ \t]*+"""
+    r"""(?!(?i:true|false|yes|no|null)\b|[|>]|\\?["']?(?:/|\$[{(A-Za-z_]|\{\{|var\.|local\.|!Ref|!Sub|\{))"""
     r"""(?:\\?"(?P<double>[^"]++)|'(?P<single>[^']++)|(?P<bare>[^\s"',]++))"""
     r"|://[^\s/:@]{1,100}+:(?P<url>[^\s/@]{1,200}+)@"
     r"|PRIVATE KEY-----(?P<pem>.++)"
     r"|\b(?P<token>(?:AKIA|ASIA)[A-Z0-9]{16}|(?:gh[pousr]_|github_pat_|glpat-|xox[abp]-|tskey-)[\w-]{10,}+)"
     r"|(?P<hash>\$(?:[156y7]|2[aby])\$[\w./$=]{16,}+)"
     r"|(?P<blob>(?<![\w+/])(?=[A-Za-z0-9+/]{0,59}[A-Z])(?=[A-Za-z0-9+/]{0,59}[0-9])[A-Za-z0-9+/]{60,}+=*)"
+)
+_PEM = r"BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----(?P<body>[^-]{1,20000}+)"
+_UNDER = r"[ \t\r]*+\n(?P<body>(?:(?P=indent)[ \t].*+\n?)++)"
+# A word that must be in the file, a pattern for the block, and one for what is hidden in the block's body.
+_BY_HEADING = (
+    ("PRIVATE KEY", _PEM, r"(?<!\\)([A-Za-z0-9+/=]{2,})"),
+    ("chpasswd", rf"(?m)^(?P<indent> *+)chpasswd:{_UNDER}", r"[\w}]:([^\s'\"]\S*+)"),
+    (":", rf"(?mi)^(?P<indent> *+)[\w-]{{0,30}}?(?:passw(?:or)?d|secret|token): *+[|>][-+]?{_UNDER}", r"(\S++)"),
 )
 _SHORTEST_VALUE = 6
 _MOST_VALUES = 200
@@ -28,21 +37,46 @@ class Redactor:
     def __init__(self, secrets: Iterable[Text]) -> None:
         self._hidden: dict[tuple[Source, int], list[tuple[int, int]]] = {}
         self._lines: dict[tuple[Source, int], str] = {}
+        self._scanned: set[Source] = set()
         values: set[str] = set()
         for secret in secrets:
             values.update(part for part in re.split(f"[\n{HOLE}]", secret.raw) if len(part) >= _SHORTEST_VALUE)
             for (source, start, end), _ in leading_pieces(secret):
-                for line in range(source.position(start)[0], source.position(end)[0] + 1):
-                    offset = source.line_starts[line - 1]
-                    self._hidden.setdefault((source, line), []).append((max(start - offset, 0), end - offset))
+                self._hide(source, start, end)
         self._values = sorted(values, key=lambda value: (-len(value), value))[:_MOST_VALUES]
 
+    def _hide(self, source: Source, start: int, end: int) -> None:
+        for line in range(source.position(start)[0], source.position(end)[0] + 1):
+            offset = source.line_starts[line - 1]
+            self._hidden.setdefault((source, line), []).append((max(start - offset, 0), end - offset))
+
+    def hides(self, source: Source, start: int, end: int) -> bool:
+        """Whether any of this stretch is masked."""
+        for number in range(source.position(start)[0], source.position(end)[0] + 1):
+            part = slice(max(start - source.line_starts[number - 1], 0), end - source.line_starts[number - 1])
+            if self.line(source, number)[part] != source.line(number)[part]:
+                return True
+        return False
+
     def line(self, source: Source, number: int) -> str:
+        if source not in self._scanned:  # a file that does not parse gives no facts, and has its secrets all the same
+            self._scanned.add(source)
+            for start, end in _blocks(source.text):
+                self._hide(source, start, end)
         key = (source, number)
         if key not in self._lines:
             line = source.line(number)
             self._lines[key] = self._masked(line, [*self._hidden.get(key, ()), *_suspects(line)])
         return self._lines[key]
+
+    def text(self, source: Source) -> str:
+        """A whole file."""
+        starts = source.line_starts
+        parts = [source.text[: starts[0]]]
+        for number, (start, end) in enumerate(zip(starts, [*starts[1:], len(source.text)], strict=True), 1):
+            line = self.line(source, number)
+            parts += [line, source.text[start + len(line) : end]]
+        return "".join(parts)
 
     def message(self, message: str) -> str:
         return self._masked(message, _suspects(message, prose=True))
@@ -56,6 +90,13 @@ class Redactor:
             if value in text:  # a weak password may also be an ordinary word, which we hide only where it stands alone
                 text = re.sub(rf"(?<![\w/.-]){re.escape(value)}(?![\w/-])", "*" * len(value), text)
         return text
+
+
+def _blocks(text: str) -> Iterator[tuple[int, int]]:
+    """The lines that are secret because of a line above them."""
+    for sign, pattern, part in _BY_HEADING:
+        for block in re.finditer(pattern, text) if sign in text else ():
+            yield from (each.span(1) for each in re.compile(part).finditer(text, *block.span("body")))
 
 
 def _suspects(text: str, *, prose: bool = False) -> list[tuple[int, int]]:

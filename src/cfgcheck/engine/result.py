@@ -2,9 +2,15 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from pathlib import Path
+from types import MappingProxyType
+from typing import TYPE_CHECKING, NamedTuple
 
 from cfgcheck.text.finding import Severity
+
+if TYPE_CHECKING:
+    from cfgcheck.machine.rule import Rule
 
 
 class Excerpt(NamedTuple):
@@ -34,6 +40,8 @@ class FileEdit(NamedTuple):
     end: int
     """Offsets in the file's characters, a BOM included."""
     text: str
+    secret: bool = False
+    """`text` may repeat a secret, so it is applied and never printed."""
 
 
 class Result(NamedTuple):
@@ -50,7 +58,13 @@ class Result(NamedTuple):
     """The line inside the encoded blob that `place` covers."""
     involves: frozenset[str] = frozenset()
     """Every file that it stands in or that its value passed through."""
+    context: tuple[str, ...] = ()
+    """The masked lines that its own is indented under."""
     fingerprint: str = ""
+
+    @property
+    def printable_edits(self) -> tuple[FileEdit, ...]:
+        return () if any(edit.secret for edit in self.edits) else self.edits
 
 
 class Report(NamedTuple):
@@ -62,3 +76,17 @@ class Report(NamedTuple):
     """Why the run itself failed."""
     notes: list[str]
     """What was passed over, and why."""
+    traces: tuple[str, ...] = ()
+    """The lines of each internal error's traceback."""
+    scope: frozenset[str] = frozenset()
+    """The files that were named or lie below a named directory."""
+    workspaces: Mapping[Path, frozenset[str]] = MappingProxyType({})
+    """Each with the files that it read."""
+    rules: Mapping[str, Rule] = MappingProxyType({})
+    """Every rule that was loaded."""
+    idle_rules: frozenset[str] = frozenset()
+    """Those that were not run."""
+    known: int = 0
+    """How many findings were left out because a baseline or an earlier commit has them."""
+    mended: int = 0
+    """How many of the baseline's findings are no longer found."""

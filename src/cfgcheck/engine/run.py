@@ -22,52 +22,63 @@ def lint(settings: Settings, progress: Progress | None = None) -> Report:
     """Raises UsageError."""
     files = Files(settings.overlay)
     found = Discovery(settings, files)
-    if not (found.workspaces or settings.select or settings.ignore):
-        return Report([], {}, found.errors, found.notes)
+    to_verify = settings.select or settings.ignore or settings.rule_paths or settings.given.variable_files
+    if not (found.workspaces or to_verify):
+        return Report([], {}, found.errors, found.notes, scope=frozenset(found.scope))
     # Rules and readers cost more to import than discovery costs to run, and most commits need neither.
     from cfgcheck.engine.check import Outcome, check
     from cfgcheck.engine.merge import merge
     from cfgcheck.engine.pool import check_all, worker_count
     from cfgcheck.engine.registry import all_rules, selected
+    from cfgcheck.engine.variables import Variables
 
-    rules = selected(settings.select, settings.ignore, all_rules())
+    known = all_rules(settings.rule_paths)
+    rules = selected(settings.select, settings.ignore, known)
+    variables = Variables(settings)
     workers = worker_count(settings.jobs, found.size)
-    outcomes: list[Outcome] = []
+    outcomes: dict[Workspace, Outcome] = {}
     claimed: set[str] = set()
-    for batch in _batches(found, claimed):
-        for outcome in check_all(lambda each: check(each, rules, settings.given, files), batch, workers):
-            outcomes.append(outcome)
+    for batch, total in _batches(found, claimed):
+        checked = check_all(lambda each: check(each, rules, variables.given_to(each), files), batch, workers)
+        for workspace, outcome in zip(batch, checked, strict=True):
+            outcomes[workspace] = outcome
             claimed.update(outcome.files)
             if progress:
-                progress(len(outcomes), len(found.workspaces))
-    return merge(found, outcomes, rules, all_rules())
+                progress(len(outcomes), total)
+    return merge(found, outcomes, rules, known)
 
 
 def stacks(settings: Settings) -> Iterator[tuple[Stack, Reading]]:
     """Each workspace that `lint` would report on, evaluated, in the same order. Raises UsageError."""
     from cfgcheck.engine.check import evaluate
+    from cfgcheck.engine.variables import Variables
 
     files = Files(settings.overlay)
     found = Discovery(settings, files)
-    if found.errors:
+    if found.errors and settings.only is None:
         raise UsageError(found.errors[0])
+    variables = Variables(settings)
     claimed: set[str] = set()
-    for batch in _batches(found, claimed):
-        for workspace in batch:
-            reading = Reading(workspace.root, settings.given, files)
-            try:
-                stack = evaluate(workspace, reading)
-            except Unreadable as error:
-                raise UsageError(str(error)) from None
-            claimed.update(reading.kinds)
-            if found.scope & reading.kinds.keys() or display_path(workspace.path) in found.scope:
-                yield stack, reading
+    for workspace in (each for batch, _ in _batches(found, claimed) for each in batch):
+        reading = Reading(workspace.root, variables.given_to(workspace), files)
+        try:
+            stack = evaluate(workspace, reading)
+        except Unreadable as error:
+            raise UsageError(str(error)) from None
+        claimed.update(reading.kinds)
+        if found.scope & reading.kinds.keys() or display_path(workspace.path) in found.scope:
+            yield stack, reading
 
 
-def _batches(found: Discovery, claimed: set[str]) -> Iterator[list[Workspace]]:
-    """Modules, then the files that none has `claimed`: a template is not checked again with its holes empty."""
-    ordered = [each for _, each in sorted(found.workspaces.items())]
-    yield [each for each in ordered if each.file_type is FileType.TERRAFORM]
-    yield [
-        each for each in ordered if each.file_type is not FileType.TERRAFORM and display_path(each.path) not in claimed
-    ]
+def _batches(found: Discovery, claimed: set[str]) -> Iterator[tuple[list[Workspace], int]]:
+    """Modules, then the files that none has `claimed`: a template is not checked again with its holes empty.
+
+    With each batch comes the number of workspaces in all, as far as it is known by then.
+    """
+    only = found.settings.only
+    ordered = [each for path, each in sorted(found.workspaces.items()) if only is None or path in only]
+    modules = [each for each in ordered if each.file_type is FileType.TERRAFORM]
+    yield modules, len(ordered)
+    others = (each for each in ordered if each.file_type is not FileType.TERRAFORM)
+    alone = [each for each in others if display_path(each.path) not in claimed]
+    yield alone, len(modules) + len(alone)

@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from pathlib import Path
 from types import MappingProxyType
 from typing import NamedTuple
 
+from cfgcheck.engine.policy import Policy
 from cfgcheck.hosts.recognise import FileType
-from cfgcheck.text.finding import Severity
 from cfgcheck.text.reading import Given
+from cfgcheck.text.similar import closest
 
 
 class UsageError(Exception):
     """The run cannot start. The message is one line for the user."""
+
+
+def hint(name: str, choices: Collection[str], otherwise: str = "") -> str:
+    """The end of a message about a mistyped name."""
+    near = closest(name, choices)
+    return f"did you mean `{near}`?" if near else otherwise or f"it takes {', '.join(choices)}"
 
 
 class Settings(NamedTuple):
@@ -20,12 +28,15 @@ class Settings(NamedTuple):
     select: tuple[str, ...] = ()
     """Rule ids and topics; none means all."""
     ignore: tuple[str, ...] = ()
-    min_severity: Severity = Severity.WARNING
-    fail_on: Severity = Severity.WARNING
     given: Given = Given()
     file_type: FileType | None = None
     """Forced on the files that are named."""
     overlay: Mapping[str, bytes] = MappingProxyType({})
     """Content to use in place of what is on disk, by path as reports show it."""
+    policy: Policy = Policy()
+    rule_paths: tuple[str, ...] = ()
+    """Python files that hold a team's own rules, or directories of them."""
+    only: frozenset[Path] | None = None
+    """Where set, the workspaces to check of those that `paths` lead to."""
     jobs: int = 0
     """0 lets the amount of work decide."""

@@ -13,14 +13,14 @@ from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import Text
 from cfgcheck.text.source import Source, Span
 
-_COMMENT = r"(?:#|//|;|/\*)-?[ \t]*cfgcheck:[ \t]*ignore(-file)?\[([^]\n]{0,2000}+)\]"
+_COMMENT = r"(?:#|//|;|/\*)-?[ \t]*cfgcheck:[ \t]*(ignore(-file)?)\b(?:[ \t]*\[([^]\n]{0,2000}+)\])?"
 # In a Fn::Join, a comment on a line of its own still has a quote or a dash before it.
 _ONLY_COMMENT = r"""[\s"'{,<%-]*+(?:#|//|;|/\*)"""
 
 
 class Suppression(NamedTuple):
     name: str
-    """A rule's id or a topic."""
+    """A rule's id or a topic; empty where the comment names none."""
     place: Place
     lines: range
 
@@ -28,11 +28,13 @@ class Suppression(NamedTuple):
 def comments_in(source: Source, redactor: Redactor) -> Iterator[Suppression]:
     if "cfgcheck:" not in source.text:
         return
+    word = re.compile(r"[^,\s]+")
     for comment in re.finditer(_COMMENT, source.text):
         everywhere = range(1, len(source.line_starts) + 1)
-        lines = everywhere if comment[1] else _reach(source, source.position(comment.start())[0])
-        for name in re.compile(r"[^,\s]+").finditer(source.text, *comment.span(2)):
-            yield Suppression(name[0], place_span(Span(source, *name.span()), redactor), lines)
+        lines = everywhere if comment[2] else _reach(source, source.position(comment.start())[0])
+        names = [(name[0], name.span()) for name in word.finditer(source.text, *comment.span(3))]
+        for name, span in names or [("", comment.span(1))]:
+            yield Suppression(name, place_span(Span(source, *span), redactor), lines)
 
 
 def waiver(name: Text, region: Text, redactor: Redactor) -> Suppression:
@@ -41,7 +43,7 @@ def waiver(name: Text, region: Text, redactor: Redactor) -> Suppression:
 
 
 def _reach(source: Source, own: int) -> range:
-    """The comment's line or the next that is no comment, with its continuation lines and all that is indented under it."""
+    """The comment's line or the next that is no comment, with its continuations and all that is indented under it."""
     count, first = len(source.line_starts), own
     while first < min(count, own + 50) and (
         re.match(_ONLY_COMMENT, source.line(first)) or not source.line(first).strip()

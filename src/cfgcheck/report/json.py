@@ -15,7 +15,7 @@ def as_json(report: Report, colour: bool) -> str:
 
 
 def dumps(document: object) -> str:
-    """ASCII only, and with the commands that CI logs obey anywhere in a line escaped; a JSON reader sees no difference."""
+    """ASCII only, with the commands that CI logs obey anywhere in a line escaped; a JSON reader sees no difference."""
     return (
         json.dumps(document, indent=2)
         .replace("##[", "#\\u0023[")
@@ -26,7 +26,7 @@ def dumps(document: object) -> str:
 
 
 def _finding(result: Result) -> dict[str, object]:
-    edits = [{**_range(edit.place), "text": edit.text} for edit in result.edits]
+    edits = [{**_range(edit.place), "text": edit.text} for edit in result.printable_edits]
     return {
         "rule": result.rule,
         "severity": str(result.severity),

@@ -9,8 +9,8 @@ from cfgcheck.engine.result import Excerpt, Place, Report, Result
 from cfgcheck.report.inert import inert, inert_path
 from cfgcheck.text.finding import Severity
 
-_SEVERITY = {Severity.ERROR: "1;31", Severity.WARNING: "1;33", Severity.INFO: "1;36"}
-_FRAME, _BOLD = "1;34", "1"
+SEVERITY = {Severity.ERROR: "1;31", Severity.WARNING: "1;33", Severity.INFO: "1;36"}
+FRAME, BOLD = "1;34", "1"
 _MOST_RELATED = 4
 
 
@@ -30,7 +30,7 @@ def as_concise(report: Report, colour: bool) -> str:
     return "".join(f"{_position(each.place)}: {_headline(each, Painter(colour))}\n" for each in report.results)
 
 
-def summary(report: Report, hidden: Sequence[Result]) -> str:
+def summary(report: Report, hidden: Sequence[Result], fixed: int = 0) -> str:
     """One line on a report that holds what is shown."""
     if not report.files and not report.results:
         return "Nothing was checked: no boot configuration was found (--verbose says why)."
@@ -40,12 +40,19 @@ def summary(report: Report, hidden: Sequence[Result]) -> str:
         for level in reversed(Severity)
         if counts[level]
     ]
-    line = f"{', '.join(found) or 'No findings'} in {count(len(report.files), 'file')}"
-    if fixable := sum(bool(result.edits and result.safe_fix) for result in report.results):
-        line += f"; --fix mends {fixable}"
-    if hidden:
-        line += f"; --min-severity {min(result.severity for result in hidden)!s} shows {len(hidden)} more"
-    return f"{line}."
+    nothing = "No new findings" if report.known else "No findings"
+    fixable = Counter(result.safe_fix for result in report.results if result.edits)
+    least = min((result.severity for result in hidden), default=Severity.INFO)
+    remarks = {
+        "{} fixed": fixed,
+        "{} already known": report.known,
+        "{} in the baseline now gone (--write-baseline drops them)": report.mended,
+        "--fix mends {}": fixable[True],
+        "--unsafe-fixes mends {} more" if fixable[True] else "--fix --unsafe-fixes mends {}": fixable[False],
+        f"--min-severity {least!s} shows {{}} more": len(hidden),
+    }
+    line = f"{', '.join(found) or nothing} in {count(len(report.files), 'file')}"
+    return "; ".join([line, *(remark.format(number) for remark, number in remarks.items() if number)]) + "."
 
 
 def count(number: int, noun: str, plural: str = "s") -> str:
@@ -57,8 +64,8 @@ def _position(place: Place) -> str:
 
 
 def _headline(result: Result, paint: Painter) -> str:
-    return paint(_SEVERITY[result.severity], f"{result.severity!s}[{result.rule}]") + paint(
-        _BOLD, f": {inert(result.message)}"
+    return paint(SEVERITY[result.severity], f"{result.severity!s}[{result.rule}]") + paint(
+        BOLD, f": {inert(result.message)}"
     )
 
 
@@ -68,17 +75,17 @@ def _finding(result: Result, paint: Painter) -> Iterator[str]:
     yield _headline(result, paint)
     for path in dict.fromkeys(place.path for place in places):
         here = [place for place in places if place.path == path]
-        yield f"{margin}{paint(_FRAME, '-->' if here[0] is result.place else ':::')} {_position(here[0])}"
-        yield paint(_FRAME, f"{margin} |")
+        yield f"{margin}{paint(FRAME, '-->' if here[0] is result.place else ':::')} {_position(here[0])}"
+        yield paint(FRAME, f"{margin} |")
         yield from _annotated(result, here, margin, paint)
-        yield paint(_FRAME, f"{margin} |")
+        yield paint(FRAME, f"{margin} |")
     remarks = {
         "also": ", ".join(f"{place.path}:{place.line}" for place in result.related[_MOST_RELATED:]),
         "via": " > ".join(result.via),
         "help": result.help,
     }
     yield from (
-        f"{margin} {paint(_FRAME, '=')} {paint(_BOLD, name)}: {inert(text)}" for name, text in remarks.items() if text
+        f"{margin} {paint(FRAME, '=')} {paint(BOLD, name)}: {inert(text)}" for name, text in remarks.items() if text
     )
     yield ""
 
@@ -90,13 +97,13 @@ def _annotated(result: Result, places: list[Place], margin: str, paint: Painter)
     previous: Excerpt | None = None
     for excerpt, place in sorted(marks, key=lambda mark: mark[0].line):
         if previous and excerpt.line > previous.line + 1:
-            yield paint(_FRAME, "...")
+            yield paint(FRAME, "...")
         text = inert(excerpt.text)
         if not previous or previous[:2] != excerpt[:2]:
-            yield f"{paint(_FRAME, f'{excerpt.line:>{len(margin)}} |')} {_spaced(text)}".rstrip()
-        style, mark = (_SEVERITY[result.severity], "^") if place is result.place else (_FRAME, "-")
+            yield f"{paint(FRAME, f'{excerpt.line:>{len(margin)}} |')} {_spaced(text)}".rstrip()
+        style, mark = (SEVERITY[result.severity], "^") if place is result.place else (FRAME, "-")
         underline = f"{mark * max(_width(text[excerpt.start : excerpt.end]), 1)} {inert(place.label)}".rstrip()
-        yield f"{paint(_FRAME, f'{margin} |')} {' ' * _width(text[: excerpt.start])}{paint(style, underline)}"
+        yield f"{paint(FRAME, f'{margin} |')} {' ' * _width(text[: excerpt.start])}{paint(style, underline)}"
         previous = excerpt
 
 

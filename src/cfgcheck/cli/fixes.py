@@ -1,0 +1,62 @@
+"""`lint --fix` and `lint --diff`."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+
+from cfgcheck.cli.gate import Gate
+from cfgcheck.cli.streams import emit, emit_bytes, say, wants_colour
+from cfgcheck.engine.fixing import Fixed, fix, masked, save
+from cfgcheck.engine.result import Report, Result
+from cfgcheck.engine.run import lint
+from cfgcheck.engine.settings import Settings, UsageError
+from cfgcheck.report.terminal import count
+
+
+def apply_fixes(arguments: Namespace, settings: Settings, report: Report, gate: Gate) -> tuple[Report, int]:
+    """What remains, and how many findings were fixed."""
+    if settings.overlay and len(settings.paths) > 1:
+        raise UsageError("--fix takes standard input or paths, not both")
+    fixed = _fixed(arguments, settings, report, gate)
+    for data in settings.overlay.values():
+        emit_bytes(fixed.changes[0].after if fixed.changes else data)
+    errors = list(fixed.report.errors)
+    for change in () if settings.overlay else fixed.changes:
+        try:
+            save(change)
+            say(f"fixed {change.path}")
+        except UsageError as error:
+            errors.append(str(error))
+    if len(errors) > len(fixed.report.errors):  # what was not written is still there to be found
+        return lint(settings)._replace(errors=errors), 0
+    return fixed.report, fixed.applied
+
+
+def print_diff(arguments: Namespace, settings: Settings, report: Report, gate: Gate) -> bool:
+    """Whether there is anything to change."""
+    from cfgcheck.report.diff import as_diff
+
+    fixed = _fixed(arguments, settings, report, gate)
+    paths = [change.path for change in fixed.changes]
+    before = masked(settings, report, {change.path: change.before for change in fixed.changes})
+    after = masked(settings, report, {change.path: change.after for change in fixed.changes})
+    colour = arguments.output is None and wants_colour()
+    emit("".join(as_diff(path, before[path], after[path], colour) for path in paths), arguments.output)
+    line = f"Would fix {count(fixed.applied, 'finding')} in {count(len(paths), 'file')}" if paths else "Nothing to fix"
+    unsafe = sum(bool(result.edits) for result in gate.shown(gate.new(fixed.report)) if not result.safe_fix)
+    say(f"{line}; --unsafe-fixes mends {unsafe} more." if unsafe and not arguments.unsafe_fixes else f"{line}.")
+    return bool(paths)
+
+
+def _fixed(arguments: Namespace, settings: Settings, report: Report, gate: Gate) -> Fixed:
+    def wanted(report: Report) -> list[Result]:
+        results = [each for each in gate.shown(gate.new(report)) if each.safe_fix or arguments.unsafe_fixes]
+        if settings.overlay:  # an editor that sends its buffer expects no other file to change
+            return [each for each in results if all(edit.place.path in settings.overlay for edit in each.edits)]
+        return results
+
+    fixed = fix(settings, report, wanted)
+    for result in fixed.refused:
+        where = f"{result.place.path}:{result.place.line}"
+        say(f"not fixed: {result.rule} at {where}, since the fix would not clear it or would bring another finding")
+    return fixed

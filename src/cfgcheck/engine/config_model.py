@@ -1,0 +1,112 @@
+"""The shape of a configuration. Importing pydantic is slow, so this is loaded only when there is one to read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from ipaddress import ip_network
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+
+from cfgcheck.engine.policy import matcher
+from cfgcheck.engine.settings import hint
+from cfgcheck.engine.targets import NAMES, target_fault
+
+Level = Literal["info", "warning", "error"]
+Where = tuple[str | int, ...]
+
+
+def _pattern(text: str) -> str:
+    try:
+        matcher((text,))
+    except ValueError:
+        raise ValueError(f"`{text}` is not a .gitignore pattern") from None
+    return text
+
+
+def _block(text: str) -> str:
+    try:
+        return str(ip_network(text, strict=False))
+    except ValueError:
+        raise ValueError(f"`{text}` is not an address block such as 203.0.113.0/24") from None
+
+
+def _targets(targets: dict[str, str]) -> dict[str, str]:
+    for name, value in targets.items():
+        if fault := target_fault(name, value):
+            raise ValueError(fault)
+    return targets
+
+
+Pattern = Annotated[str, AfterValidator(_pattern)]
+
+
+class _Shared(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, alias_generator=lambda name: name.replace("_", "-"))
+
+    ignore: list[str] = Field([], description="Rules and topics that are not reported.")
+    severity: dict[str, Level] = Field({}, description="The severity of every finding of a rule or a topic.")
+    variables: dict[str, Any] = Field(
+        {}, description="Values for template holes, Terraform variables and CloudFormation parameters."
+    )
+    targets: Annotated[dict[str, str], AfterValidator(_targets)] = Field(
+        {},
+        description="The versions, and the distribution, that the machines run.",
+        json_schema_extra={"propertyNames": {"enum": list(NAMES)}},
+    )
+
+
+class Override(_Shared):
+    """Settings for some paths only. A later override overrules an earlier one."""
+
+    paths: list[Pattern] = Field(description="Patterns as in .gitignore.", min_length=1)
+
+
+class Config(_Shared):
+    """cfgcheck.toml, .cfgcheck.toml, or [tool.cfgcheck] in pyproject.toml."""
+
+    model_config = ConfigDict(title="cfgcheck configuration")
+
+    select: list[str] = Field([], description="The only rules and topics that are run; none means all.")
+    exclude: list[Pattern] = Field([], description="Files that are not checked, even when named. As in .gitignore.")
+    min_severity: Level | None = Field(None, description="The least severity that is shown.")
+    fail_on: Level | None = Field(None, description="The least severity that makes the exit status 1.")
+    baseline: str | None = Field(None, description="A file of known findings, as --write-baseline makes it.")
+    var_files: list[str] = Field([], description="Files of variables, inside the repository.")
+    trusted_cidrs: list[Annotated[str, AfterValidator(_block)]] = Field(
+        [], description="Address blocks that do not count as the internet."
+    )
+    shellcheck: bool = Field(False, description="Also hand each script to ShellCheck.")
+    overrides: list[Override] = Field([], description="Settings for some paths only.")
+
+
+def json_schema() -> dict[str, Any]:
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **Config.model_json_schema()}
+
+
+_EXPECTED = {
+    "list_type": "a list",
+    "dict_type": "a table",
+    "model_type": "a table",
+    "string_type": "a string in quotes",
+    "bool_type": "true or false",
+    "too_short": "a list that is not empty",
+}
+
+
+def faults(error: ValidationError) -> Iterator[tuple[Where, str]]:
+    """Pydantic's complaints in the words of TOML. A mistyped key comes first, since it explains a missing one."""
+    for each in sorted(error.errors(), key=lambda each: each["type"] != "extra_forbidden"):
+        where, kind = each["loc"], each["type"]
+        key = ".".join(part for part in where if isinstance(part, str)) or "tool.cfgcheck"
+        if kind == "extra_forbidden":
+            fields = (Override if len(where) > 1 else Config).model_fields.values()
+            yield where, f"`{key}` is not a setting; {hint(str(where[-1]), [str(field.alias) for field in fields])}"
+        elif kind == "literal_error":
+            yield where, f"`{key}` cannot be `{each['input']}`; {hint(str(each['input']), get_args(Level))}"
+        elif kind == "missing":
+            yield where, f"`{key}` is missing"
+        elif kind in _EXPECTED:
+            yield where, f"{'each of ' * isinstance(where and where[-1], int)}`{key}` must be {_EXPECTED[kind]}"
+        else:
+            yield where, each["msg"].removeprefix("Value error, ")

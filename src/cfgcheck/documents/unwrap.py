@@ -183,12 +183,18 @@ def _parts(outline: Document, reading: Reading, depth: int) -> Iterator[Variants
     for number, part in enumerate(parse_mime(outline.written), 1):
         body = part.body.within(f"MIME part {number}")
         encoding = str(part.headers.get("content-transfer-encoding", "")).lower()
-        if encoding in ("base64", "quoted-printable"):
-            decoded = decode_base64(body) if encoding == "base64" else None
+        if encoding == "base64":
+            decoded = decode_base64(body)
             body = decoded.text if decoded else body.unknown()
+        elif encoding == "quoted-printable":
+            body = substitute(body, r"=\r?\n|(?:=[0-9A-Fa-f]{2})++", _unquoted)
         merge_type = part.headers.get("merge-type") or part.headers.get("x-merge-type")
         inner = outline._replace(written=body, delivered=True, content_type=part.content_type, merge_type=merge_type)
         yield from unwrap(_typed(inner, reading), reading, depth + 1)
+
+
+def _unquoted(escapes: re.Match[str]) -> str:
+    return bytes.fromhex(escapes[0].replace("=", "")).decode("utf-8", "replace")
 
 
 def _typed(part: Document, reading: Reading) -> Document:

@@ -82,8 +82,9 @@ class _Evaluator:
                 arguments.append(self.expression(source, tokens))
                 if tokens and tokens[-1][0] == ",":
                     tokens.pop()
-            last = tokens.pop() if tokens else first
-            value = self.call(first[0].rstrip("( ").lower(), arguments, source[first.start() : last.end()])
+            if tokens:
+                last = tokens.pop()
+                value = self.call(first[0].rstrip("( ").lower(), arguments, source[first.start() : last.end()])
         brackets = 0
         while tokens and (brackets or tokens[-1][0] not in ",)"):  # a property or an index of the value
             value, last = None, tokens.pop()

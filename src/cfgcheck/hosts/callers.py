@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 
@@ -21,18 +20,20 @@ class Callers:
         self._files = files
         self._listing = lru_cache(maxsize=None)(_listing)
         self._near = lru_cache(maxsize=None)(self._modules_near)
+        self._calling = lru_cache(maxsize=None)(self._modules_calling)
 
-    def of(self, path: Path, top: Path) -> Iterator[Path]:
-        """Modules below `top`, and near a template or a module's file, whose text mentions it."""
-        is_module = path.name.endswith(TERRAFORM_SUFFIXES)
-        for module, text in self._near(path.parent, top):
-            if is_module:
-                relative = os.path.relpath(path.parent, module)
-                relative = relative if relative.startswith("..") else f"./{relative}"
-                if f'"{relative}"' in text or f'"{relative}/"' in text:
-                    yield module
-            elif path.name in text or ("file(" in text and f"{path.parent.name}/$" in text):
-                yield module
+    def of(self, path: Path, top: Path) -> list[Path]:
+        """Modules below `top` that use a template or a module's file, and those that call them with their values."""
+        if path.name.endswith(TERRAFORM_SUFFIXES):
+            found = [*self._calling(path.parent, top)]
+        else:
+            found = [module for module, text in self._near(path.parent, top) if _mentions(text, path)]
+        for module in found:  # it grows by each one's callers
+            found += [each for each in self._calling(module, top) if each not in found]
+        return found
+
+    def _modules_calling(self, directory: Path, top: Path) -> list[Path]:
+        return [module for module, text in self._near(directory, top) if _calls(text, module, directory)]
 
     def _modules_near(self, directory: Path, top: Path) -> list[tuple[Path, str]]:
         seen: dict[Path, None] = {}
@@ -52,6 +53,16 @@ class Callers:
             except (Unreadable, LimitExceeded):
                 continue
         return "\n".join(texts)
+
+
+def _mentions(text: str, path: Path) -> bool:
+    return path.name in text or ("file(" in text and f"{path.parent.name}/$" in text)
+
+
+def _calls(text: str, caller: Path, directory: Path) -> bool:
+    relative = os.path.relpath(directory, caller).replace(os.sep, "/")
+    relative = relative if relative.startswith("..") else f"./{relative}"
+    return f'"{relative}"' in text or f'"{relative}/"' in text
 
 
 def _listing(directory: Path) -> tuple[list[Path], list[Path]]:

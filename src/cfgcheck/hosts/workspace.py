@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
+from cfgcheck.documents.charset import check_charset
 from cfgcheck.documents.model import DocumentKind
 from cfgcheck.hosts.model import Deployment, Instance, Payload, Role
 from cfgcheck.hosts.recognise import FileType
@@ -67,9 +69,17 @@ def _alone(path: Path, text: FileText, file_type: FileType, reading: Reading) ->
         texts = [inner.text]
     elif file_type is FileType.UNIT:
         texts = _with_drop_ins(path, text, reading)
+        check_charset(text, "systemd", reading, _settings(text))
+    elif text.source.encoding == "latin-1" and file_type is not FileType.SCRIPT and not text.raw.startswith("#!"):
+        # UTF-16 has a byte order mark, which the header's rule reports.
+        check_charset(text, "the machine", reading)
     role, kind = _ALONE[file_type]
     payloads = tuple(Payload(each, role, each is not text and len(texts) == 1, kind) for each in texts)
     return Deployment((Instance(text.source.path, text[:0], payloads, evaluated=False),))
+
+
+def _settings(unit: Text) -> Iterator[Text]:
+    yield from (line for line in unit.lines() if not line.raw.lstrip().startswith(("#", ";")))
 
 
 def _with_drop_ins(path: Path, text: Text, reading: Reading) -> list[Text]:

@@ -131,6 +131,29 @@ def _range(call: Call, one: Value, two: Value | None = None, stride: Value | Non
     return v.sequence(call.at, [v.number(call.at, each) for each in range(start, end, step)])
 
 
+def _chunklist(call: Call, source: Value, size: Value) -> Value:
+    items = v.as_list(source)
+    if (step := v.as_int(size) or max(len(items), 1)) < 0:
+        raise Invalid
+    return v.sequence(
+        call.at, [v.sequence(call.at, items[start : start + step]) for start in range(0, len(items), step)]
+    )
+
+
+def _parseint(call: Call, digits: Value, base: Value) -> Value:
+    try:
+        return v.number(call.at, int(v.as_str(digits)[:100], v.as_int(base)))
+    except ValueError:
+        raise Undecided from None  # Terraform has bases up to 62
+
+
+def _pow(call: Call, base: Value, exponent: Value) -> Value:
+    try:
+        return v.number(call.at, math.pow(v.as_number(base), v.as_number(exponent)))
+    except (ValueError, OverflowError):
+        raise Undecided from None
+
+
 def _zipmap(call: Call, keys: Value, values: Value) -> Value:
     return v.mapping(call.at, zip(v.as_list(keys), v.as_list(values), strict=False))
 
@@ -191,6 +214,7 @@ FUNCTIONS: dict[str, Function] = {
     "alltrue": lambda call, source: _truths(call, source, decisive=False),
     "anytrue": lambda call, source: _truths(call, source, decisive=True),
     "ceil": _numeric(math.ceil),
+    "chunklist": _chunklist,
     "coalesce": _coalesce,
     "coalescelist": _coalescelist,
     "compact": _compact,
@@ -211,6 +235,8 @@ FUNCTIONS: dict[str, Function] = {
     "min": lambda call, *values: _folded(call, min, values),
     "nonsensitive": lambda call, value: value,
     "one": _one,
+    "parseint": _parseint,
+    "pow": _pow,
     "range": _range,
     "reverse": lambda call, source: v.sequence(call.at, v.as_list(source)[::-1]),
     "sensitive": lambda call, value: value.marked(Mark(call.at, secret=True)),

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from cfgcheck.documents.charset import check_charset
 from cfgcheck.syntax import hcl_nodes as n
 from cfgcheck.syntax.hcl import parse_file
 from cfgcheck.text.mapped import FileText, ParseError, Text
@@ -95,7 +97,9 @@ def read_file(path: Path, reading: Reading) -> File | None:
     try:
         text = reading.read(path)
         reading.checked(text, "terraform")
-        return File(text, reading.files.parsed(text, parse))
+        file = File(text, reading.files.parsed(text, parse))
+        check_charset(text, "Terraform", reading, _strings(file))
+        return file
     except ParseError as error:
         reading.failed(error)
     except Unreadable as error:
@@ -103,6 +107,13 @@ def read_file(path: Path, reading: Reading) -> File | None:
             raise
         reading.notes.append(str(error))
     return None
+
+
+def _strings(file: File) -> Iterator[Text]:
+    values = (attribute.value for block in file.tree.body.nested() for attribute in block.attributes)
+    yield from (
+        file.text[each.start : each.end] for value in values for each, _ in n.walk(value) if isinstance(each, n.Chars)
+    )
 
 
 def _is_override(path: Path) -> bool:

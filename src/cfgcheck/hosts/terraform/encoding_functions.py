@@ -127,8 +127,9 @@ def _yamlencode(call: Call, value: Value) -> Value:
         raise Undecided
     end = "...\n" if value.kind in (Kind.NUMBER, Kind.BOOL, Kind.NULL) else ""
     text = concat((*_yaml(call, value, 0, 0), call.at.becomes(end)))
-    # The call stands for the document's start, so that a missing header is reported there and not at the first key.
-    return v.string(call.at.becomes(text.raw[0]) + text[1:] if value.kind is Kind.MAP else text)
+    # With the call in it, the first line as a whole is located at the argument, where a missing header is mended.
+    colon = text.raw.find('":') + 1 if value.kind is Kind.MAP else 0
+    return v.string(concat((text[:colon], call.at.becomes(":"), text[colon + 1 :])) if colon else text)
 
 
 def _jsonencode(call: Call, value: Value) -> Value:

@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from cfgcheck.documents.charset import miscoded
 from cfgcheck.hosts.terraform import templates
 from cfgcheck.hosts.terraform import values as v
 from cfgcheck.hosts.terraform.calls import Call, Function
@@ -63,11 +64,19 @@ def _is_certain(scope: Scope, path: Value, template: bool) -> bool:
     return template or bool(beside_others and path.text.raw.endswith(_COMMITTED_SUFFIXES))
 
 
+def _read_text(call: Call, path: Value, *, template: bool = False) -> FileText:
+    text = read_file(call.scope, path, call.at, template=template)
+    if "\0" in text.raw and text.source.encoding == "latin-1":
+        message = f"{call.node.name}() reads only UTF-8 text, and stops on this binary file"
+        call.world.fault("syntax-error", Finding(call.at, message, "use filebase64()"))
+        raise Invalid
+    if finding := miscoded(text, f"Terraform's {call.node.name}()"):
+        call.world.fault("syntax-error", finding)
+    return text
+
+
 def _file(call: Call, path: Value) -> Value:
-    text = read_file(call.scope, path, call.at)
-    if text.source.encoding != "utf-8":
-        raise Undecided
-    return v.string(text.through(call.at))
+    return v.string(_read_text(call, path).through(call.at))
 
 
 def _filebase64(call: Call, path: Value) -> Value:
@@ -100,7 +109,7 @@ def _fileset(call: Call, directory: Value, pattern: Value) -> Value:
 
 
 def _templatefile(call: Call, path: Value, variables: Value) -> Value:
-    text = read_file(call.scope, path, call.at, template=True)
+    text = _read_text(call, path, template=True)
     return templates.render_with(call.scope, text, variables, call.at, "templatefile")
 
 

@@ -75,6 +75,15 @@ def _sources(survey: Survey) -> Iterator[tuple[Place, Source]]:
         for name, (value, source) in place.config.locals.items():
             if _is_promising(source, name, value):
                 yield place, partial(_local, name)
+        yield from (
+            (place, partial(_variable, name)) for name in place.config.variables if _has_promising_default(place, name)
+        )
+
+
+def _has_promising_default(place: Place, name: str) -> bool:
+    declared = place.config.variables[name]
+    default = declared.block.get("default")
+    return default is not None and "#cloud-config" in declared.source.raw[default.value.start : default.value.end]
 
 
 def _is_promising(source: Text, name: str, value: n.Expression) -> bool:
@@ -131,6 +140,12 @@ def _local(name: str, module: ModuleInstance) -> Iterator[Candidate]:
     value, source = module.config.locals[name]
     at = source.cut(value.start, value.end).partition("\n")[0]
     yield Candidate(f"{module.prefix}local.{name}", at, module.local(name, at))
+
+
+def _variable(name: str, module: ModuleInstance) -> Iterator[Candidate]:
+    at = module.config.variables[name].header
+    if value := module.root("var", at).get(name):
+        yield Candidate(f"{module.prefix}var.{name}", at, value)
 
 
 def _strings(value: Value) -> Iterator[Text]:

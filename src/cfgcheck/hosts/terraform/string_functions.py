@@ -168,6 +168,11 @@ def _changed(change: Callable[[str], str]) -> Function:
     return function
 
 
+def _query_escaped(source: str) -> str:
+    escaped = re.sub(rb"[^\w.~ -]", lambda byte: b"%%%02X" % byte[0][0], source.encode("utf-8", "replace"))
+    return escaped.decode().replace(" ", "+")
+
+
 def _asked(ask: Callable[[str, str], bool]) -> Function:
     return lambda call, source, part: v.boolean(call.at, ask(v.as_str(source), v.as_str(part)))
 
@@ -190,7 +195,7 @@ def _network(call: Call, block: Value, part: str, bits: int = 0, position: int =
 
 
 FUNCTIONS: dict[str, Function] = {
-    "basename": _changed(lambda path: path.rstrip("/").rpartition("/")[2]),
+    "basename": _changed(lambda path: path.rstrip("/").rpartition("/")[2] or path[:1] or "."),
     "chomp": lambda call, source: _trimmed(source, source.text[: len(_text(source).raw.rstrip("\r\n"))]),
     "cidrhost": lambda call, block, host: _network(call, block, "host", position=v.as_int(host)),
     "cidrnetmask": lambda call, block: _network(call, block, "mask"),
@@ -216,4 +221,5 @@ FUNCTIONS: dict[str, Function] = {
     "trimspace": lambda call, source: _trimmed(source, _text(source).strip()),
     "trimsuffix": _trimsuffix,
     "upper": _changed(str.upper),
+    "urlencode": _changed(_query_escaped),
 }

@@ -1,0 +1,30 @@
+"""Files that are not saved as UTF-8, which cfgcheck reads and their own readers refuse."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from cfgcheck.text.finding import Finding
+from cfgcheck.text.mapped import FileText, Text
+from cfgcheck.text.reading import Reading
+
+
+def check_charset(file: FileText, reader: str, reading: Reading, parts: Iterable[Text] | None = None) -> None:
+    """`parts` are those that must be UTF-8, for a reader that overlooks its comments."""
+    if finding := miscoded(file, reader, parts):
+        reading.fault("syntax-error", finding)
+
+
+def miscoded(file: FileText, reader: str, parts: Iterable[Text] | None = None) -> Finding | None:
+    if file.source.encoding == "utf-8":
+        return None
+    hint = "save the file as UTF-8"
+    if file.source.encoding != "latin-1":
+        return Finding(file[1:2], f"this file is saved as UTF-16, which {reader} refuses", hint)
+    for part in (file,) if parts is None else parts:
+        try:
+            part.raw.encode("latin-1").decode()
+        except UnicodeDecodeError as error:
+            at = part[error.start : error.start + 1]
+            return Finding(at, f"the byte 0x{ord(at.raw):02X} is not UTF-8, so {reader} refuses the whole file", hint)
+    return None

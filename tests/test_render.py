@@ -1,0 +1,112 @@
+"""`cfgcheck render`."""
+
+import base64
+import sys
+
+import pytest
+
+KEY = "-----BEGIN PRIVATE KEY-----\n" + "TUlJRXZRSUJBREFOQmdrcQ" * 3 + "\n-----END PRIVATE KEY-----\n"
+PUBLIC = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIBq7x0m2Zt8Yw4Lr6Vn1Hc9Ks3Pd5Fg0Jb2Ne7Ua4To"
+
+
+def server(user_data, name="web", more="", kind="hcloud_server"):
+    return f'resource "{kind}" "{name}" {{\nuser_data = {user_data}\n{more}\n}}\n'
+
+
+def test_one_machine_gives_exactly_its_payload(command):
+    text = f"#!/bin/sh\r\necho {PUBLIC}\r\n# é\x1b[0m"
+    result = command({"main.tf": server('file("a.yaml")'), "a.yaml": text}, "render", ".")
+    assert (result.status, result.out) == (0, text)
+    assert result.err == f"hcloud_server.web: {len(text.encode())} bytes of 32,768 allowed\n"
+
+
+def test_holes_are_told_from_the_shells_variables(command):
+    files = {"main.tf": server('"#!/bin/sh\\necho ${var.a} $${HOME} ${aws_eip.b.public_ip}\\n"') + 'variable "a" {}'}
+    result = command(files, "render", ".")
+    assert result.out == "#!/bin/sh\necho «var.a» ${HOME} «aws_eip.b.public_ip»\n"
+    assert "at least 25 bytes" in result.err
+    assert "2 unknown values" in result.err
+    assert "echo one ${HOME}" in command(files, "render", ".", "--var", "a=one").out
+
+
+def test_several_machines_have_headings_and_equal_ones_share_theirs(command):
+    main = server('"#!/bin/sh\\na"', more="count = 2") + server('templatefile("b.tftpl", { b = 1 })', "db")
+    files = {"main.tf": main, "b.tftpl": "#!/bin/sh\n${b}\n"}
+    expected = (
+        "==> hcloud_server.web[0], hcloud_server.web[1] <==\n#!/bin/sh\na\n\n==> hcloud_server.db <==\n#!/bin/sh\n1\n"
+    )
+    assert command(files, "render", ".").out == expected
+    assert command(files, "render", "b.tftpl").out == "#!/bin/sh\n1\n"
+
+
+def test_the_size_is_held_against_the_limit(command):
+    files = {"main.tf": server('base64encode(file("a.sh"))', kind="aws_launch_template"), "a.sh": "#!/bin/sh\n" * 2000}
+    result = command(files, "render", "main.tf")
+    assert result.out == files["a.sh"]
+    assert "20,000 bytes, over the limit of 16,384" in result.err
+
+
+def test_only_the_arm_that_the_values_choose_is_printed(command):
+    files = {"main.tf": server('var.on ? "#!/bin/sh\\na" : "#!/bin/sh\\nb"') + 'variable "on" { default = false }'}
+    result = command(files, "render", ".")
+    assert result.out == "#!/bin/sh\nb"
+    assert "other values give other user-data" in result.err
+
+
+WRITES = "#cloud-config\nwrite_files:\n  - path: /etc/a.key\n    @\n"
+SENSITIVE = 'variable "a" {\nsensitive = true\ndefault = "tarn-2291"\n}\n'
+NO_ECHO = """\
+Parameters:
+  A: {Type: String, NoEcho: true, Default: tarn-2291}
+Resources:
+  Web: {Type: AWS::EC2::Instance, Properties: {UserData: {Fn::Base64: !Sub "#!/bin/sh\\nenrol ${A}\\n"}}}
+"""
+
+
+def encoded(text):
+    return base64.b64encode(text.encode()).decode()
+
+
+@pytest.mark.parametrize(
+    ("files", "hidden"),
+    [
+        ({"user-data": WRITES.replace("@", "content: |\n      " + KEY.replace("\n", "\n      "))}, "TUlJRXZR"),
+        ({"user-data": WRITES.replace("@", f"encoding: b64\n    content: {encoded(KEY)}")}, encoded(KEY)[40:60]),
+        ({"main.tf": server('templatefile("a.tpl", { a = file("k") })'), "k": KEY, "a.tpl": WRITES.replace("@", "encoding: b64\n    content: ${base64encode(a)}")}, encoded(KEY)[40:60]),
+        ({"main.tf": server(f'"{encoded(WRITES.replace("@", f"content: {KEY!r}".replace(chr(39), chr(34))))}"')}, "TUlJRXZR"),
+        ({"main.tf": SENSITIVE + server('"#!/bin/sh\\nenrol ${var.a}"')}, "tarn"),
+        ({"main.tf": SENSITIVE + server('"#!/bin/sh\\nenrol ${upper(var.a)}"')}, "TARN"),
+        ({"main.tf": SENSITIVE + server('"#!/bin/sh\\nenrol ${base64encode("a:${var.a}")}"')}, encoded("a:tarn-2291")),
+        ({"stack.yaml": NO_ECHO}, "tarn"),
+    ],
+)  # fmt: skip
+def test_secrets_are_masked(command, files, hidden):
+    result = command(files, "render", ".")
+    assert result.out.startswith("#")
+    assert "****" in result.out
+    assert hidden not in result.out + result.err
+    assert "secrets masked" in result.err
+
+
+def test_a_terminal_gets_no_control_characters(command, monkeypatch):
+    monkeypatch.setattr(type(sys.stdout), "isatty", lambda _: True, raising=False)
+    assert (
+        command({"user-data": "#!/bin/sh\r\n\techo \x1b]0;a\x07\r"}, "render", ".").out == "#!/bin/sh\n\techo ␛]0;a␇␍\n"
+    )
+
+
+def test_a_template_without_a_caller_is_printed_as_written(command):
+    files = {"user-data.j2": "#cloud-config\nhostname: {{ name }}\nfqdn: ${FQDN}\n"}
+    assert command(files, "render", ".", "--var", "name=web").out == "#cloud-config\nhostname: web\nfqdn: ${FQDN}\n"
+
+
+def test_a_template_that_cannot_be_rendered_is_said(command):
+    result = command({"main.tf": server('templatefile("${path.module}/a.tftpl", {})')}, "render", ".")
+    assert "`cfgcheck lint` says why" in result.err
+
+
+@pytest.mark.parametrize(("path", "said"), [(".", "no user-data was found in ."), ("gone", "no such file")])
+def test_nothing_to_render_fails(command, path, said):
+    result = command({"main.tf": 'resource "aws_vpc" "a" {}'}, "render", path)
+    assert (result.status, result.out) == (2, "")
+    assert said in result.err

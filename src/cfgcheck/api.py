@@ -6,9 +6,12 @@ from cfgcheck.documents.model import Document, DocumentKind
 from cfgcheck.documents.placeholders import stand_in
 from cfgcheck.hosts.model import Certainty, Ingress, Instance
 from cfgcheck.machine.command import Command, Script
-from cfgcheck.machine.facts import Container, File, Listener, Mode, Stage, User, Writer, location_of
+from cfgcheck.machine.endpoint import Endpoint
+from cfgcheck.machine.etcd_keys import KeyUse
+from cfgcheck.machine.facts import Container, File, Listener, Mode, Secret, Stage, UnitAction, User, Writer, location_of
 from cfgcheck.machine.flags import Flag
 from cfgcheck.machine.model import Machine, Stack
+from cfgcheck.machine.references import Reference
 from cfgcheck.machine.rule import rule
 from cfgcheck.machine.unit import Unit
 from cfgcheck.schemas import table
@@ -31,12 +34,58 @@ from cfgcheck.syntax.nodes import (
 from cfgcheck.text.finding import Finding, Fix, Severity
 from cfgcheck.text.locate import is_defaulted
 from cfgcheck.text.mapped import HOLE, Text
-from cfgcheck.text.similar import closest
+from cfgcheck.text.similar import closest, near_miss
 
 __all__ = [
-    "HOLE", "Certainty", "Command", "Container", "Document", "DocumentKind", "Entry", "File", "Finding", "Fix", "Flag",
-    "Ingress", "Instance", "Kind", "Listener", "Machine", "Mapping", "Misfit", "Mode", "Node", "Scalar", "Script",
-    "Sequence", "Severity", "Stack", "Stage", "Style", "Text", "Unit", "User", "Writer", "check_file", "closest",
-    "entries_of", "get", "is_defaulted", "items_of", "location_of", "rule", "stand_in", "table", "text_of", "texts_of",
-    "value_of", "walk",
+    "HOLE",
+    "Certainty",
+    "Command",
+    "Container",
+    "Document",
+    "DocumentKind",
+    "Endpoint",
+    "Entry",
+    "File",
+    "Finding",
+    "Fix",
+    "Flag",
+    "Ingress",
+    "Instance",
+    "KeyUse",
+    "Kind",
+    "Listener",
+    "Machine",
+    "Mapping",
+    "Misfit",
+    "Mode",
+    "Node",
+    "Reference",
+    "Scalar",
+    "Script",
+    "Secret",
+    "Sequence",
+    "Severity",
+    "Stack",
+    "Stage",
+    "Style",
+    "Text",
+    "Unit",
+    "UnitAction",
+    "User",
+    "Writer",
+    "check_file",
+    "closest",
+    "entries_of",
+    "get",
+    "is_defaulted",
+    "items_of",
+    "location_of",
+    "near_miss",
+    "rule",
+    "stand_in",
+    "table",
+    "text_of",
+    "texts_of",
+    "value_of",
+    "walk",
 ]  # fmt: skip

@@ -34,6 +34,7 @@ class Boot:
         self.commands: list[Command] = []
         self.containers: list[Container] = []
         self.unknowns: list[Text] = []
+        self.unfollowed: list[Command] = []
         self.unit_texts: list[tuple[str, str | None, Text, Text | None]] = []
         """Units declared as such: the unit, the drop-in's name if it is one, where it is named, and its content."""
         self.unit_variables: dict[str, dict[str, Text]] = {}
@@ -46,6 +47,11 @@ class Boot:
     def now(self, stage: Stage) -> Moment:
         self._step += 1
         return Moment(stage, self._step)
+
+    def lose_track(self, command: Command) -> None:
+        """This command may do anything."""
+        self.unknowns.append(command.at)
+        self.unfollowed.append(command)
 
     def spend(self, at: Text) -> None:
         if self._step > limits.EVALUATION_STEPS // 3:

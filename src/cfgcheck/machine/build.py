@@ -83,6 +83,7 @@ def _machine(instance: host.Instance, documents: list[Document], reading: Readin
         config,
         infer_distro(instance, documents, boot),
         tuple(boot.unknowns),
+        tuple(boot.unfollowed),
         boot.disk.files(),
         tuple(boot.users),
         tuple(boot.groups),

@@ -97,7 +97,7 @@ def _content(entry: Node, path: Text) -> Text | None:
 def _mounts(boot: Boot, config: Node) -> None:
     for entry in items_of(config, "mounts"):
         fields = texts_of(entry)
-        if len(fields) > 1 and fields[1].raw.startswith("/"):
+        if len(fields) > 1 and fields[1].raw.startswith("/") and not re.search("noauto|bind", entry.written.raw):
             boot.mounts.append(Mount(fields[0], fields[1], boot.now(Stage.MOUNTS)))
 
 

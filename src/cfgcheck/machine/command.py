@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from cfgcheck.machine.endpoint import Endpoint, endpoints
 from cfgcheck.machine.facts import Container, File, Moment, Stage
-from cfgcheck.machine.flags import Flag, environment_name, parse_flags
-from cfgcheck.text.mapped import Text
+from cfgcheck.machine.flags import Flag, Syntax, parse_flags, syntax_of
+from cfgcheck.text.mapped import HOLE, Text
 
 
 class Use(NamedTuple):
-    """A shell variable read where the script has not set it."""
+    """HOME or `~`, read where the script has not set HOME."""
 
     name: str
     at: Text
@@ -69,6 +70,10 @@ class Context(NamedTuple):
     errexit: bool = False
     tracing: Text | None = None
     """The `-x` that is in force."""
+    standalone: bool = False
+    """A statement of its own at the top level of a script: in no function, block, pipe or `&&` list."""
+    unseen_environment: bool = False
+    """A file that we cannot read may set further variables."""
     depth: int = 0
 
 
@@ -116,19 +121,46 @@ class Command:
 
     def flag(self, *names: str) -> Flag | None:
         """The last flag of any of these names (without dashes), or else the variable that the program reads for it."""
-        for flag in reversed(self.flags):
-            if flag.name in names:
-                return flag
-        for name in names:
-            if (value := self.environment.get(environment_name(self.program, name))) is not None:
-                return Flag(name, value, value)
-        return None
+        return next((flag for flag in (*self.environment_flags, *self.flags)[::-1] if flag.name in names), None)
 
     def value(self, *names: str) -> Text | None:
         flag = self.flag(*names)
         return flag.value if flag else None
 
+    def endpoints(self, *names: str, member: str | None = None) -> list[Endpoint]:
+        """The URLs that a flag lists; none unless the port of each is known."""
+        return endpoints(self.value(*names), member)
+
+    @cached_property
+    def environment_flags(self) -> tuple[Flag, ...]:
+        """The variables that this program reads in place of flags."""
+        prefix = self.syntax.environment
+        names = [name for name in self.environment if prefix and name.startswith(prefix)]
+        return tuple(
+            Flag(name.removeprefix(prefix).lower().replace("_", "-"), self.environment[name], self.environment[name])
+            for name in names
+        )
+
+    @property
+    def syntax(self) -> Syntax:
+        return syntax_of(self.program)
+
     @property
     def open(self) -> bool:
-        """An unknown argument may hold further flags."""
-        return any(word.known is None and not word.raw[0].isascii() for word in self.operands)
+        """It may have settings that we do not see: in an unknown argument, its environment or a file of its own."""
+        if self.syntax.environment and (self.context.unseen_environment or self.flag("config-file")):
+            return True
+        return any(word.raw.startswith(HOLE) for word in self.operands)
+
+    @property
+    def certain(self) -> bool:
+        """It runs, and it is meant to succeed."""
+        return not (self.context.conditional or self.context.tolerated)
+
+    @property
+    def awaited_by_cloud_init(self) -> bool:
+        """cloud-init does not go on until it ends."""
+        context, script = self.context, self.context.script
+        while script and script.parent:
+            script = script.parent
+        return bool(script and script.homeless) and not (context.background or context.remote or context.container)

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from cfgcheck.machine.command import Command
+from cfgcheck.machine.contents import data_in
 from cfgcheck.machine.facts import Container, File
 from cfgcheck.syntax.nodes import Node, items_of, text_of, texts_of, value_of
-from cfgcheck.text.mapped import ParseError, Text, substitute
+from cfgcheck.text.mapped import Text, substitute
 
 Started = tuple[Container, list[Text]]
 """A container and its argv, in which the image stands for an entry point that we cannot see."""
@@ -34,6 +35,7 @@ def container_of(command: Command) -> Started | None:
         tuple(values.get("publish", ())),
         str(command.value("network")) == "host",
         command.context.unit,
+        command.certain and bool(command.flag("d", "detach") or command.context.directive == "ExecStart"),
     )
     entrypoint = command.value("entrypoint")
     return container, [entrypoint, *argv] if entrypoint else _with_program(image, argv)
@@ -44,16 +46,9 @@ def _with_program(image: Text, argv: list[Text]) -> list[Text]:
 
 
 def pod_containers(file: File) -> Iterator[Started]:
-    """A manifest that does not parse is left to the rules about files."""
-    from cfgcheck.syntax.yaml import parse_yaml
-
     if file.content is None or "Pod" not in file.content.raw or "containers" not in file.content.raw:
         return
-    try:
-        roots = parse_yaml(file.content.within(f"pod {file.location}"))
-    except ParseError:
-        return
-    for pod in roots:
+    for pod in data_in(file, f"pod {file.location}"):
         if value_of(pod, "kind") == "Pod":
             yield from _pod(pod)
 

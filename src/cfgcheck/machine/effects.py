@@ -86,7 +86,7 @@ def _copy(boot: Boot, command: Command) -> None:
                 path + target[len(target) :].becomes("/") + name if into and not name.known else path,
             )
         if not originals and (command.flag("r", "R", "a", "recursive") or "*" in source.raw):
-            boot.unknowns.append(command.at)
+            boot.lose_track(command)
 
 
 def _copied(boot: Boot, command: Command, original: File | None, path: Text) -> None:
@@ -218,11 +218,10 @@ def _systemctl(boot: Boot, command: Command) -> None:
     verb = _UNIT_VERBS.get(operands[0].raw) if operands else None
     if verb is None or command.flag("user", "global"):
         return
-    blocking = not command.flag("no-block") and not command.context.background
     for word in operands[1:]:
         for done in [verb, *([_WITH_NOW[verb]] if command.flag("now") and verb in _WITH_NOW else [])]:
             boot.unit_actions.append(
-                UnitAction(done, unit_name(word), word, command.when, command.context.conditional, blocking)
+                UnitAction(done, unit_name(word), word, command.when, command.context.conditional, command)
             )
 
 
@@ -230,7 +229,7 @@ def _unpack(boot: Boot, command: Command) -> None:
     """An archive or a package file may hold anything, though only where it is unpacked."""
     folder = command.value("C", "directory", "d") if command.program in ("tar", "unzip") else None
     if folder is None or folder.known is None or posixpath.normpath(folder.raw) in ("/", "/etc", "/usr", "/usr/local"):
-        boot.unknowns.append(command.at)
+        boot.lose_track(command)
     else:
         boot.disk.write(
             File(folder + folder[len(folder) :].becomes("/*"), None, Mode(None, folder), command.when, Writer.COMMAND)

@@ -6,10 +6,14 @@ import posixpath
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum, IntEnum
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+from cfgcheck.machine.endpoint import is_loopback
 from cfgcheck.syntax.nodes import Node
 from cfgcheck.text.mapped import Text
+
+if TYPE_CHECKING:
+    from cfgcheck.machine.command import Command
 
 
 class Stage(IntEnum):
@@ -148,8 +152,8 @@ class UnitAction(NamedTuple):
     at: Text
     when: Moment
     conditional: bool = False
-    blocking: bool = False
-    """A script waits until the job is done."""
+    command: Command | None = None
+    """The `systemctl` that does it."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -164,6 +168,8 @@ class Container:
     """Values of `-p`."""
     host_network: bool = False
     unit: str | None = None
+    stays: bool = True
+    """It is certain to be started, and goes on running."""
 
 
 class Listener(NamedTuple):
@@ -183,7 +189,7 @@ class Listener(NamedTuple):
 
     @property
     def loopback(self) -> bool:
-        return self.address.startswith("127.") or self.address in ("localhost", "::1")
+        return is_loopback(self.address)
 
     @property
     def everywhere(self) -> bool:
@@ -195,5 +201,8 @@ class Secret(NamedTuple):
     what: str
     """A noun phrase, such as "an AWS secret key"; never the value."""
     grave: bool = False
-    """A private key or a cloud credential, known by its format."""
+    """A credential for a whole account, known by its format."""
     file: File | None = None
+    command: Command | None = None
+    weak: bool = False
+    """A stand-in, a password that everyone knows, or one that must be changed at the first log-in."""

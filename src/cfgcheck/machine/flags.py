@@ -40,7 +40,8 @@ class Syntax(NamedTuple):
     valued: frozenset[str] = frozenset()
     switches: frozenset[str] = frozenset()
     """Where listed, every other flag takes a value."""
-    repeats: frozenset[str] = frozenset()
+    repeats: frozenset[str] | None = None
+    """The only flags that may be given more than once; None where we do not know them all."""
     aliases: tuple[tuple[str, str], ...] = ()
     environment: str = ""
     """The prefix of the variables that stand for its flags."""
@@ -60,15 +61,10 @@ def syntax_of(program: str) -> Syntax:
         entry.get("stops", False),
         frozenset(entry.get("valued", "").split()),
         frozenset(entry.get("switches", "").split()),
-        frozenset(entry.get("repeats", "").split()),
+        frozenset(entry["repeats"].split()) if "repeats" in entry else None,
         tuple(entry.get("aliases", {}).items()),
         entry.get("environment", ""),
     )
-
-
-def environment_name(program: str, flag: str) -> str:
-    prefix = syntax_of(program).environment
-    return prefix and prefix + flag.upper().replace("-", "_")
 
 
 def parse_flags(program: str, words: Sequence[Text]) -> tuple[tuple[Flag, ...], tuple[Text, ...]]:

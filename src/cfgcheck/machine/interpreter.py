@@ -34,7 +34,8 @@ class Interpreter:
         """Collects standard output while a pipe or a redirection wants it."""
 
     def script(self, body: sh.Block, context: Context) -> None:
-        self.block(body, context)
+        for statement in body:
+            self.statement(statement, context._replace(standalone=isinstance(statement, sh.Simple)))
         for name in list(self.functions):
             if not self.calls[name]:
                 with self.scope.branch(keep=False):
@@ -148,7 +149,7 @@ class Interpreter:
         for part in word.parts:
             if isinstance(part, sh.Substitution) and part.body:
                 with self.scope.branch(keep=False), self.collecting():
-                    self.block(part.body, context._replace(subshell=True, captured=True))
+                    self.block(part.body, context._replace(subshell=True, captured=True, standalone=False))
         return word
 
     def redirections(self, redirects: Sequence[sh.Redirect], context: Context) -> tuple[Text | None, bool, Text | None]:
@@ -201,5 +202,5 @@ class Interpreter:
         if self.calls[name] <= _MOST_CALLS:
             self.depth += 1
             with self.scope.called_with(arguments):
-                self.statement(self.functions[name].body, context)
+                self.statement(self.functions[name].body, context._replace(standalone=False))
             self.depth -= 1

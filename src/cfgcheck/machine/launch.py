@@ -67,7 +67,7 @@ def run_script(
     boot.scripts.append(script)
     scope = Scope(environment, arguments, inherited)
     scope.set_options(options)
-    inside = context._replace(script=script, depth=context.depth + 1, subshell=False, tolerated=False)
+    inside = context._replace(script=script, depth=context.depth + 1, subshell=False, tolerated=False, standalone=False)
     Interpreter(boot, scope, launch).script(program.body, inside)
 
 
@@ -148,9 +148,9 @@ def _wrapped(boot: Boot, command: Command) -> Command | None:
         container, argv = started
         if command.program.endswith("run"):
             boot.containers.append(container)
-        inner = _inner(
-            boot, command, argv, context._replace(container=container, homeless=False), container.environment
-        )
+        unseen = bool(command.flag("env-file")) or command.open
+        inside = context._replace(container=container, homeless=False, unseen_environment=unseen)
+        inner = _inner(boot, command, argv, inside, container.environment)
         return replace(inner, program=image_program(container.image)) if argv[0] is container.image else inner
     skipped = table("programs")["wrappers"].get(command.program)
     if skipped is None or (command.program == "command" and command.flags):
@@ -159,6 +159,8 @@ def _wrapped(boot: Boot, command: Command) -> Command | None:
     if command.program == "sudo":
         context = context._replace(user=command.value("u") or command.argv[0].becomes("root"), homeless=False)
         environment = environment if command.flag("E") else {}
+    elif command.program == "cloud-init-per":
+        context = context._replace(conditional=context.conditional or command.verb != "always")
     elif command.program == "xargs" and rest:
         rest.append(command.argv[0].unknown())
     assignments = []
@@ -192,7 +194,7 @@ def _follow(boot: Boot, command: Command) -> None:
     elif command.file and command.file.content is not None:
         run_file(boot, command.file, context, environment=command.environment, arguments=command.arguments)
     elif _is_opaque(command):
-        boot.unknowns.append(command.at)
+        boot.lose_track(command)
 
 
 def _shell(boot: Boot, command: Command) -> None:
@@ -210,7 +212,9 @@ def _shell(boot: Boot, command: Command) -> None:
         if not context.container and (file := boot.disk.get(location_of(absolute(operands[0], context)))):
             run_file(boot, file, context, arguments=operands[1:], **how)
         elif operands[0].raw not in ("/etc/os-release", "/etc/lsb-release", "/etc/environment"):
-            boot.unknowns.append(command.at)
+            boot.lose_track(command)
+    elif command.stdin is not None and command.stdin.raw.strip() == HOLE:
+        boot.lose_track(command)
     elif command.stdin is not None:
         run_script(boot, command.stdin, command.program, context, **how)
 

@@ -7,36 +7,24 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from cfgcheck.machine.command import Command
+from cfgcheck.machine.endpoint import endpoint
 from cfgcheck.machine.facts import Listener
 from cfgcheck.machine.programs import image_program
-from cfgcheck.syntax.json import parse_json
-from cfgcheck.syntax.nodes import texts_of, value_of
-from cfgcheck.text.mapped import ParseError, Text
+from cfgcheck.syntax.nodes import get, text_of, texts_of, value_of
+from cfgcheck.text.mapped import Text
 
 if TYPE_CHECKING:
     from cfgcheck.machine.model import Machine
-
-_ENDPOINT = r"(?:(\w+)://)?(?:\[([^]]*)\]|([^:/]*))(?::(\d{1,5}))?/?"
-
-
-def endpoint(text: Text) -> tuple[str, str, int | None] | None:
-    """The scheme, address and port of a URL or of `address:port`; None for anything else."""
-    parts = re.fullmatch(_ENDPOINT, text.raw.strip("\"'"))
-    if not parts:
-        return None
-    group = 2 if parts[2] is not None else 3
-    return parts[1] or "", str(text.strip("\"'").group(parts, group)), int(parts[4]) if parts[4] else None
 
 
 def find_listeners(machine: Machine) -> Iterator[Listener]:
     yield from _sockets(machine)
     yield from _docker_file(machine)
-    for command in machine.running("etcd", "dockerd", "kube-apiserver", "kubelet"):
+    yield from _kubelet_files(machine)
+    for command in machine.running(*_DAEMONS):
         container = command.context.container
         if not container or container.host_network or container.published:
-            found = {"etcd": _etcd, "dockerd": _docker, "kube-apiserver": _apiserver, "kubelet": _kubelet}[
-                command.program
-            ](command)
+            found = _DAEMONS[command.program](command)
             ports = container and not container.host_network and {_published(each) for each in container.published}
             yield from (each for each in found if not ports or ("", each.port, each.port, "tcp") in ports)
     for container in machine.containers:
@@ -44,7 +32,15 @@ def find_listeners(machine: Machine) -> Iterator[Listener]:
         for text in container.published if not container.host_network and service != "etcd" else ():
             if published := _published(text):
                 owner = container.unit or f"container {container.name or service}"
-                yield Listener(published[1], published[0], text, service, owner, protocol=published[3])
+                yield Listener(
+                    published[1],
+                    published[0],
+                    text,
+                    service,
+                    owner,
+                    protocol=published[3],
+                    conditional=not container.stays,
+                )
 
 
 def _published(text: Text) -> tuple[str, int, int, str] | None:
@@ -66,8 +62,8 @@ def _sockets(machine: Machine) -> Iterator[Listener]:
             for setting in unit.settings("Socket", key):
                 value = setting.value
                 found = endpoint(value[:0].becomes(":") + value if value.raw.isdigit() else value)
-                if found and found[2]:
-                    yield Listener(found[2], found[1], value, service, unit.name, tls, authenticated, protocol)
+                if found and found.port:
+                    yield Listener(found.port, found.address, value, service, unit.name, tls, authenticated, protocol)
 
 
 def _docker_protection(machine: Machine) -> tuple[bool, bool | None]:
@@ -92,29 +88,25 @@ def _docker(command: Command) -> Iterator[Listener]:
             flag.name == "host"
             and flag.value
             and (found := endpoint(flag.value))
-            and found[0] in ("tcp", "")
-            and (found[0] or found[2])
+            and found.scheme in ("tcp", "")
+            and (found.scheme or found.port)
         ):
-            port = found[2] or (2376 if verified else 2375)
+            port = found.port or (2376 if verified else 2375)
             authenticated = True if verified else None if unseen and port != 2375 else False
-            address = found[1] or "localhost"  # dockerd's own default for an empty host
+            address = found.address or "localhost"  # dockerd's own default for an empty host
             yield _listener(
                 command, port, address, flag.value, "docker", verified or bool(command.flag("tls")), authenticated
             )
 
 
 def _docker_file(machine: Machine) -> Iterator[Listener]:
-    file = machine.file("/etc/docker/daemon.json")
-    if not file or file.content is None:
-        return
-    try:
-        options = parse_json(file.content.within(file.location))
-    except ParseError:
-        return
+    options = machine.docker_options
     verified = value_of(options, "tlsverify") not in (None, False) or any(map(_verifies, machine.running("dockerd")))
     for host in texts_of(options, "hosts"):
-        if (found := endpoint(host)) and found[0] == "tcp":
-            yield Listener(found[2] or 2375, found[1] or "localhost", host, "docker", "dockerd", verified, verified)
+        if (found := endpoint(host)) and found.scheme == "tcp":
+            yield Listener(
+                found.port or 2375, found.address or "localhost", host, "docker", "dockerd", verified, verified
+            )
 
 
 def _listener(
@@ -133,10 +125,10 @@ def _etcd(command: Command) -> Iterator[Listener]:
         urls = next(filter(None, map(command.value, flags)), None)
         auth = command.flag(f"{prefix}client-cert-auth")
         for url in urls.split(",") if urls else ():
-            if (found := endpoint(url)) and found[2]:
-                tls = found[0] == "https" or (not found[0] and bool(command.flag(f"{prefix}cert-file")))
+            if (found := endpoint(url)) and found.port:
+                tls = found.scheme == "https" or (not found.scheme and bool(command.flag(f"{prefix}cert-file")))
                 authenticated = False if not tls else True if auth and auth.truth else None
-                yield _listener(command, found[2], found[1], url, service, tls, authenticated)
+                yield _listener(command, found.port, found.address, url, service, tls, authenticated)
 
 
 def _port(command: Command, name: str, default: int) -> int | None:
@@ -154,9 +146,23 @@ def _apiserver(command: Command) -> Iterator[Listener]:
 
 def _kubelet(command: Command) -> Iterator[Listener]:
     anonymous, mode = command.flag("anonymous-auth"), command.value("authorization-mode")
+    # Without a file of its own, its default is AlwaysAllow.
+    allows_all = mode.raw == "AlwaysAllow" if mode else not (command.open or command.flag("config"))
     if port := _port(command, "port", 10250):
-        wide_open = bool(anonymous and anonymous.truth and mode and mode.raw == "AlwaysAllow")
+        wide_open = bool(anonymous and anonymous.truth and allows_all)
         at = anonymous.at if anonymous and wide_open else command.argv[0]
         yield _listener(
             command, port, str(command.value("address") or ""), at, "kubelet", True, False if wide_open else None
         )
+
+
+def _kubelet_files(machine: Machine) -> Iterator[Listener]:
+    for file in machine.files:
+        for root in machine.data(file) if file.content and "KubeletConfiguration" in file.content.raw else ():
+            anonymous = get(root, "authentication", "anonymous", "enabled")
+            if value_of(anonymous) is True and value_of(root, "authorization", "mode") == "AlwaysAllow" and anonymous:
+                address = str(text_of(root, "address") or "")
+                yield Listener(10250, address, anonymous.written, "kubelet", "kubelet", True, False)
+
+
+_DAEMONS = {"etcd": _etcd, "dockerd": _docker, "kube-apiserver": _apiserver, "kubelet": _kubelet}

@@ -81,6 +81,7 @@ class Scope:
             errexit=bool(values.get(_ERREXIT)),
             tracing=tracing if tracing and tracing.known else None,
             homeless=context.homeless and "HOME" not in self._exported and not self._sourced,
+            unseen_environment=context.unseen_environment or self._sourced,
         )
 
     def set_options(self, words: Sequence[Text]) -> None:
@@ -130,7 +131,7 @@ class Scope:
         )
 
     def _note(self, name: str, at: Text) -> None:
-        if name.lstrip("~") not in self._values and not self._sourced:
+        if name in ("HOME", "~") and "HOME" not in self._values and not self._sourced:
             self._inherited.append(Use(name, at, bool(self._values.get(_NOUNSET))))
 
     def _variable(self, part: Variable) -> Text:
@@ -171,8 +172,7 @@ class Scope:
             elif not isinstance(part, Literal):
                 yield part.written.unknown(), False
             elif part is word.parts[0] and not part.quoted and re.match("~(?:/|$)", part.text.raw):
-                if "HOME" not in self._values:
-                    self._note("~", part.text[:1])
+                self._note("~", part.text[:1])
                 yield part.text[:1].unknown() + part.text[1:], False
             else:
                 yield part.text, False

@@ -1,4 +1,4 @@
-"""The secrets in what a machine is told."""
+"""The secrets in what a machine is told, known by their format or by their use. Entropy plays no part."""
 
 from __future__ import annotations
 
@@ -6,19 +6,115 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from cfgcheck.machine.facts import Secret
+from cfgcheck.machine.command import Command
+from cfgcheck.machine.facts import File, Secret
+from cfgcheck.machine.secret_forms import by_format, by_name, in_lines, password
+from cfgcheck.syntax.nodes import Node, entries_of, get, items_of, text_of, texts_of, value_of, walk
+from cfgcheck.text.locate import locate
+from cfgcheck.text.mapped import Text
 
 if TYPE_CHECKING:
     from cfgcheck.machine.model import Machine
 
-_PRIVATE_KEY = r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----\s*([A-Za-z0-9+/=\s]{40,}+)"
+# Sections of a cloud-config that are covered by other facts, or whose `password` is an account's.
+_ELSEWHERE = frozenset(["write_files", "runcmd", "bootcmd", "users", "user", "chpasswd", "password", "coreos"])
+_BY_USE = {
+    "mysql": r"^-p(.+)|(?i:IDENTIFIED (?:WITH \w+ )?BY) '([^']+)'",
+    "psql": r"(?i:PASSWORD) '([^']+)'",
+    "curl": r"(?i:^Authorization: *(?:Bearer|Basic|token) +)(\S{12,})",
+}
+_SHORT_FLAGS = {"docker": "p", "sshpass": "p", "redis-cli": "a"}
 
 
 def find_secrets(machine: Machine) -> Iterator[Secret]:
+    """Each once, though a script and the file that it writes may both hold it; a file's own comes first."""
+    seen = set()
+    for secret in _everywhere(machine):
+        identity = (
+            locate(secret.value[:1]),
+            secret.value.raw,
+            secret.file,
+            secret.command and secret.command.context.tracing,
+        )
+        if identity not in seen:
+            seen.add(identity)
+            yield secret
+
+
+def _everywhere(machine: Machine) -> Iterator[Secret]:
     for file in machine.files:
-        if file.content is not None:
-            for match in re.finditer(_PRIVATE_KEY, file.content.raw):
-                yield Secret(file.content.group(match, 1), "a private key", True, file)
+        yield from (each._replace(file=file) for each in _in_file(file))
+    for command in machine.commands:
+        yield from (each._replace(command=command) for each in _in_command(command))
+    for unit in machine.units:
+        for name, value in unit.environment(lambda _: None).items():
+            yield from by_name(name, value)
+    for container in machine.containers:
+        for name, value in container.environment.items():
+            yield from by_name(name, value)
     for user in machine.users:
-        if user.plain_password and user.plain_password.known:
-            yield Secret(user.plain_password, f"the password of {user.name}")
+        yield from password(user.plain_password, str(user.name))
+    if machine.config:
+        yield from _in_config(machine.config)
+    for document in machine.documents:
+        nodes = walk(document.root) if document.root else ()
+        for text in [text for node in nodes if (text := text_of(node))] or [document.text]:
+            yield from by_format(text)
+
+
+def _in_file(file: File) -> Iterator[Secret]:
+    if file.content:
+        yield from by_format(file.content)
+        # The assignments of scripts and units are commands and environments.
+        if not file.content.raw.startswith("#!") and "/systemd/" not in file.location:
+            yield from in_lines(file.content, file.name)
+
+
+def _in_command(command: Command) -> Iterator[Secret]:
+    for name, value in command.assignments:
+        yield from by_name(name.raw, value)
+    if command.program not in ("echo", "printf", "sed", "grep"):
+        for flag in command.flags:
+            if flag.value and (command.program, flag.name) != ("etcd", "initial-cluster-token"):
+                short = _SHORT_FLAGS.get(command.program) == flag.name and (
+                    command.program != "docker" or command.verb == "login"
+                )
+                yield from by_name(
+                    "password" if short else flag.name, flag.value, f"--{flag.name}".replace("--", "-", short)
+                )
+    if pattern := _BY_USE.get(command.program):
+        for text in (*command.arguments, *filter(None, [command.stdin])):
+            for match in re.finditer(pattern, text.raw):
+                yield from by_name(
+                    "password", text.group(match, match.lastindex or 0), f"what {command.program} logs in with"
+                )
+    if command.program == "curl" and (user := command.value("user")) and (secret := user.partition(":")[1]):
+        yield from by_name("password", secret, "what curl logs in with")
+    if command.program == "chpasswd" and command.stdin and not command.flag("e", "encrypted"):
+        yield from _pairs(command.stdin.lines())
+    if command.program == "passwd" and command.stdin and command.operands:
+        for line in command.stdin.lines()[:1]:
+            yield from password(line, str(command.operands[-1]))
+
+
+def _pairs(lines: list[Text]) -> Iterator[Secret]:
+    for name, value in (line.partition(":") for line in lines):
+        yield from password(value, str(name))
+
+
+def _in_config(config: Node) -> Iterator[Secret]:
+    expires = value_of(config, "chpasswd", "expire") is not False
+    accounts = [
+        *password(text_of(config, "password"), ""),
+        *_pairs([line for text in texts_of(config, "chpasswd", "list") for line in text.lines()]),
+    ]
+    for entry in items_of(config, "chpasswd", "users"):
+        if value_of(entry, "type") == "text":
+            accounts += password(text_of(entry, "password"), str(text_of(entry, "name")))
+    # One that must be changed at the first log-in is soon worthless.
+    yield from (each._replace(weak=each.weak or expires) for each in accounts)
+    for section, _ in entries_of(config):
+        if section.text.raw not in _ELSEWHERE and (node := get(config, section.text.raw)):
+            for key, value in (entry for each in walk(node) for entry in entries_of(each)):
+                if text := text_of(value):
+                    yield from by_name(key.text.raw, text, f"{section.text}'s {key.text}")

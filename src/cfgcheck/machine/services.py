@@ -78,6 +78,9 @@ def _run(boot: Boot, unit: Unit) -> None:
     environment = _environment(boot, unit.name, unit, [])
     umask, folder = unit.value("Service", "UMask"), unit.value("Service", "WorkingDirectory")
     context = Context(Stage.UNITS, unit.name, user=unit.value("Service", "User"), cwd=folder)
+    files = [location_of(setting.value).lstrip("-") for setting in unit.settings("Service", "EnvironmentFile")]
+    whole = all((file := boot.disk.get(each)) and file.content is not None and not file.edited for each in files)
+    context = context._replace(unseen_environment=not (whole and unit.complete))
     if umask:
         context = context._replace(umask=int(umask.raw, 8) if re.fullmatch("[0-7]{1,4}", umask.raw) else None)
     for directive in _EXEC:

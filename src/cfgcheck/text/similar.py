@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 
 
@@ -15,6 +16,23 @@ def closest(name: str, candidates: Iterable[str], edits: int | None = None) -> s
         if candidate != name and (distance := _distance(plain, _plain(candidate), allowed)) <= allowed
     ]
     return min(near)[1] if near else None
+
+
+def near_miss(name: str, candidates: Iterable[str]) -> str | None:
+    """Stricter than `closest`, for when the slip itself is the finding. Names that are numbered apart are no slips."""
+    others = [each for each in candidates if _numbers(each) == _numbers(name) and not _lettered_apart(name, each)]
+    stem = name.removesuffix(".service")
+    return closest(name, others, 0 if len(stem) < 4 else 1 if len(stem) < 12 else 2)
+
+
+def _numbers(name: str) -> list[str]:
+    return re.findall(r"\d+", name)
+
+
+def _lettered_apart(left: str, right: str) -> bool:
+    """As `web-a` and `web-b`, or `db` and `lb` within longer names."""
+    words = [set(re.split(r"[^a-z]+", _plain(name))) for name in (left, right)]
+    return bool(words[0] ^ words[1]) and all(len(word) < 4 for word in words[0] ^ words[1])
 
 
 def _plain(name: str) -> str:

@@ -1,0 +1,173 @@
+"""Ways to lock oneself out."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from cfgcheck.api import HOLE, Finding, Machine, Severity, User, get, rule, table, text_of, texts_of, value_of
+
+# Their images log in as root, which gets the top-level keys in any case.
+_ROOT_LOGINS = ("digitalocean", "hetzner", "linode")
+
+
+def _declared(machine: Machine) -> list[User]:
+    return [user for user in machine.users if user.node and user.name.known] if machine.by_cloud_init else []
+
+
+def _setting(user: User, key: str) -> object:
+    return next(
+        (value for name in (key, key.replace("_", "-")) if (value := value_of(user.node, name)) is not None), None
+    )
+
+
+@rule(Severity.WARNING)
+def default_user_omitted(machine: Machine) -> Iterator[Finding]:
+    """`users` leaves out `default`, so the top-level SSH keys or password reach no account.
+
+    They go to the image's default user, which a `users` list makes only if it names `default`.
+
+    Bad (user-data):
+        #cloud-config
+        ssh_authorized_keys:
+          - ${SSH_KEY}
+        users:
+          - name: shop
+
+    Good (user-data):
+        #cloud-config
+        ssh_authorized_keys:
+          - ${SSH_KEY}
+        users:
+          - default
+          - name: shop
+    """
+    config = machine.config
+    users = get(config, "users") if machine.by_cloud_init and not get(config, "user") else None
+    if (
+        not users
+        or re.search(rf"\bdefault\b|(?m:^[ -]*{HOLE})", users.written.raw)
+        or any(each.open for each in machine.documents)
+    ):
+        return
+    related = [(users.written[:1], "this list has no `default`")]
+    given = {str(key.text) for key in machine.keys if key.user}
+    lost = [key for key in texts_of(config, "ssh_authorized_keys") if str(key) not in given]
+    to_root = value_of(config, "disable_root") not in (None, True) or machine.instance.provider in _ROOT_LOGINS
+    hint = "add `- default` to users, or move this under a user"
+    if lost and not to_root:
+        outcome = "" if given else ", and nobody can log in with a key"
+        yield Finding(
+            lost[0], f"the default user is not made, so this key reaches no account{outcome}", hint, related=related
+        )
+    elif (password := text_of(config, "password")) and not any(
+        user.password_hash or user.plain_password for user in machine.users
+    ):
+        yield Finding(
+            password, "the default user is not made, so this password is set for nobody", hint, related=related
+        )
+
+
+@rule(Severity.WARNING)
+def password_left_locked(machine: Machine) -> Iterator[Finding]:
+    """A user gets a password that cannot be used, because `lock_passwd` is true unless it is set.
+
+    Bad (user-data):
+        #cloud-config
+        users:
+          - name: oncall
+            hashed_passwd: ${HASH}
+
+    Good (user-data):
+        #cloud-config
+        users:
+          - name: oncall
+            hashed_passwd: ${HASH}
+            lock_passwd: false
+    """
+    for user in _declared(machine):
+        password, name = user.password_hash or user.plain_password, re.escape(user.name.raw)
+        if password and user.locked and password.raw[0] not in "*!":
+            changes = get(machine.config, "chpasswd")
+            reset = changes and re.search(rf"\b{name}\b", changes.written.raw)
+            if not (reset or machine.running("chpasswd", "passwd") or machine.mentions("usermod .*(?:-U|--unlock)")):
+                message = (
+                    f"{user.name}'s password is set and then locked, so it works neither at the console nor for sudo"
+                )
+                severity = Severity.INFO if _setting(user, "lock_passwd") else None
+                yield Finding(password, message, "add `lock_passwd: false`", severity, [(user.name, "this user")])
+
+
+@rule(Severity.ERROR)
+def user_named_after_group(machine: Machine) -> Iterator[Finding]:
+    """A group with a user's own name is there before the user, so `useradd` fails and the account is never made.
+
+    cloud-init first makes the top-level `groups` and those that the user lists. `useradd` then wants to make a group of
+    the user's name itself.
+
+    Bad (user-data):
+        #cloud-config
+        users:
+          - name: deploy
+            groups: [deploy, adm]
+
+    Good (user-data):
+        #cloud-config
+        users:
+          - name: deploy
+            groups: [adm]
+    """
+    made = {group.name.raw: group.name for group in machine.groups}
+    for user in _declared(machine):
+        name, facts = user.name.raw, table("distros")
+        if _setting(user, "create_groups") is not False:
+            made = {group.raw: group for group in user.groups} | made
+        if (
+            user.primary_group
+            or _setting(user, "no_user_group")
+            or name == "root"
+            or machine.distro in ("suse", "alpine")
+        ):
+            continue
+        message, hint = (
+            f"the group {name} exists before the user {name}, so useradd fails and the user is not made",
+            f"add `primary_group: {name}`",
+        )
+        if name in made:
+            severity = Severity.WARNING if name in f"{facts['default_users']} {facts['accounts']} pi".split() else None
+            yield Finding(made[name], message, f"leave this group out, or {hint}", severity, [(user.name, "the user")])
+        elif machine.distro in ("debian", "ubuntu") and name in facts["debian_groups"].split():
+            yield Finding(user.name, message, hint)
+
+
+@rule(Severity.WARNING)
+def firewall_blocks_ssh(machine: Machine) -> Iterator[Finding]:
+    """The host's firewall ends up without SSH's port, which locks everyone out.
+
+    The commands of ufw, iptables and firewalld are applied in order, and the port is read from sshd's configuration. A
+    machine that sets up another way in, such as Tailscale or Session Manager, is left alone.
+
+    Bad (user-data):
+        #cloud-config
+        runcmd:
+          - ufw allow 443/tcp
+          - ufw --force enable
+
+    Good (user-data):
+        #cloud-config
+        runcmd:
+          - ufw allow 443/tcp
+          - ufw allow OpenSSH
+          - ufw --force enable
+    """
+    blocked = (
+        machine.blocked_ssh if machine.running("ufw", "iptables", "firewall-cmd", "firewall-offline-cmd") else None
+    )
+    if blocked and not machine.mentions(
+        "(?i)tailscale|ssm-agent|zerotier|cloudflared|teleport|/etc/ufw/|/etc/firewalld/"
+    ):
+        later = [each for each in machine.unfollowed if each.program.endswith("sh") or "/" in each.argv[0].raw]
+        if not later and len(machine.unknowns) == len(machine.unfollowed):
+            message = f"after this the firewall lets nobody reach SSH on port {blocked.port}"
+            related = [(blocked.port_at, "sshd's port")] if blocked.port_at else []
+            yield Finding(blocked.command.at, message, f"allow {blocked.port}/tcp first", related=related)

@@ -1,0 +1,218 @@
+"""Things that are used before the boot has made them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from cfgcheck.api import Command, File, Finding, Machine, Severity, Stage, Text, Writer, location_of, rule, table
+
+_EARLY = {Stage.BOOTHOOK: "a boothook", Stage.BOOTCMD: "bootcmd"}
+_NOT_IN_IMAGES = ("/opt/", "/usr/local/", "/root/", "/srv/", "/home/", "/tmp/", "/var/tmp/", "/run/")
+_DEFER = "add `defer: true` to the file"
+
+
+def _declared(machine: Machine) -> list[File]:
+    return [file for file in machine.files if file.writer is Writer.WRITE_FILES] if machine.by_cloud_init else []
+
+
+def _makers(machine: Machine, name: str, file: File) -> list[Text]:
+    """What makes an account after a file is written; nothing if anything makes it before."""
+    packages = table("distros")["package_accounts"].get(name, "").split()
+    made = [(each.when, each.name) for each in machine.users if each.name.raw == name]
+    made += [(each.when, each.name) for each in machine.groups if each.name.raw == name]
+    made += [(each.when, each.name) for each in machine.packages if each.name.raw in packages]
+    stock = name in table("distros")["accounts"].split() and name != "docker"
+    return [] if stock or any(when < file.when for when, _ in made) else [at for _, at in made]
+
+
+def _is_default_user(name: str, file: File) -> bool:
+    return file.when.stage < Stage.USERS and name in table("distros")["default_users"].split()
+
+
+@rule(Severity.ERROR)
+def owner_not_yet_created(machine: Machine) -> Iterator[Finding]:
+    """A file in `write_files` belongs to a user or group that is made later in the boot.
+
+    cloud-init writes files before it makes users and installs packages. The `chown` fails, and the files that follow
+    are not written. For an image's default user, which an image made from a booted machine has, it is a warning.
+
+    Bad (user-data):
+        #cloud-config
+        users: [default, shop]
+        write_files:
+          - path: /etc/shop.conf
+            owner: shop:shop
+
+    Good (user-data):
+        #cloud-config
+        users: [default, shop]
+        write_files:
+          - path: /etc/shop.conf
+            owner: shop:shop
+            defer: true
+    """
+    early = [each for each in machine.unfollowed if each.when.stage in _EARLY]
+    for file in _declared(machine) if not early else ():
+        for name in (name for name in file.owner.split(":") if name.known) if file.owner else ():
+            makers, default = _makers(machine, name.raw, file), _is_default_user(name.raw, file)
+            if makers or default:
+                message = f"{name} does not exist yet when {file.path} is written; write_files fails, and skips the files after it"
+                hint = (
+                    _DEFER if file.when.stage is Stage.WRITE_FILES else "chown it in runcmd, after the account is made"
+                )
+                related = [(at, "made later, here") for at in makers[:1]]
+                yield Finding(name, message, hint, Severity.WARNING if default else None, related)
+                break
+
+
+@rule(Severity.WARNING)
+def home_written_before_user(machine: Machine) -> Iterator[Finding]:
+    """A file is written into a home directory before its user is made, which leaves the directory to root.
+
+    `useradd` takes over no directory that is there already, so the user cannot write to their own home.
+
+    Bad (user-data):
+        #cloud-config
+        users: [default, shop]
+        write_files:
+          - path: /home/shop/.profile
+            content: umask 027
+
+    Good (user-data):
+        #cloud-config
+        users: [default, shop]
+        write_files:
+          - path: /home/shop/.profile
+            content: umask 027
+            owner: shop:shop
+            defer: true
+    """
+    seen = set()
+    for file in _declared(machine):
+        home = re.match(r"/home/([\w.-]+)/", file.location)
+        if (
+            not home
+            or home[1] in seen
+            or file.when.stage > Stage.USERS
+            or not str(file.owner or "root").startswith("root")
+        ):
+            continue
+        seen.add(home[1])
+        makers = _makers(machine, home[1], file)
+        mended = machine.mentions(rf"chown .*(?:/home(?:/{re.escape(home[1])})?/?(?![\w./-])|[$~])")
+        if (makers or _is_default_user(home[1], file)) and not mended:
+            message = (
+                f"this makes /home/{home[1]} before {home[1]} exists, so it belongs to root and they cannot write to it"
+            )
+            yield Finding(
+                file.path, message, f"{_DEFER}, and an owner", related=[(at, "made later, here") for at in makers[:1]]
+            )
+
+
+@rule(Severity.ERROR)
+def used_before_written(machine: Machine) -> Iterator[Finding]:
+    """A command runs or reads a file that is written later in the boot.
+
+    `bootcmd` runs before `write_files`, so on the first boot its files are not there.
+
+    Bad (user-data):
+        #cloud-config
+        write_files:
+          - path: /opt/prepare.sh
+            content: mkdir -p /srv/shop
+        bootcmd:
+          - sh /opt/prepare.sh
+
+    Good (user-data):
+        #cloud-config
+        write_files:
+          - path: /opt/prepare.sh
+            content: mkdir -p /srv/shop
+        runcmd:
+          - sh /opt/prepare.sh
+    """
+    first = {file.location: file for file in reversed(machine.files)}
+    for each in machine.references:
+        file, command = first.get(each.location), each.command
+        if not file or file.when < command.when or command.when.stage >= Stage.UNITS or not command.certain:
+            continue
+        ours = each.location.startswith(_NOT_IN_IMAGES) or (each.runs and each.location.endswith(".sh"))
+        early = _EARLY.get(command.when.stage) if file.when.stage is not command.when.stage else None
+        if ours and file.content and not file.append and (early or each.runs) and machine.complete_before(command):
+            message = f"{early or 'this'} runs before {each.location} is written, so on the first boot it is not there"
+            hint = "move the command to runcmd" if early else "write the file first"
+            yield Finding(each.at, message, hint, related=[(file.path, "written later, here")])
+
+
+@rule(Severity.WARNING)
+def file_hidden_by_mount(machine: Machine) -> Iterator[Finding]:
+    """A file is written below a directory that a file system is then mounted on, which hides it.
+
+    Bad (user-data):
+        #cloud-config
+        mounts:
+          - [/dev/vdb, /data]
+        write_files:
+          - path: /data/shop.ini
+
+    Good (user-data):
+        #cloud-config
+        mounts:
+          - [/dev/vdb, /data]
+        write_files:
+          - path: /data/shop.ini
+            defer: true
+    """
+    mounts = {location_of(mount.where): mount for mount in reversed(machine.mounts)}
+    copies = [str(word) for each in machine.running("cp", "mv", "rsync", "tar", "umount") for word in each.arguments]
+    for file in machine.files if mounts else ():
+        if file.directory or file.removed or file.writer is Writer.IGNITION or (file.append and not file.node):
+            continue
+        for folder in (file.location[: slash.start()] for slash in re.finditer("(?<=.)/", file.location)):
+            mount = mounts.get(folder)
+            hidden = mount and file.when < mount.when and machine.file(file.location) is file
+            if mount and hidden and not any(word.startswith(folder) for word in copies):
+                message = f"{file.path} is written before {mount.device} is mounted on {folder}, which hides it"
+                hint = (
+                    _DEFER if file.when.stage < mount.when.stage is Stage.MOUNTS else "mount first, then write the file"
+                )
+                yield Finding(file.path, message, hint, related=[(mount.where, "mounted later, here")])
+
+
+def _needs(command: Command) -> list[str]:
+    """The packages of which a command needs one."""
+    started = command.program == "systemctl" and command.verb in ("start", "restart", "enable") and command.operands[1:]
+    name = command.operands[1].raw.removesuffix(".service") if started else command.program.removesuffix("-run")
+    return str(table("distros")["package_programs"].get(name, "")).split()
+
+
+@rule(Severity.WARNING)
+def command_before_package(machine: Machine) -> Iterator[Finding]:
+    """A program is run before the package that brings it is installed.
+
+    Only programs that cloud images lack are reported, such as docker, nginx, kubeadm and npm.
+
+    Bad (user-data):
+        #cloud-config
+        packages: [docker.io]
+        bootcmd:
+          - docker pull nginx:1.27
+
+    Good (user-data):
+        #cloud-config
+        packages: [docker.io]
+        runcmd:
+          - docker pull nginx:1.27
+    """
+    first = {package.name.raw: package for package in reversed(machine.packages)}
+    for command in machine.commands if first else ():
+        if command.when.stage < Stage.UNITS and command.certain and not (command.file or command.context.container):
+            package = min(
+                (first[name] for name in _needs(command) if name in first), key=lambda each: each.when, default=None
+            )
+            # Any other package may depend on the one that is needed.
+            if package and machine.packages[0].when > command.when and machine.complete_before(command):
+                message = f"this runs before the package {package.name} is installed"
+                hint = "move it to runcmd" if command.when.stage in _EARLY else "install the package first"
+                yield Finding(command.at, message, hint, related=[(package.name, "installed later, here")])

@@ -1,0 +1,281 @@
+"""Names and paths that do not lead to what the document defines."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from cfgcheck.api import File, Finding, Fix, Machine, Reference, Severity, Stage, Text, Writer, near_miss, rule, table
+
+_SYSTEM = ("/usr/bin/", "/usr/sbin/", "/bin/", "/sbin/", "/etc/", "/usr/lib/", "/lib/")
+_SUFFIXES = r"\.(?:sh|bash|py|ya?ml|conf|cfg)$"
+_RUN_FROM = r"/var/lib/cloud/scripts/per-(?:boot|instance|once)/[^/]+|/etc/cron\.(?:hourly|daily|weekly|monthly)/[^/.]+"
+_MOST = 200
+
+
+def _absent(machine: Machine) -> list[Reference]:
+    """References to paths that nothing we see makes, not even as part of a directory that is unpacked or copied."""
+    bulk = tuple(
+        file.location.removesuffix("*") for file in machine.files if file.content is None and not file.directory
+    )
+    found = [
+        each for each in machine.references if not machine.file(each.location) and not each.command.context.tolerated
+    ]
+    return [each for each in found[:_MOST] if not each.location.startswith(bulk)]
+
+
+def _written(machine: Machine) -> list[File]:
+    return [file for file in machine.files if file.content and file.path.known and not file.removed][:_MOST]
+
+
+def _mistyped(machine: Machine, reference: Reference) -> File | None:
+    """A file that nothing else mentions, and whose path differs by a slip."""
+    folder, name = posixpath.split(reference.location)
+    for file in _written(machine):
+        same_folder = posixpath.dirname(file.location) == folder
+        stems = [re.sub(_SUFFIXES, "", each) for each in (name, file.name)]
+        if same_folder and posixpath.splitext(name)[1] == posixpath.splitext(file.name)[1]:
+            alike = near_miss(posixpath.splitext(name)[0], [posixpath.splitext(file.name)[0]]) is not None
+        elif same_folder:
+            alike = stems[0] == stems[1] and not reference.location.startswith(_SYSTEM[:4])
+        else:
+            moved = (
+                reference.runs
+                and not reference.location.startswith(_SYSTEM)
+                and file.content
+                and file.content.raw.startswith("#!")
+            )
+            alike = name == file.name and bool(moved or near_miss(folder, [posixpath.dirname(file.location)]))
+        inside = reference.command.context.script and reference.command.context.script.label == file.location
+        if alike and not inside and machine.mentions(re.escape(file.location) + r"(?![\w.-])") <= 1:
+            return file
+    return None
+
+
+@rule(Severity.WARNING)
+def misspelt_path(machine: Machine) -> Iterator[Finding]:
+    """A command or unit names a file that nothing makes, while one with almost that path is written and never used.
+
+    Bad (user-data):
+        #cloud-config
+        write_files:
+          - path: /opt/set-up.sh
+            content: mkdir -p /srv/shop
+        runcmd:
+          - sh /opt/setup.sh
+
+    Good (user-data):
+        #cloud-config
+        write_files:
+          - path: /opt/setup.sh
+            content: mkdir -p /srv/shop
+        runcmd:
+          - sh /opt/setup.sh
+    """
+    for each in _absent(machine):
+        if machine.complete_before(each.command) and (file := _mistyped(machine, each)):
+            fix = Fix.replace(each.at, file.location, safe=False) if each.at.raw == each.location else None
+            message = f"nothing makes {each.location}; the file that is written is {file.location}"
+            yield Finding(
+                each.at, message, "use one path in both places", related=[(file.path, "written here")], fix=fix
+            )
+
+
+@rule(Severity.INFO)
+def missing_file(machine: Machine) -> Iterator[Finding]:
+    """A flag names a file that nothing makes, while a file of that name is written to another directory.
+
+    The image may supply it, so this is info. A container's paths are followed through its volumes.
+
+    Bad (user-data):
+        #cloud-config
+        write_files:
+          - path: /etc/shop/shop.ini
+            content: "[shop]"
+        runcmd:
+          - shop --config=/srv/shop.ini
+
+    Good (user-data):
+        #cloud-config
+        write_files:
+          - path: /etc/shop/shop.ini
+            content: "[shop]"
+        runcmd:
+          - shop --config=/etc/shop/shop.ini
+    """
+    by_name = {file.name: file for file in _written(machine)}
+    for each in _absent(machine) if by_name else ():
+        file = by_name.get(posixpath.basename(each.location))
+        if file and each.flag and not (machine.complete_before(each.command) and _mistyped(machine, each)):
+            message = f"--{each.flag} reads {each.location}, which nothing here makes; {file.name} is written to {posixpath.dirname(file.location)}"
+            yield Finding(each.at, message, "use one directory in both places", related=[(file.path, "written here")])
+
+
+def _names(machine: Machine) -> Iterator[tuple[str, list[Text], list[Text]]]:
+    """For each kind of name: those that are defined, and those that are used."""
+    owners = [file.owner for file in machine.files if file.owner]
+    owners += [each.operands[0] for each in machine.running("chown") if each.operands]
+    used = [name for owner in owners for name in owner.split(":")]
+    used += [name for unit in machine.units for key in ("User", "Group") if (name := unit.value("Service", key))]
+    used += [each.context.user for each in machine.commands if each.context.user and not each.context.container]
+    used += [name for each in machine.running("usermod") for name in each.operands[-1:]]
+    used += [name for user in machine.users for name in user.groups]
+    yield "user or group", [*(each.name for each in machine.users), *(each.name for each in machine.groups)], used
+    idle = [unit for unit in machine.units if unit.main and not machine.actions(unit.name, "start", "enable")]
+    started = [
+        each
+        for each in machine.unit_actions
+        if (each.verb in ("start", "enable") and not machine.unit(each.name))
+        or ((unit := machine.unit(each.name)) and not unit.fragments)
+    ]
+    yield "unit", [unit.at.becomes(unit.name) for unit in idle], [each.at.becomes(each.name) for each in started]
+    verbs = ("stop", "kill", "rm", "start", "restart", "logs", "wait")
+    used = [name for each in machine.running("docker") if each.verb in verbs for name in each.operands[1:]]
+    used += [name for each in machine.running("docker-exec") for name in each.operands[:1]]
+    yield "container", [each.name for each in machine.containers if each.name], used
+
+
+@rule(Severity.WARNING)
+def misspelt_name(machine: Machine) -> Iterator[Finding]:
+    """A user, group, unit or container is named that nothing defines, and that is one slip from one that is defined.
+
+    Bad (shop.service):
+        [Service]
+        ExecStart=/usr/bin/docker run --rm --name shop-web example.org/shop:3
+        ExecStop=/usr/bin/docker stop shop_web
+
+    Good (shop.service):
+        [Service]
+        ExecStart=/usr/bin/docker run --rm --name shop-web example.org/shop:3
+        ExecStop=/usr/bin/docker stop shop-web
+    """
+    for kind, defined, used in _names(machine):
+        by_name = {str(name): name for name in defined[:_MOST]}
+        if not by_name or (kind != "container" and any(not each.context.unit for each in machine.unfollowed)):
+            continue
+        given = {
+            *table("distros")["accounts"].split(),
+            *table("distros")["default_users"].split(),
+            *table("distros")["package_accounts"],
+        }
+        given |= {each.name.raw for each in machine.packages} | set(by_name)
+        for name in (
+            name for name in used[:_MOST] if str(name) not in given and str(name).removesuffix(".service") not in given
+        ):
+            if meant := near_miss(str(name), by_name):
+                message = f"there is no {kind} called {name}; the one that is defined is {meant}"
+                yield Finding(name, message, f"write {meant}", related=[(by_name[meant], "defined here")])
+
+
+@rule(Severity.ERROR)
+def script_not_executable(machine: Machine) -> Iterator[Finding]:
+    """A file is run that has no execute permission.
+
+    Bad (user-data):
+        #cloud-config
+        write_files:
+          - path: /opt/setup.sh
+            content: |
+              #!/bin/sh
+              mkdir -p /srv/shop
+        runcmd:
+          - /opt/setup.sh
+
+    Good (user-data):
+        #cloud-config
+        write_files:
+          - path: /opt/setup.sh
+            permissions: "0755"
+            content: |
+              #!/bin/sh
+              mkdir -p /srv/shop
+        runcmd:
+          - /opt/setup.sh
+    """
+    for command in machine.commands:
+        file = command.file
+        if (file and command.when.stage is Stage.UNITS) or command.when.stage is Stage.LATER:
+            file = file and machine.file(file.location)
+        if (
+            file
+            and _cannot_run(file)
+            and "/" in command.argv[0].raw
+            and not command.context.tolerated
+            and machine.complete_before(command)
+        ):
+            message = f"{file.location} has mode {file.mode}, so running it fails with `Permission denied`"
+            yield Finding(command.argv[0], message, "give it mode 0755", related=[(file.mode.at, "written so")])
+    for file in machine.files if machine.complete else ():
+        if (
+            file.content
+            and re.fullmatch(_RUN_FROM, file.location)
+            and _cannot_run(file)
+            and machine.file(file.location) is file
+        ):
+            message = f"{file.location} has mode {file.mode}, so it is skipped and never runs"
+            yield Finding(file.mode.at, message, "give it mode 0755", Severity.WARNING if file.node else Severity.INFO)
+
+
+def _cannot_run(file: File) -> bool:
+    """A redirection keeps the mode of a file that the image has."""
+    inherited = file.writer is Writer.COMMAND and not file.mode.stated and file.location.startswith(_SYSTEM)
+    return file.mode.denies(0o111) and not (file.mode.decimal or file.append or file.directory or inherited)
+
+
+@rule(Severity.WARNING)
+def path_written_twice(machine: Machine) -> Iterator[Finding]:
+    """Two entries write one path, so the first one's content is lost.
+
+    Bad (user-data):
+        #cloud-config
+        write_files:
+          - {path: /etc/motd, content: Welcome}
+          - {path: /etc/motd, content: Authorised use only}
+
+    Good (user-data):
+        #cloud-config
+        write_files:
+          - {path: /etc/motd, content: Welcome}
+          - {path: /etc/motd, content: Authorised use only, append: true}
+    """
+    first: dict[tuple[str, Stage], File] = {}
+    for file in (file for file in machine.files if file.writer is Writer.WRITE_FILES and file.path.known):
+        earlier = first.setdefault((file.location, file.when.stage), file)
+        if earlier is not file and not file.append and earlier.content and str(earlier.content) != str(file.content):
+            message = f"{file.location} is written twice, and the first content is lost"
+            yield Finding(
+                file.path, message, "merge the two, or append", related=[(earlier.path, "first written here")]
+            )
+
+
+@rule(Severity.ERROR)
+def wrong_package_manager(machine: Machine) -> Iterator[Finding]:
+    """A script uses a package manager that the machine's distribution does not have.
+
+    The distribution comes from `--target distro=…`; where only the image's name tells it, this is a warning.
+
+    Options: --target distro=ubuntu
+
+    Bad (user-data):
+        #!/bin/sh -e
+        yum install -y nginx
+
+    Good (user-data):
+        #!/bin/sh -e
+        apt-get install -y nginx
+    """
+    managers = table("distros")["managers"] if machine.distro else {}
+    own = managers.get(machine.distro, "").split()
+    used = (
+        machine.running(*{name for names in managers.values() for name in names.split()})
+        if machine.distro in managers
+        else []
+    )
+    for command in used:
+        if command.program not in own and command.certain and not (command.context.container or command.context.remote):
+            hint = f"use {own[0]}" if own else "run it in a container"
+            related = [(machine.instance.image, "the image")] if machine.instance.image else []
+            severity = None if "distro" in machine.given.targets else Severity.WARNING
+            yield Finding(command.argv[0], f"{machine.distro} has no {command.program}", hint, severity, related)
+            return

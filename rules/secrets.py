@@ -1,0 +1,185 @@
+"""Keys, tokens and passwords: written out, left readable, or logged."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from cfgcheck.api import File, Finding, Fix, Machine, Secret, Severity, rule
+
+_OTHERS_READ, _OTHERS_ANY = 0o004, 0o077
+_CREDENTIAL_FILES = r"/\.aws/credentials|/\.(?:netrc|pgpass|git-credentials)"
+
+
+def _exposed(machine: Machine, file: File) -> bool:
+    return file.mode.allows(_OTHERS_READ) and not (file.mode.decimal or file.removed or machine.shields(file))
+
+
+def _about_mode(file: File, harm: str) -> Finding:
+    mode = f"mode {file.mode}" if file.mode.stated else f"the default mode, {file.mode}"
+    hint = "give it mode 0600" if file.node or file.mode.stated else "chmod 600 it, or set `umask 077` first"
+    digits = re.fullmatch("0?[0-7]{3}", file.mode.at.raw) and int(file.mode.at.raw, 8) == file.mode.bits
+    fix = Fix.replace(file.mode.at[-2:], "00", safe=False) if digits else None
+    places = [(file.path, "the file")] if file.mode.stated else []
+    return Finding(file.mode.at, harm.format(file=file.path, mode=mode), hint, related=places, fix=fix)
+
+
+@rule(Severity.ERROR)
+def world_readable_private_key(machine: Machine) -> Iterator[Finding]:
+    """A private key is written so that every local user can read it.
+
+    A key is known by its content (also in base64), by the flag that reads it, or, where its content is a hole, by its
+    name. The default mode counts, and so do a later `chmod` and a directory above it that others cannot enter.
+
+    Bad (user-data):
+        #cloud-config
+        write_files:
+          - path: /etc/web/server.key
+            content: ${SERVER_KEY}
+
+    Good (user-data):
+        #cloud-config
+        write_files:
+          - path: /etc/web/server.key
+            permissions: "0600"
+            content: ${SERVER_KEY}
+    """
+    for file, reader, certain in machine.private_keys if machine.files else ():
+        if _exposed(machine, file):
+            finding = _about_mode(file, "{file} is a private key with {mode}, so every local user can read it")
+            related = [*finding.related, *([(reader.at, f"read as a key by --{reader.flag}")] if reader else [])]
+            yield finding._replace(related=related, severity=None if certain or file.node else Severity.WARNING)
+
+
+@rule(Severity.WARNING)
+def ssh_refuses_key_mode(machine: Machine) -> Iterator[Finding]:
+    """ssh ignores a private key that its group or others may read, even in a directory that they cannot enter.
+
+    Bad (user-data):
+        #cloud-config
+        write_files:
+          - path: /root/.ssh/id_ed25519
+            content: ${DEPLOY_KEY}
+
+    Good (user-data):
+        #cloud-config
+        write_files:
+          - path: /root/.ssh/id_ed25519
+            permissions: "0600"
+            content: ${DEPLOY_KEY}
+    """
+    for file, _, _ in machine.private_keys if machine.files else ():
+        loose = file.mode.allows(_OTHERS_ANY) and not file.mode.decimal and not _exposed(machine, file)
+        if loose and file.location.startswith("/root/.ssh/"):
+            yield _about_mode(file, "ssh will ignore the key {file}, because it has {mode}")
+
+
+@rule(Severity.ERROR)
+def certificate_used_as_key(machine: Machine) -> Iterator[Finding]:
+    """A flag that wants a private key names a certificate, so the program cannot start TLS.
+
+    Bad (etcd.service):
+        [Service]
+        ExecStart=/usr/bin/etcd --cert-file /etc/etcd/server.key --key-file /etc/etcd/server.crt
+
+    Good (etcd.service):
+        [Service]
+        ExecStart=/usr/bin/etcd --cert-file /etc/etcd/server.crt --key-file /etc/etcd/server.key
+    """
+    for each in (each for each in machine.references if each.wants_key):
+        file = machine.file(each.location)
+        content = file.content.known if file and file.content and not file.edited else None
+        message = f"--{each.flag} wants a private key, and {each.at} is a certificate"
+        if file and content and "BEGIN CERTIFICATE" in content and "PRIVATE KEY" not in content:
+            yield Finding(each.at, message, "name the key's file", related=[(file.path, "written here")])
+        elif not content and each.location.endswith((".crt", ".cer")) and "key" not in each.location:
+            yield Finding(each.at, f"{message}, by its name", "name the key's file", Severity.WARNING)
+
+
+@rule(Severity.WARNING)
+def hardcoded_secret(machine: Machine) -> Iterator[Finding]:
+    """A private key, a token or a password is written out.
+
+    Any process on the machine can fetch its user-data, and so can anyone who may describe the instance or read the
+    repository. Secrets are known by their format or by what they are given to, never by entropy: a hash, a public key, a
+    path and a reference are none. A credential for a cloud or code-hosting account is an error. A stand-in, a password
+    that everyone knows and one that must be changed at the first log-in are info.
+
+    Bad (user-data):
+        #!/bin/sh -e
+        docker run -d -e POSTGRES_PASSWORD=tern-Lamp-41 postgres:17
+
+    Good (user-data):
+        #!/bin/sh -e
+        docker run -d -e POSTGRES_PASSWORD_FILE=/run/secrets/db postgres:17
+    """
+    first: dict[str, Secret] = {}
+    repeats: dict[str, list[Secret]] = {}
+    for secret in sorted(machine.secrets, key=lambda each: not each.grave):
+        if first.setdefault(secret.value.raw.strip(), secret) is not secret:
+            repeats.setdefault(secret.value.raw.strip(), []).append(secret)
+    for secret in first.values():
+        severity = Severity.ERROR if secret.grave else Severity.INFO if secret.weak else None
+        message = f"{secret.what} is written out, for anyone who can read this file or the machine's user-data"
+        account = secret.what.startswith("the password of ")
+        hint = (
+            "give a hash instead, or use SSH keys" if account else "fetch it at boot from a secret store, and change it"
+        )
+        yield Finding(secret.value, message, hint, severity)
+
+
+@rule(Severity.WARNING)
+def world_readable_secret(machine: Machine) -> Iterator[Finding]:
+    """A file that holds a password or a token can be read by every local user.
+
+    Where the value is a hole and nobody chose the mode, this is info.
+
+    Bad (user-data):
+        #cloud-config
+        write_files:
+          - path: /etc/shop/db.env
+            permissions: "0644"
+            content: DB_PASSWORD=${DB_PASSWORD}
+
+    Good (user-data):
+        #cloud-config
+        write_files:
+          - path: /etc/shop/db.env
+            permissions: "0600"
+            content: DB_PASSWORD=${DB_PASSWORD}
+    """
+    keys = {each.file for each in machine.private_keys} if machine.secret_values else set()
+    held = {each.file: each for each in reversed(machine.secret_values) if each.file and not each.weak}
+    for file, secret in held.items():
+        if file not in keys and _exposed(machine, file) and not file.append:
+            finding = _about_mode(file, "{file} has {mode}, so every local user can read the secret in it")
+            chosen = (file.mode.stated and not file.mode.allows(0o111)) or re.search(_CREDENTIAL_FILES, file.location)
+            severity = None if chosen else Severity.INFO
+            yield finding._replace(severity=severity, related=[(secret.value, secret.what)])
+
+
+@rule(Severity.WARNING)
+def secret_traced(machine: Machine) -> Iterator[Finding]:
+    """`set -x` is on while a script handles a secret, so the secret lands in the boot log and on the serial console.
+
+    Bad (user-data):
+        #!/bin/sh
+        set -ex
+        DB_PASSWORD=$(aws ssm get-parameter --with-decryption --name /shop/db --output text)
+
+    Good (user-data):
+        #!/bin/sh
+        set -ex
+        set +x
+        DB_PASSWORD=$(aws ssm get-parameter --with-decryption --name /shop/db --output text)
+    """
+    reported = set()
+    for secret in machine.secret_values:
+        command, shown = secret.command, str(secret.value)
+        tracing = command.context.tracing if command and command.awaited_by_cloud_init else None
+        # A token for the metadata service is of use only on the machine itself, where anyone can get one.
+        if command and tracing and tracing not in reported and not secret.value.known and "api/token" not in shown:
+            if any(shown in str(text) for text in (*command.argv, *(value for _, value in command.assignments))):
+                reported.add(tracing)
+                message = f"tracing is on, so {secret.what} is printed to the boot log"
+                yield Finding(secret.value, message, "put `set +x` before it", related=[(tracing, "turned on here")])

@@ -1,0 +1,194 @@
+"""The host's own firewall: the commands of ufw, iptables and firewalld, applied in order."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from cfgcheck.machine.command import Command
+from cfgcheck.machine.facts import Stage
+from cfgcheck.text.mapped import Text
+
+if TYPE_CHECKING:
+    from cfgcheck.machine.model import Machine
+
+_DENIALS = ("DROP", "REJECT", "deny", "reject")
+
+
+class Blockage(NamedTuple):
+    command: Command
+    port: int
+    port_at: Text | None
+    """None for the default port."""
+
+
+class _Rule(NamedTuple):
+    allows: bool
+    command: Command
+    identity: str
+
+
+def blocked_ssh(machine: Machine) -> Blockage | None:
+    ports = _ssh_ports(machine) if machine.running(*(name for names in _FIREWALLS for name in names)) else {}
+    found = [Blockage(command, port, at) for port, at in ports.items() if (command := _closed_by(machine, port))]
+    return found[0] if found and len(found) == len(ports) else None
+
+
+def _ssh_ports(machine: Machine) -> dict[int, Text | None]:
+    """Empty where we cannot tell."""
+    texts = [
+        file.content or file.path.unknown()
+        for file in machine.files
+        if re.search("sshd_config|sshd?.socket", file.location)
+    ]
+    texts += [
+        part.text for name in ("ssh.socket", "sshd.socket") if (unit := machine.unit(name)) for part in unit.fragments
+    ]
+    ports = []
+    for text in texts:
+        if len(text) == 1 and text.known is None:
+            return {}
+        ports += [
+            text.group(match, 1)
+            for match in re.finditer(r"(?im)^[ \t]*(?:Port[ \t]+|ListenStream=(?:\S*:)?)(\S+)", text.raw)
+        ]
+    for command in machine.running("sed"):
+        for word in command.arguments if "sshd_config" in command.at.raw else ():
+            edits = list(re.finditer(r"Port +([^\s/|#@$]+)[/|#@]?g?$", word.raw))
+            ports += [word.group(edit, 1) for edit in edits]
+    if not all(re.fullmatch("[0-9]{1,5}", port.raw) for port in ports):
+        return {}
+    return {int(port.raw): port for port in ports} or {22: None}
+
+
+def _closed_by(machine: Machine, port: int) -> Command | None:
+    """The command that leaves nobody able to reach a TCP port. Whatever is unknown counts as letting someone in."""
+    for programs, verdict in _FIREWALLS.items():
+        commands = [each for each in machine.running(*programs) if each.when.stage < Stage.LATER]
+        commands = [
+            each
+            for each in commands
+            if not each.context.container and each.context.directive not in ("ExecStop", "ExecStopPost")
+        ]
+        if all(word.known is not None for each in commands for word in each.argv) and (
+            closer := verdict(commands, port)
+        ):
+            return None if closer.context.conditional else closer
+    return None
+
+
+def _covers(ports: str, port: int) -> bool:
+    for part in ports.removesuffix("/tcp").split(","):
+        if part.lower() in ("ssh", "openssh") and port == 22:
+            return True
+        bounds = re.fullmatch(r"([0-9]{1,5})(?:[:-]([0-9]{1,5}))?", part)
+        if bounds and int(bounds[1]) <= port <= int(bounds[2] or bounds[1]):
+            return True
+    return False
+
+
+def _first_denial(rules: Sequence[_Rule], policy: Command | None) -> Command | None:
+    return policy if not rules else None if rules[0].allows else rules[0].command
+
+
+def _ufw(commands: Sequence[Command], port: int) -> Command | None:
+    rules: list[_Rule] = []
+    enabled, allows_by_default = None, False
+    for command in commands:
+        words = [word.raw for word in command.operands]
+        words = [each for each in words[: words.index("comment") if "comment" in words else None] if each != "rule"]
+        match words:
+            case ["enable" | "disable" | "reset" as verb]:
+                enabled = command if verb == "enable" else None
+                rules = [] if verb == "reset" else rules
+            case ["default", policy] | ["default", policy, "incoming"]:
+                allows_by_default = policy == "allow"
+            case ["delete", *rest]:
+                rules = [each for each in rules if each.identity != " ".join(rest)]
+            case ["insert", _, *rest] | ["prepend", *rest]:
+                rules[:0] = _ufw_rule(command, rest, port)
+            case _:
+                rules += _ufw_rule(command, words, port)
+    return _first_denial(rules, None if allows_by_default else enabled) if enabled else None
+
+
+def _ufw_rule(command: Command, words: list[str], port: int) -> Iterator[_Rule]:
+    if len(words) < 2 or words[0] not in ("allow", "limit", *_DENIALS) or "out" in words or "udp" in words:
+        return
+    after = dict(zip(words, words[1:], strict=False))
+    simple = not {"from", "to", "on"} & set(words)
+    ports = words[-1] if simple else after.get("port") or after.get("app")
+    allows, for_all = words[0] not in _DENIALS, after.get("from", "any") == "any" and "on" not in words
+    if (ports is None or _covers(ports, port)) and (allows or for_all):
+        yield _Rule(allows, command, " ".join(words))
+
+
+def _iptables(commands: Sequence[Command], port: int) -> Command | None:
+    rules: list[_Rule] = []
+    policy = None
+    for command in commands:
+        if command.program != "iptables":
+            return None
+        words = [word.raw for word in command.arguments]
+        after = dict(zip(words, [*words[1:], ""], strict=False))
+        if after.get("-t", "filter") != "filter":
+            continue
+        if after.get("-F", after.get("--flush")) in ("", "INPUT"):
+            rules = []
+        elif "INPUT" in (after.get("-P"), after.get("--policy")):
+            policy = command if words[-1] in _DENIALS else None
+        elif "INPUT" in (after.get("-A"), after.get("--append")):
+            rules += _iptables_rule(command, after, port)
+        elif "INPUT" in (after.get("-I"), after.get("--insert")):
+            rules[:0] = _iptables_rule(command, after, port)
+        elif "INPUT" in words:
+            return None
+    return _first_denial(rules, policy)
+
+
+def _iptables_rule(command: Command, after: dict[str, str], port: int) -> Iterator[_Rule]:
+    def option(*names: str) -> str:
+        return next((after[name] for name in names if name in after), "")
+
+    target, ports = option("-j", "--jump"), option("--dport", "--dports", "--destination-port")
+    if target == "LOG" or option("-i") == "lo" or option("-p", "--protocol") not in ("", "tcp", "all"):
+        return
+    if "NEW" not in (option("--state", "--ctstate") or "NEW") or (
+        ports and not _covers(ports, port) and "!" not in after
+    ):
+        return
+    narrowed = option(
+        "-s", "--source", "-i", "-d", "--tcp-flags", "--connlimit-above", "--hitcount", "--match-set", "!"
+    )
+    if target not in _DENIALS or not (narrowed or "-f" in after):
+        yield _Rule(target not in _DENIALS, command, "")
+
+
+def _firewalld(commands: Sequence[Command], port: int) -> Command | None:
+    """Its default zone admits port 22 from the start."""
+    closer = commands[0] if commands and port != 22 else None
+    for command, flag in ((command, flag) for command in commands for flag in command.flags):
+        value = flag.value.raw if flag.value else ""
+        if (
+            flag.name in ("add-rich-rule", "add-source", "direct", "new-service", "service")
+            or "trusted" in value
+            or value == "ACCEPT"
+        ):
+            return None
+        if flag.name in ("add-port", "add-service") and _covers(value, port):
+            return None
+        if (flag.name, value) in (
+            ("remove-service", "ssh"),
+            ("set-default-zone", "drop"),
+            ("set-default-zone", "block"),
+        ):
+            closer = command if port == 22 or flag.name != "remove-service" else closer
+    return closer
+
+
+_FIREWALLS: dict[tuple[str, ...], Callable[[Sequence[Command], int], Command | None]] = {
+    ("ufw",): _ufw,
+    ("iptables", "iptables-restore"): _iptables,
+    ("firewall-cmd", "firewall-offline-cmd"): _firewalld,
+}

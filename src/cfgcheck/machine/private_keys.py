@@ -1,0 +1,56 @@
+"""Which of a machine's files hold private keys, and who can get at a file."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from cfgcheck.machine.facts import File
+from cfgcheck.machine.references import Reference
+from cfgcheck.text.mapped import HOLE
+
+if TYPE_CHECKING:
+    from cfgcheck.machine.model import Machine
+
+_KEY_NAME = (
+    r"(?:.*[-_.])?(?:priv(?:ate)?[-_]?)?key\.pem|.*\.key|id_(?:rsa|dsa|ecdsa|ed25519)|ssh_host_\w+_key|private[-_]?key"
+)
+_PUBLIC = r"(?i)pub|gpg|pgp|keyring|/apt/|rpm|licen[sc]e|signing|repo|archive|release|authorized"
+# Closed to other users on every distribution that has them.
+_CLOSED = frozenset(["/root", "/etc/ssl/private", "/etc/wireguard"])
+
+
+class PrivateKey(NamedTuple):
+    file: File
+    reader: Reference | None
+    """A flag that reads it as a key."""
+    certain: bool
+    """Its content or that flag says so, and not only its name."""
+
+
+def find_private_keys(machine: Machine) -> Iterator[PrivateKey]:
+    readers = {each.location: each for each in reversed(machine.references) if each.wants_key}
+    for file in machine.files:
+        if file.directory or file.removed or machine.file(file.location) is not file:
+            continue
+        reader, content = readers.get(file.location), file.content
+        if content is not None and re.search(r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY|(?m:^PrivateKey *=)", content.raw):
+            if not content.raw.startswith("#!") or "-----END" in content.raw:
+                yield PrivateKey(file, reader, True)
+        elif content is None or content.raw.strip() == HOLE:
+            named = re.fullmatch(_KEY_NAME, file.name) and not re.search(_PUBLIC, f"{file.location} {content}")
+            if reader or (named and not file.url):
+                yield PrivateKey(file, reader, bool(reader))
+
+
+def is_shielded(machine: Machine, file: File) -> bool:
+    """A directory above it keeps other users out, or may."""
+    folder = file.location
+    while (folder := posixpath.dirname(folder)).strip("/"):
+        above = machine.file(folder)
+        if (above and not above.mode.allows(0o001)) or (folder in _CLOSED and not (above and above.mode.stated)):
+            return True
+    # A relative path lies in a home directory or in cloud-init's own, for all that we know.
+    return not file.path.raw.startswith("/") and not file.node

@@ -1,0 +1,99 @@
+"""What makes a text a secret: a format that only secrets have, or a name that says so and a value that is no reference."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from cfgcheck.machine.facts import Secret
+from cfgcheck.text.mapped import HOLE, Text
+
+PRIVATE_KEY = "a private key"
+# Each with a word that is cheap to look for, the pattern of the secret itself, and whether it opens a whole account.
+_FORMATS = (
+    (PRIVATE_KEY, "PRIVATE KEY", r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\n)*+((?:[A-Za-z0-9+/=\s]|\\n){40,}+)", False),
+    ("an AWS access key", "AKIA", r"\b(AKIA[A-Z2-7]{16})\b", True),
+    ("an Azure storage key", "AccountKey=", r"AccountKey=([A-Za-z0-9+/]{86}==)", True),
+    ("a DigitalOcean token", "dop_v1_", r"\b(dop_v1_[0-9a-f]{64})", True),
+    ("a GitHub token", "gh", r"\b(gh[pousr]_[A-Za-z0-9]{36})", True),
+    ("a GitHub token", "github_pat_", r"\b(github_pat_\w{60,}+)", True),
+    ("a GitLab token", "glpat-", r"\b(glpat-[\w-]{20,}+)", True),
+    ("a Slack token", "xox", r"\b(xox[abp]-\d[\w-]{20,}+)", True),
+    ("a Tailscale key", "tskey-", r"\b(tskey-(?:auth|api|client)-\w{8,}+-\w{20,}+)", True),
+    ("a Vault token", "hvs.", r"\b(hvs\.[\w-]{24,}+)", True),
+    ("a Docker Hub token", "dckr_pat_", r"\b(dckr_pat_[\w-]{20,}+)", True),
+)  # fmt: skip
+_IN_URL = r"://[^\s/:@]{1,100}+:([^\s/@]{1,200}+)@[\w\ufdd0]"
+_PASSWORD_NAME = r"(?:passw(?:or)?d|passphrase|(?:^|[-_.])pass|[-_]pwd|(?:^|[-_])psk)$"
+_TOKEN_NAME = r"(?:secret|token|(?:api|auth|secret|access|secret[-_]?access|license)[-_]?key)$"
+_NOT_ITS_VALUE = r"(?:^|[-_.])(?:no|use|ask|has|is|with|enabled?|disabled?|require|allow|skip|lock|hashed|cluster|proxy|fastcgi|next)[-_]?(?:pass|token)"
+_REFERENCE = r"(?i)[/$<{%@~!*&(\[]|\.\.?/|\w+://|(?:arn|file|vault|ssm|env|pass|op):|projects/|os\.|(?:true|false|yes|no|on|off|none|null|required|prompt|files|compat|stdin|x|r|random|[01-])$"
+_HASH = r"\$\w{1,8}\$|(?i:sha\d*|md5|pbkdf2\w*|scram)[:$_-]|[0-9a-f]{64}$"
+_STAND_IN = r"(?i)example|xxx|\*\*\*|\.\.\.|change_?-?(?:me|it|this)|your|replace|placeholder|redacted|insert|todo|dummy|sample|^__|_here$"
+_WELL_KNOWN = frozenset(
+    "password passw0rd secret root admin ubuntu debian fedora centos linux raspberry vagrant test postgres mysql guest cirros".split()
+)
+_SETTING = r"""(?m)(?:^[ \t]*+(?:export |- )?|[{,][ \t]*+)["']?([A-Za-z][\w.-]{1,80}+)["']?[ \t]*+[=:][ \t]*+(?:"([^"\n]++)"|'([^'\n]++)'|([^\s"'#;,|>]++)[ \t\r;,]*+(?:#|$))"""
+_BY_FILE = {
+    ".netrc": r"\bpassword\s+(\S+)",
+    ".pgpass": r"(?m)^(?:[^:\n]*+:){4}(.+)",
+    "redis.conf": r"(?m)^requirepass +\"?([^\s\"]+)",
+}
+
+
+def by_format(text: Text) -> Iterator[Secret]:
+    raw = text.raw
+    for what, sign, pattern, grave in _FORMATS:
+        for match in re.finditer(pattern, raw) if sign in raw else ():
+            if what is PRIVATE_KEY or not re.search(_STAND_IN, match[1]):
+                yield Secret(text.group(match, 1).strip(), what, grave)
+    for match in re.finditer(_IN_URL, raw) if "@" in raw and "://" in raw else ():
+        yield from by_name("password", text.group(match, 1), "a URL")
+
+
+def by_name(name: str, value: Text, place: str = "") -> Iterator[Secret]:
+    """A value that is a hole counts too: it will be a secret on the machine, though none is written out."""
+    name = name[-100:]
+    lower = name.lower()
+    if not value or not any(sign in lower for sign in ("pass", "pwd", "psk", "secret", "token", "key")):
+        return
+    is_password = re.search(_PASSWORD_NAME, lower)
+    if not (is_password or re.search(_TOKEN_NAME, lower)) or re.search(_NOT_ITS_VALUE, lower):
+        return
+    raw = value.raw.strip()
+    if re.match(_REFERENCE, raw) or re.match(_HASH, raw) or "$" in raw[:1] or re.search(r"\$[{(]|\{\{", raw):
+        return
+    aws = "secret_access_key" in lower and re.fullmatch("[A-Za-z0-9+/]{40}", raw)
+    # A token is long and mixed; the name of a secret in a store, which such settings also take, is words.
+    minted = (
+        len(raw) >= 16
+        and re.search(r"[a-zA-Z]", raw)
+        and len(re.findall(r"\d", raw)) > 2
+        and not re.search(r"[\s/]", raw)
+    )
+    if is_password or aws or minted or HOLE in raw:
+        weak = _is_weak(raw)
+        what = "an AWS secret key" if aws else f"the {'password' if is_password else 'secret'} in {place or name}"
+        yield Secret(value, what, bool(aws) and not weak, weak=weak)
+
+
+def password(value: Text | None, user: str) -> Iterator[Secret]:
+    """An account's."""
+    for secret in by_name("password", value) if value else ():
+        yield secret._replace(
+            what=f"the password of {user or 'the default user'}", weak=secret.weak or secret.value.raw == user
+        )
+
+
+def in_lines(content: Text, file_name: str) -> Iterator[Secret]:
+    """Settings in a file of any common grammar: `NAME=value`, `name: value`, `"name": "value"`."""
+    for match in re.finditer(_BY_FILE[file_name], content.raw) if file_name in _BY_FILE else ():
+        yield from by_name("password", content.group(match, 1), file_name)
+    for match in (
+        re.finditer(_SETTING, content.raw) if re.search("(?i)pass|pwd|psk|secret|token|key", content.raw) else ()
+    ):
+        yield from by_name(match[1], content.group(match, match.lastindex or 0))
+
+
+def _is_weak(raw: str) -> bool:
+    return raw.lower() in _WELL_KNOWN or re.search(_STAND_IN, raw) is not None

@@ -1,9 +1,10 @@
 """Compare cfgcheck with `systemd-analyze verify` and with systemdunitparser.
 
-    python benchmarks/differential_systemd.py /lib/systemd/system [--analyze PROGRAM] [--mutants N] [--seed N]
+    python benchmarks/differential_systemd.py UNIT_DIRECTORY [--analyze PROGRAM] [--mutants N] [--seed N]
 
 The directory's units are checked as they are, and again with one seeded mutation each. Only what systemd says of a
-unit's own text counts: complaints about the host's programs and about other units are left out.
+unit's own text counts: complaints about the host's programs and about other units are left out. The exit status is 1
+if an unchanged unit that systemd takes gets an error.
 """
 
 from __future__ import annotations
@@ -95,7 +96,8 @@ def cfgcheck_says(folder: Path) -> dict[str, list[tuple[str, str]]]:
     return said
 
 
-def compare(title: str, units: dict[str, str], analyze: str) -> None:
+def compare(title: str, units: dict[str, str], analyze: str) -> int:
+    """The number of errors on units of which systemd says nothing."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for unit, text in units.items():
@@ -107,8 +109,13 @@ def compare(title: str, units: dict[str, str], analyze: str) -> None:
         print(f"  missed {unit}: {theirs[unit][0]}")
     alone = [(unit, *finding) for unit in ours if unit not in theirs for finding in ours[unit] if finding[0] != "info"]
     print(f"  where systemd is silent: {dict(Counter(severity for _, severity, _ in alone))}")
-    for unit, severity, message in alone:
-        print(f"  {severity} {unit}: {message}")
+    # A mutant's name begins with its mutation, which is all that there is to say about many of them.
+    kinds = Counter(
+        (severity, re.split(r"\d+_", unit)[0], message.partition(":")[0]) for unit, severity, message in alone
+    )
+    for (severity, origin, rule), times in sorted(kinds.items()):
+        print(f"  {times:3} {severity} {rule}: {origin}")
+    return sum(severity == "error" for _, severity, _ in alone)
 
 
 def compare_parsers(units: dict[str, str]) -> None:
@@ -124,7 +131,7 @@ def compare_parsers(units: dict[str, str]) -> None:
             differing.append(f"{name}: refused ({type(error).__name__})")
             continue
         theirs = {
-            (section, key): [word for word in " ".join([value] if isinstance(value, str) else value or ()).split()]
+            (section, key): " ".join([value] if isinstance(value, str) else value or ()).split()
             for section in parser.sections()
             for key, value in parser.items(section, raw=True)
         }
@@ -136,7 +143,7 @@ def compare_parsers(units: dict[str, str]) -> None:
     print(*(f"  {line}" for line in differing), sep="\n")
 
 
-def main() -> None:
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("directory", type=Path)
     parser.add_argument("--analyze", default="systemd-analyze")
@@ -145,7 +152,7 @@ def main() -> None:
     given = parser.parse_args()
     paths = (path for path in sorted(given.directory.iterdir()) if path.suffix in SUFFIXES and not path.is_symlink())
     units = {path.name: path.read_text() for path in paths}
-    compare("unchanged", units, given.analyze)
+    false_errors = compare("unchanged", units, given.analyze)
     chance = random.Random(given.seed)
     # A mutant needs a name of its own, which a mount, a slice or a special target cannot have.
     originals = [name for name in units if name.endswith((".service", ".socket", ".timer", ".path"))]
@@ -155,7 +162,8 @@ def main() -> None:
         mutants[f"{kind.replace(' ', '_')}{number}_{name}"] = mutate(units[name], kind, chance)
     compare("mutated", mutants, given.analyze)
     compare_parsers(units)
+    return 1 if false_errors else 0
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -115,7 +115,7 @@ def invalid_sudoers_file(machine: Machine) -> Iterator[Finding]:
     """
     for file, content in _written(machine, r"^/etc/sudoers(?:\.d/[^/]+)?$"):
         for finding in check_file("sudoers", content):
-            yield finding._replace(message=f"{finding.message} of {file.location}, so it has no effect")
+            yield finding._replace(message=f"{finding.message} of {file.location}, so it grants nothing")
 
 
 @rule(Severity.ERROR)

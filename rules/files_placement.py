@@ -153,31 +153,23 @@ def bad_shebang(machine: Machine) -> Iterator[Finding]:
               #!/bin/sh
               echo hello
     """
-    started = {
-        c.file.location
-        for c in machine.commands
-        if c.file and c.context.unit and not c.context.script and c.argv and str(c.argv[0]) == c.file.location
-    }
+    by_systemd = (command for command in machine.commands if command.context.unit and not command.context.script)
+    started = {str(command.argv[0]) for command in by_systemd if command.argv and not command.context.container}
     for file in machine.files:
-        content = file.content
-        if (
-            content is None
-            or not content.raw.strip()
-            or file.append
-            or file.edited
-            or machine.file(file.location) is not file
-        ):
+        content, whole = file.content, not (file.append or file.edited) and machine.file(file.location) is file
+        if not whole or content is None or not content.raw.strip():
             continue
-        first = content.without_bom().strip().partition("\n")[0]
+        first = content.without_bom().strip().partition("\n")[0].strip()
+        is_text = first[:1].known and not first.raw.startswith("\x7fELF") and "\ufffd" not in first.raw
+        direct = file.location in started or re.match(_RUN_WITHOUT_A_SHELL, file.location)
         if re.match(r"#![^\n]*\r\n", content.raw) and file.mode.allows(0o111) and not machine.running("dos2unix"):
             message = f"{file.name} has CRLF line ends, so the kernel does not find its interpreter"
             yield Finding(first, message, "save it with LF line ends")
-        elif first[:1].known and not content.raw.startswith(("#!", "\x7fELF")) and "\ufffd" not in first.raw:
-            if file.location in started or re.match(_RUN_WITHOUT_A_SHELL, file.location):
-                late = first.raw.startswith("#!")
-                fix = Fix.replace(content[: content.raw.index("#!")], "") if late else None
-                message = f"{file.name} does not begin with `#!`, so starting it fails with `Exec format error`"
-                yield Finding(first, message, "remove what stands before it" if late else "add `#!/bin/sh`", fix=fix)
+        elif direct and is_text and not content.raw.startswith("#!"):
+            late = first.raw.startswith("#!")
+            fix = Fix.replace(content[: content.raw.index("#!")], "") if late else None
+            message = f"{file.name} does not begin with `#!`, so starting it fails with `Exec format error`"
+            yield Finding(first, message, "remove what stands before it" if late else "add `#!/bin/sh`", fix=fix)
 
 
 @rule(Severity.ERROR)

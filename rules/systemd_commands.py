@@ -3,14 +3,8 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from cfgcheck.api import Finding, Fix, Machine, Severity, Text, Unit, rule
-from cfgcheck.documents.unit import BRACED_VARIABLE, VARIABLE_NAME, ExecLine, assignments, is_split_variable
-from cfgcheck.documents.unit_shell import reaches_shell, shell_syntax
-from cfgcheck.documents.unit_values import without_comment
-from cfgcheck.machine.unit import systemd_version
-from cfgcheck.syntax.ini import ends_in_backslash, split_words
+from cfgcheck.api import HOLE, Finding, Fix, Machine, Severity, Text, Unit, rule
 
-_SET_BY_SYSTEMD = ("HOME", "USER", "PATH", "MAINPID", "RUNTIME_DIRECTORY", "STATE_DIRECTORY", "CREDENTIALS_DIRECTORY")
 _FIRST_WITH_SEARCH_PATH = 239
 
 
@@ -36,7 +30,7 @@ def shell_syntax_without_shell(machine: Machine) -> Iterator[Finding]:
     """
     for unit in machine.units:
         for setting, line in unit.exec_lines:
-            if not any(word.unclosed for word in line.written) and (found := shell_syntax(line)):
+            if not line.unclosed and (found := line.shell_syntax):
                 at, meaning = found
                 effect = (
                     "is taken for the program"
@@ -65,23 +59,24 @@ def invalid_exec_line(machine: Machine) -> Iterator[Finding]:
         WorkingDirectory=/srv/web
         ExecStart=/srv/web/bin/web
     """
-    version = systemd_version(machine.given.targets)
     for unit in machine.units:
         for setting, line in unit.exec_lines:
-            unclosed = next((word.unclosed for word in line.written if word.unclosed), None)
+            program, escape = line.words[0], line.unknown_escape
             outcome = "drops this command" if "-" in line.prefixes else f"cannot start {unit.name}"
-            if unclosed and unit.understood and without_comment(setting.value) is setting.value:
-                yield Finding(unclosed, f"this quote never closes, so systemd {outcome}", "close it, or escape it")
-            elif not unclosed and not shell_syntax(line) and (flaw := _program_flaw(line, unit, version)):
-                yield Finding(line.words[0], f"{flaw}, so systemd {outcome}", "begin with the program's absolute path")
-            elif (escape := next(filter(None, (w.unknown_escape for w in line.written)), None)) and len(escape) > 1:
+            if line.unclosed:
+                if unit.understood and not setting.comment:
+                    message = f"this quote never closes, so systemd {outcome}"
+                    yield Finding(line.unclosed, message, "close it, or escape it")
+            elif "|" not in line.prefixes and not line.shell_syntax and (flaw := _program_flaw(machine, unit, program)):
+                yield Finding(program, f"{flaw}, so systemd {outcome}", "begin with the program's absolute path")
+            elif escape and len(escape) > 1:
                 message = f"systemd knows no escape {escape}; it logs a warning and keeps the backslash"
                 yield Finding(escape, message, "double the backslash", Severity.INFO, fix=Fix.wrap(escape, "\\"))
 
 
-def _program_flaw(line: ExecLine, unit: Unit, version: int | None) -> str | None:
-    program = line.words[0].raw
-    if "|" in line.prefixes or line.words[0].known is None or program.startswith("%"):
+def _program_flaw(machine: Machine, unit: Unit, word: Text) -> str | None:
+    program, version = word.raw, unit.target(machine.given.targets)
+    if word.known is None or program.startswith("%"):
         return None
     if "$" in program:
         # In a file linted alone, a variable that the unit does not set may be an installer's placeholder.
@@ -122,7 +117,7 @@ def braced_variable_joins_flags(machine: Machine) -> Iterator[Finding]:
                 name = re.fullmatch(r"\$\{(\w+)\}", word.raw)
                 value = environment.get(name[1]) if name else None
                 takes_text = re.fullmatch(r"-c|-e|--?[\w.-]*(?:opts|options|args|flags|command)", before.raw)
-                if name and value and value.raw.startswith("-") and len(split_words(value)) > 1 and not takes_text:
+                if name and value and re.match(r"-[^\s'\"]*\s+\S", value.raw) and not takes_text:
                     message = f"{word} is never split, so {line.words[0]} gets all of its flags as one argument"
                     related = [(value, "several words")]
                     fix = Fix.replace(word, f"${name[1]}")
@@ -147,48 +142,8 @@ def unexpanded_variable(machine: Machine) -> Iterator[Finding]:
         ExecStart=/usr/bin/web --port=${PORT}
     """
     for unit in machine.units:
-        if not any("$" in setting.value.raw for setting, _ in unit.directives):
-            continue
-        names = {*_environment(machine, unit), *_SET_BY_SYSTEMD}
-        from_files = bool(unit.settings(unit.type.title(), "EnvironmentFile"))
-        for _, line in unit.exec_lines:
-            if ":" not in line.prefixes and not shell_syntax(line):
-                for word in line.words[1:]:
-                    yield from _in_argument(word, names, from_files=from_files, shell=reaches_shell(line))
-        yield from _in_environment(unit, names)
-
-
-def _in_argument(word: Text, names: set[str], *, from_files: bool, shell: bool) -> Iterator[Finding]:
-    bare = re.search(r"(?<![$\\])\$([A-Za-z_]\w*)", word.raw)
-    ours = bare and (bare[1] in names or (from_files and bare[1].isupper()))
-    whole = is_split_variable(word.raw)
-    if bare and ours and (not re.fullmatch(VARIABLE_NAME, word.raw[1:]) if whole else not shell):
-        at = word.group(bare)
-        effect = "so systemd drops the argument" if whole else "so the program gets these very characters"
-        fix = Fix.replace(at, f"${{{bare[1]}}}")
-        yield Finding(at, f"{at} is only part of a word, {effect}", f"write ${{{bare[1]}}}", fix=fix)
-    elif not shell and (default := re.search(r"(?<!\$)\$\{\w+:[-=+]", word.raw)):
-        message = "systemd has no defaults for variables, so the program gets these very characters"
-        yield Finding(word.group(default), message, "set the default with Environment=", Severity.WARNING)
-    elif shell:
-        local = {name for pair in re.findall(r"(?:^|[\s;(])(\w+)=|\b(?:for|read) (\w+)", word.raw) for name in pair}
-        taken = (m for m in re.finditer(BRACED_VARIABLE, word.raw) if m[1] and m[1] in local and m[1] not in names)
-        if match := next(taken, None):
-            at = word.group(match)
-            message = f"systemd replaces {at} with nothing before the shell has set {match[1]}"
-            severity = Severity.WARNING if from_files else None
-            yield Finding(at, message, f"write ${at} to leave it for the shell", severity, fix=Fix.wrap(at, "$"))
-
-
-def _in_environment(unit: Unit, names: set[str]) -> Iterator[Finding]:
-    """A shell that is handed the variable's text expands it after all."""
-    scripts = " ".join(setting.value.raw for setting, line in unit.exec_lines if reaches_shell(line))
-    for setting in unit.settings(unit.type.title(), "Environment"):
-        for name, value in assignments(setting.value):
-            match = re.search(r"\$\{?([A-Za-z_]\w*)\}?", value.raw)
-            if match and match[1] in names and f"${{{name.raw}}}" not in scripts:
-                message = f"nothing is expanded in Environment=, so {name} holds the characters {match[0]}"
-                yield Finding(value.group(match), message, "write the value out in full", Severity.WARNING)
+        if any("$" in setting.value.raw for setting, _ in unit.directives):
+            yield from unit.misread_variables(_environment(machine, unit))
 
 
 @rule(Severity.ERROR)
@@ -209,12 +164,12 @@ def invalid_unit_environment(machine: Machine) -> Iterator[Finding]:
     """
     for unit in machine.units:
         for setting in (setting for setting, directive in unit.directives if directive.type == "environment"):
-            words = [] if ends_in_backslash(setting.value.raw) else split_words(without_comment(setting.value))
+            words = [] if setting.cut_short else setting.words
             for index, word in enumerate(words):
                 if broken := word.unclosed or word.unknown_escape:
                     why = "this quote never closes" if word.unclosed else "systemd knows no such escape"
                     yield Finding(broken, f"{why}, so the rest of the line sets nothing", "escape it with a backslash")
-                elif re.match(f"{VARIABLE_NAME}=", word.text.raw) or word.text[:1].known is None:
+                elif re.match(rf"[A-Za-z_][\w{HOLE}]*=", word.text.raw, re.ASCII) or word.text[:1].known is None:
                     continue
                 elif index and "=" in words[index - 1].text.raw:
                     name = words[index - 1].text.partition("=")[0]

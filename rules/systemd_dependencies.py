@@ -4,30 +4,15 @@ import re
 from collections.abc import Iterator
 
 from cfgcheck.api import DocumentKind, Finding, Fix, Machine, Severity, Unit, closest, rule, table
-from cfgcheck.documents.unit_name import UnitName
-from cfgcheck.machine.unit_order import Order
 
 _ONLINE = "network-online.target"
 _NEEDS = ("Requires", "BindsTo", "Requisite")
 _PULLS = ("Requires", "BindsTo", "Wants", "Upholds")
 _ON_MANY_IMAGES = (
-    *("apt-daily", "chrony", "chronyd", "cloud-config", "cloud-final", "cloud-init", "containerd", "cron", "crond"),
-    *(
-        "docker",
-        "etcd",
-        "firewalld",
-        "flanneld",
-        "fleet",
-        "fstrim",
-        "kubelet",
-        "logrotate",
-        "mysql",
-        "mysqld",
-        "network",
-    ),
-    *("networking", "nginx", "ntp", "ntpd", "podman", "postgresql", "rsyslog", "ssh", "sshd", "syslog"),
-    *("systemd-networkd", "systemd-networkd-wait-online", "systemd-resolved"),
-)
+    "apt-daily chrony chronyd cloud-config cloud-final cloud-init containerd cron crond docker etcd firewalld flanneld "
+    "fleet fstrim kubelet logrotate mysql mysqld network networking nginx ntp ntpd podman postgresql rsyslog ssh sshd "
+    "syslog systemd-networkd systemd-networkd-wait-online systemd-resolved"
+).split()
 
 
 def _same_but_for_numbers(one: str, other: str) -> bool:
@@ -61,7 +46,7 @@ def ordering_cycle(machine: Machine) -> Iterator[Finding]:
         [Install]
         WantedBy=cloud-init.target
     """
-    for cycle in Order(machine.units).cycles() if machine.units else ():
+    for cycle in Unit.start_order(machine.units).cycles() if machine.units else ():
         first, *others = [(wait.at, f"{wait.unit} after {wait.after}") for wait in cycle if wait.at is not None]
         names = [wait.unit for wait in cycle]
         message = f"{' waits for '.join([*names[:8], names[0]])}, so systemd drops one of them from the boot"
@@ -95,7 +80,9 @@ def requires_without_after(machine: Machine) -> Iterator[Finding]:
         ExecStart=/usr/bin/web
     """
     services = [unit for unit in machine.units if unit.type == "service" and unit.complete]
-    order = Order(machine.units if services else ())
+    if not services:
+        return
+    order = Unit.start_order(machine.units)
     for unit in services:
         waits = unit.names("Unit", "After")
         # A unit that we cannot read may well come after the network and the mounts itself.
@@ -109,7 +96,10 @@ def requires_without_after(machine: Machine) -> Iterator[Finding]:
             ordered = order.chain(unit.name, word.raw) or order.chain(word.raw, unit.name)
             if word.known and (job or ground) and not ordered and not unit.settings("Unit", "RequiresMountsFor"):
                 message = f"{unit.name} starts together with {word}, not once that is ready"
-                yield Finding(word, message, f"add After={word}")
+                # A service that is started on demand may only want to bring the network up.
+                on_demand = not job and not unit.names("Install", "WantedBy") and not machine.actions(unit.name)
+                severity = Severity.INFO if on_demand and word.raw == _ONLINE else None
+                yield Finding(word, message, f"add After={word}", severity)
 
 
 def _defined(machine: Machine, name: str) -> Unit | None:
@@ -228,12 +218,12 @@ def misspelt_unit_dependency(machine: Machine) -> Iterator[Finding]:
             *unit.names("Unit", "After", "Before", "PartOf", "Wants", *_NEEDS),
             *unit.names("Install", "WantedBy"),
         ):
-            name = UnitName.of(word.raw)
+            name = unit.id.of(word.raw)
             if word.raw in known or not name.is_valid or name.instance is not None or name.type in ("mount", "device"):
                 continue
             stems = [
                 other.stem
-                for other in map(UnitName.of, candidates)
+                for other in map(unit.id.of, candidates)
                 if other.type == name.type and str(other) != unit.name
             ]
             stem = closest(name.stem, stems, edits=1) if len(name.stem) > 4 else None
@@ -286,7 +276,7 @@ def trigger_without_service(machine: Machine) -> Iterator[Finding]:
     idle = [unit for unit in machine.units if unit.type == "service" and unit.main and unit.name not in used]
     supplied = {*_ON_MANY_IMAGES, *(package.name.raw for package in machine.packages)}
     for unit, name, at in triggers if machine.complete else ():
-        parts = UnitName.of(name)
+        parts = unit.id.of(name)
         if machine.unit(name) or machine.unit(str(parts.template)) or not parts.is_valid or parts.type != "service":
             continue
         if idle and parts.prefix not in supplied and not parts.prefix.startswith("systemd-"):

@@ -3,12 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from cfgcheck.api import Finding, Fix, Machine, Severity, Text, Unit, closest, rule
-from cfgcheck.documents.unit_directives import Directive, directives, section_names
-from cfgcheck.documents.unit_shell import stray_percents
-from cfgcheck.documents.unit_values import VALUE_SINCE, comment_in, refusals
-from cfgcheck.machine.unit import systemd_version
-from cfgcheck.syntax.ini import Flaw, Setting, Stray, UnitFile, ends_in_backslash
+from cfgcheck.api import Finding, Fix, Machine, Scalar, Severity, Style, Text, Unit, closest, rule, walk
 
 _OLD_VALUES = {
     "StandardOutput=syslog": "journal",
@@ -17,19 +12,16 @@ _OLD_VALUES = {
     "StandardError=syslog+console": "journal+console",
     "KillMode=none": "mixed",
 }
+# Without one of these a unit runs something else, as someone else, or never.
+_DECISIVE = (
+    r"Exec|Listen|On(?:Calendar|\w+Sec)|Environment"
+    r"|(?:User|Group|WantedBy|RequiredBy|What|Where|Address|Gateway|DHCP)$"
+)
 
 
-def _files(machine: Machine) -> Iterator[tuple[Unit, UnitFile]]:
-    return ((unit, fragment.parsed) for unit in machine.units for fragment in unit.fragments)
-
-
-def _lines(machine: Machine) -> Iterator[tuple[Unit, Setting, Directive]]:
-    return ((unit, setting, directive) for unit in machine.units for setting, directive in unit.directives)
-
-
-def _continues(stray: Stray) -> bool:
-    above = stray.after
-    return above is not None and (ends_in_backslash(above.value.raw) or above.key.raw.startswith("Exec"))
+def _lost(key: str) -> Severity:
+    """How grave it is that systemd drops a line of this directive."""
+    return Severity.ERROR if re.match(_DECISIVE, key) else Severity.WARNING
 
 
 @rule(Severity.ERROR)
@@ -48,20 +40,32 @@ def malformed_unit_line(machine: Machine) -> Iterator[Finding]:
         Restart=always
         ExecStart=/usr/bin/web
     """
-    for unit, file in _files(machine):
-        outside = [stray.line for stray in file.strays if stray.flaw is Flaw.OUTSIDE_SECTION]
+    for unit, file in ((each, file) for each in machine.units for file in each.files):
+        outside = [stray.line for stray in file.strays if stray.flaw == "outside any section"]
         if outside:
             message = f"this stands before any section of {unit.name}, so systemd ignores it"
             harmless = file.sections and not any("=" in line.raw for line in outside)
             help = "put a header such as [Unit] or [Service] above it"
             yield Finding(outside[0], message, help, Severity.WARNING if harmless else None)
         for stray in file.strays:
-            if stray.flaw is Flaw.BAD_HEADER:
+            if stray.flaw == "bad header" and not _is_folded(machine, stray.line):
                 message = f"a section header must end in `]`, so systemd refuses to load {unit.name}"
                 yield Finding(stray.line, message, "put the header on a line of its own")
-            elif stray.flaw is Flaw.NO_ASSIGNMENT and not _continues(stray):
+            elif stray.flaw == "no assignment" and not stray.continues:
                 message = f"this line of {unit.name} is not `Key=value`, so systemd ignores it"
                 yield Finding(stray.line, message, "write Key=value, or end the line above with a backslash")
+
+
+def _is_folded(machine: Machine, line: Text) -> bool:
+    """YAML has joined it from several lines, which folded-script reports."""
+    nodes = (node for document in machine.documents if document.root is not None for node in walk(document.root))
+    return any(
+        isinstance(node, Scalar)
+        and line.raw in node.text.raw
+        and line.raw not in node.written.raw
+        and node.style in (Style.FOLDED, Style.PLAIN)
+        for node in nodes
+    )
 
 
 @rule(Severity.ERROR)
@@ -83,34 +87,20 @@ def broken_continuation(machine: Machine) -> Iterator[Finding]:
           --port=8080 \
           --verbose
     """
-    for unit, file in _files(machine):
-        cut = {
-            s.after.key: s.line
-            for s in reversed(file.strays)
-            if s.after and s.flaw is Flaw.NO_ASSIGNMENT and _continues(s)
-        }
+    for unit, file in ((each, file) for each in machine.units for file in each.files):
+        cut = {above.key: stray.line for stray in reversed(file.strays) if (above := stray.continues)}
         for setting in file.settings:
             key = setting.key
-            if ends_in_backslash(setting.value.raw):
+            if setting.cut_short:
                 message = f"white space follows this backslash, so {key}= ends here, backslash and all"
                 yield Finding(setting.value[-1:], message, "remove the white space after the backslash")
             elif key in cut:
                 message = f"{key}= ends above this line, so systemd ignores it"
                 help = "end each line but the last with a backslash, and leave no empty line between them"
                 yield Finding(cut[key], message, help, related=[(setting.value[-1:], "it ends here")])
-            elif swallowed := _swallowed(unit, setting):
+            elif swallowed := unit.swallowed_by(setting):
                 message = f"a backslash above makes `{swallowed}` part of {key}=, so it has no effect of its own"
                 yield Finding(swallowed, message, "remove the backslash from the last line of the value")
-
-
-def _swallowed(unit: Unit, setting: Setting) -> Text | None:
-    if "systemd-run" in setting.value.raw or "systemctl" in setting.value.raw:
-        return None
-    for line in setting.continued:
-        match = re.match(r"\s*((\w+)=|\[(\w+)\]\s*$)", line.raw)
-        if match and (match[2] in directives(unit.type, setting.section) or match[3] in section_names(unit.type)):
-            return line.group(match, 1)
-    return None
 
 
 @rule(Severity.ERROR)
@@ -131,10 +121,10 @@ def inline_unit_comment(machine: Machine) -> Iterator[Finding]:
         # it crashes at times
         Restart=always
     """
-    for _, setting, directive in _lines(machine):
+    for setting, directive in (line for unit in machine.units for line in unit.directives):
         key = setting.key.raw
         prose = directive.type == "text" and re.search("Description|Text|Credential|Pattern|Identifier", key)
-        if not prose and (comment := comment_in(setting.value)):
+        if not prose and (comment := setting.comment):
             effect = (
                 "passes it to the program as arguments"
                 if directive.type == "command"
@@ -166,8 +156,8 @@ def ignored_section(machine: Machine) -> Iterator[Finding]:
         [Install]
         WantedBy=multi-user.target
     """
-    for unit, file in _files(machine):
-        known = section_names(unit.type)
+    for unit, file in ((each, file) for each in machine.units for file in each.files):
+        known = unit.section_names
         for name, header in file.sections:
             if name.raw == "X-Fleet" and unit.installed:
                 message = f"{unit.name} goes straight to systemd, so [X-Fleet] has no effect"
@@ -184,7 +174,8 @@ def ignored_section(machine: Machine) -> Iterator[Finding]:
 def unknown_directive(machine: Machine) -> Iterator[Finding]:
     """A directive is misspelt, in the wrong section, or newer than `--target systemd=…`.
 
-    systemd logs a line that nobody reads, and runs the unit without the setting.
+    systemd logs a line that nobody reads, and runs the unit without the setting. That is an error where the setting
+    decides what runs, as whom or when, and info where the right section has it too.
 
     Bad (web.service):
         [Service]
@@ -198,32 +189,33 @@ def unknown_directive(machine: Machine) -> Iterator[Finding]:
         [Service]
         ExecStart=/usr/bin/web
     """
-    version = systemd_version(machine.given.targets)
-    for unit, file in _files(machine):
+    version = Unit.target(machine.given.targets)
+    for unit, file in ((each, file) for each in machine.units for file in each.files):
         for above, setting in zip((None, *file.settings), file.settings, strict=False):
-            key, known = setting.key, directives(unit.type, setting.section)
-            if not known or key.raw.startswith("X-") or (above and ends_in_backslash(above.value.raw)):
+            key, known = setting.key, unit.known_in(setting.section)
+            if not known or key.raw.startswith("X-") or (above and above.cut_short):
                 continue
             if key.raw not in known:
-                yield from _unknown(unit, setting, hidden_headers=not file.complete)
+                yield from _unknown(unit, setting.section, key, hidden_headers=not file.complete)
             elif version and known[key.raw].since > version:
                 message = f"{key}= came with systemd {known[key.raw].since}; {version} ignores it"
                 yield Finding(key, message, "remove it, or use a newer image")
 
 
-def _unknown(unit: Unit, setting: Setting, hidden_headers: bool) -> Iterator[Finding]:
-    key = setting.key
-    if homes := [name for name in section_names(unit.type) if key.raw in directives(unit.type, name)]:
+def _unknown(unit: Unit, section: str, key: Text, hidden_headers: bool) -> Iterator[Finding]:
+    message = f"[{section}] has no {key}=, so systemd ignores this line"
+    if homes := [name for name in unit.section_names if key.raw in unit.known_in(name)]:
+        twice = unit.settings(homes[0], key.raw) and not unit.known_in(homes[0])[key.raw].list
+        help = f"remove it: [{homes[0]}] sets it" if twice else f"move it to [{homes[0]}]"
+        severity = Severity.INFO if twice else _lost(key.raw)
         if not hidden_headers:
-            message = f"systemd ignores {key}= in [{setting.section}]"
-            yield Finding(key, message, f"move it to [{homes[0]}]", Severity.ERROR)
-    elif meant := closest(key.raw, directives(unit.type, setting.section)):
-        message = f"[{setting.section}] has no {key}=, so systemd ignores this line"
+            yield Finding(key, f"systemd ignores {key}= in [{section}]", help, severity)
+    elif meant := closest(key.raw, unit.known_in(section)):
         fix = Fix.replace(key, meant, safe=meant.lower() == key.raw.lower())
-        yield Finding(key, message, f"did you mean {meant}=?", Severity.ERROR, fix=fix)
+        yield Finding(key, message, f"did you mean {meant}=?", _lost(meant), fix=fix)
     else:
         help = "set a variable with Environment=NAME=value" if key.raw.isupper() else "remove it, or begin it with X-"
-        yield Finding(key, f"[{setting.section}] has no {key}=, so systemd ignores this line", help)
+        yield Finding(key, message, help)
 
 
 @rule(Severity.INFO)
@@ -242,8 +234,8 @@ def deprecated_directive(machine: Machine) -> Iterator[Finding]:
         ExecStart=/usr/bin/web
         MemoryMax=1G
     """
-    version = systemd_version(machine.given.targets)
-    for _, (_, key, value, _), directive in _lines(machine):
+    version = Unit.target(machine.given.targets)
+    for (_, key, value, _), directive in (line for unit in machine.units for line in unit.directives):
         if newer := _OLD_VALUES.get(f"{key.raw}={value.raw}"):
             yield Finding(value, f"{key}={value} is deprecated", f"write {newer}")
         elif (directive.use or directive.removed) and not (version and version < directive.deprecated):
@@ -259,7 +251,8 @@ def deprecated_directive(machine: Machine) -> Iterator[Finding]:
 def invalid_unit_value(machine: Machine) -> Iterator[Finding]:
     """A directive has a value that systemd cannot parse.
 
-    Most such lines are dropped, so the unit runs with the default; a few keep it from loading.
+    Most such lines are dropped, so the unit runs with the default; a few keep it from loading. It is an error for
+    those, and where the setting decides what runs, as whom or when.
 
     Bad (web.service):
         [Service]
@@ -271,25 +264,25 @@ def invalid_unit_value(machine: Machine) -> Iterator[Finding]:
         ExecStart=/usr/bin/web
         Restart=on-failure
     """
-    version = systemd_version(machine.given.targets)
-    for unit, setting, directive in _lines(machine):
+    version = Unit.target(machine.given.targets)
+    for unit, setting, directive in ((each, *line) for each in machine.units for line in each.directives):
         key, value = setting.key, setting.value
-        if comment_in(value) or ends_in_backslash(value.raw) or _swallowed(unit, setting):
+        if setting.comment or setting.cut_short or unit.swallowed_by(setting):
             continue
-        prefix = f"{value.raw.partition(':')[0]}:" if directive.type == "stream" else f"{key.raw}={value.raw}"
-        if version and VALUE_SINCE.get(prefix, 0) > version:
-            yield Finding(value, f"{prefix} came with systemd {VALUE_SINCE[prefix]}; {version} ignores this line")
+        form, since = directive.value_since(setting)
+        if version and since > version:
+            yield Finding(value, f"{form} came with systemd {since}; {version} ignores this line")
         if directive.needs_value and not value:
             yield Finding(
                 key, f"an empty {key}= resets nothing: systemd ignores it", "give it a value", Severity.WARNING
             )
-        refusal = next(refusals(setting, directive), None)
+        refusal = directive.refusal(setting)
         if refusal and (unit.installed or not re.search(r"\$\{|\{\{|<.+>|@\w+@|__\w+__", refusal.at.raw)):
             fatal = directive.fatal and not value.raw.startswith("-")
             message = f"{key}= cannot be `{refusal.at}`, so systemd {f'refuses {unit.name}' if fatal else 'ignores it'}"
             meant = closest(refusal.at.raw.strip("\"'"), refusal.choices)
             fix = Fix.replace(refusal.at, meant, safe=False) if meant else None
-            severity = Severity.INFO if key.raw == "Documentation" else None
+            severity = Severity.INFO if key.raw == "Documentation" else None if fatal else _lost(key.raw)
             yield Finding(refusal.at, message, f"it takes {refusal.wanted}", severity, fix=fix)
 
 
@@ -308,9 +301,8 @@ def unescaped_percent(machine: Machine) -> Iterator[Finding]:
         [Service]
         ExecStart=/usr/bin/date +%%F
     """
-    for unit, setting, directive in _lines(machine):
-        strays = list(stray_percents(setting.value, command=directive.type == "command"))
-        if directive.specifiers and strays and not comment_in(setting.value):
+    for unit, setting, directive in ((each, *line) for each in machine.units for line in each.directives):
+        if (strays := directive.stray_percents(setting)) and not setting.comment:
             at, known = min(strays, key=lambda stray: stray[1])
             fatal = directive.fatal and not setting.value.raw.startswith("-")
             outcome = f"refuses to load {unit.name}" if fatal else f"drops this {setting.key}="

@@ -1,10 +1,9 @@
 """Units that systemd refuses to load, enable or start as a whole."""
 
+import re
 from collections.abc import Iterator
 
 from cfgcheck.api import Finding, Fix, Machine, Severity, Unit, rule
-from cfgcheck.documents.unit_name import UnitName, escape_path
-from cfgcheck.documents.unit_values import refusals, without_comment
 
 _INSTALL_KEYS = ("WantedBy", "RequiredBy", "UpheldBy", "Alias", "Also")
 _ESSENTIAL = {
@@ -20,12 +19,13 @@ def _service_type(unit: Unit) -> str | None:
     chosen = [(s, directive) for s, directive in unit.directives if (s.section, s.key.raw) == ("Service", "Type")]
     if not chosen:
         return "simple"
-    return None if any(refusals(*chosen[-1])) else chosen[-1][0].value.known
+    setting, directive = chosen[-1]
+    return None if directive.refusal(setting) else setting.value.known
 
 
 def _definition(machine: Machine, name: str) -> Unit | None:
     unit = machine.unit(name)
-    return unit if unit and unit.main else machine.unit(str(UnitName.of(name).template))
+    return unit if unit and unit.main else machine.unit(re.sub(r"@.*(?=\.)", "@", name))
 
 
 @rule(Severity.ERROR)
@@ -141,10 +141,11 @@ def mount_name_mismatch(machine: Machine) -> Iterator[Finding]:
     """
     for unit in machine.units:
         key = {"mount": "Where", "automount": "Where", "swap": "What"}.get(unit.type)
-        value = unit.value(unit.type.title(), key) if key and unit.id.is_valid else None
-        path = without_comment(value).known if value else None
+        settings = unit.settings(unit.type.title(), key) if key and unit.id.is_valid else []
+        value = settings[-1].meant if settings else None
+        path = value.known if value else None
         if value and path and path.startswith("/") and not {"%", "$", "{"} & set(path):
-            name = f"{escape_path(path)}.{unit.type}"
+            name = unit.id.for_path(path)
             if name != unit.name:
                 message = f"a unit for {path} must be named {name}, so systemd refuses to load {unit.name}"
                 related = [(unit.at, "named here")] if unit.installed else []
@@ -187,7 +188,8 @@ def enable_without_install(machine: Machine) -> Iterator[Finding]:
     for name, action in enabled.items():
         unit = _definition(machine, name)
         parts = [part for part in (unit, machine.unit(name)) if part]
-        if unit and unit.complete and not any(part.names("Install", *_INSTALL_KEYS) for part in parts):
+        linked = re.search(r"\.(?:wants|requires)\b", action.at.raw)  # the link is made by hand, without [Install]
+        if unit and unit.complete and not linked and not any(part.names("Install", *_INSTALL_KEYS) for part in parts):
             target = f"{unit.type}s" if unit.type in ("timer", "socket", "path") else "multi-user"
             message = f"{unit.name} has no WantedBy= in an [Install] section, so enabling it does nothing"
             help = f"add [Install] with WantedBy={target}.target"
@@ -211,14 +213,14 @@ def template_unit_without_instance(machine: Machine) -> Iterator[Finding]:
         runcmd:
           - systemctl start getty@tty2.service
     """
-    actions = {a.name: a for a in machine.unit_actions if a.verb == "enable" and UnitName.of(a.name).is_template}
-    actions |= {a.name: a for a in machine.unit_actions if a.verb == "start" and UnitName.of(a.name).is_template}
+    actions = {a.name: a for a in machine.unit_actions if a.verb == "enable" and "@." in a.name}
+    actions |= {a.name: a for a in machine.unit_actions if a.verb == "start" and "@." in a.name}
     for name, action in actions.items():
-        unit, parts = machine.unit(name), UnitName.of(name)
+        unit = machine.unit(name)
         wanted_by = unit.names("Install", "WantedBy", "RequiredBy") if unit and unit.complete else []
         needs_instance = (
             unit and not unit.value("Install", "DefaultInstance") and any("@" not in w.raw for w in wanted_by)
         )
         if action.verb == "start" or needs_instance:
             message = f"{name} is a template, so systemd cannot {action.verb} it"
-            yield Finding(action.at, message, f"{action.verb} an instance, such as {parts._replace(instance='1')}")
+            yield Finding(action.at, message, f"{action.verb} an instance, such as {name.replace('@', '@1')}")

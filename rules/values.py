@@ -127,7 +127,7 @@ def invalid_sudo_rule(machine: Machine) -> Iterator[Finding]:
             help = "write it like `ALL=(ALL) NOPASSWD:ALL`; a command needs its full path"
             if line.startswith(f"{name} "):
                 help = "leave out the name, which cloud-init adds"
-            yield Finding(value, f"sudo cannot parse this rule, so it grants {name} nothing", help)
+            yield Finding(value, f"sudo cannot parse this rule, so {name} gets no rights from it", help)
 
 
 @rule(Severity.ERROR)

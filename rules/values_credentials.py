@@ -66,7 +66,8 @@ def _decoded(blob: str) -> bytes:
 
 
 def _fields(blob: str) -> list[bytes]:
-    data, fields = _decoded(blob), []
+    data = _decoded(blob)
+    fields: list[bytes] = []
     while data and len(fields) < 8:
         end = 4 + int.from_bytes(data[:4])
         if end > len(data):

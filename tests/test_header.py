@@ -56,3 +56,26 @@ def test_left_alone(lint, text):
 
 def test_a_fragment_may_lack_the_header(lint):
     assert [finding["severity"] for finding in lint(BODY, "part.yaml").of("bad-header")] == ["info"]
+
+
+def test_a_remark_after_a_wrong_header_moves_to_its_own_line(command):
+    result = command({"master.yaml": "#!cloud-config # see the manual\n" + COREOS}, "lint", "--fix", "master.yaml")
+    assert (result.folder / "master.yaml").read_text() == "#cloud-config\n# see the manual\n" + COREOS
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("#cloud-config\nfqdn: '{{ v1.local_hostname }}'\n", "is missing"),
+        ("#!/bin/sh\n## template: jinja\necho {{ ds.meta_data.zone }}\n", "not the first line"),
+        ("\n## template: jinja\n#cloud-config\n" + BODY, "not exactly"),
+        ("## template: jinja2\n#cloud-config\n" + BODY, "not exactly"),
+        ("## template: jinja\n#cloud-config\nfqdn: '{{ v1.local_hostname }}'\n", None),
+        ("#cloud-config\nfqdn: '{{ inventory_hostname }}'\n", None),
+        ("#!/bin/sh\ncloud-init query -f '{{ v1.region }}'\n", None),
+        ("#cloud-config\nfinal_message: |\n  ## template: jinja\n  up in {{ v1.region }}\n", None),
+    ],
+)
+def test_jinja_header(lint, text, words):
+    messages = [finding["message"] for finding in lint(text, "user-data").of("bad-jinja-header")]
+    assert [words in message for message in messages] == [True] if words else messages == []

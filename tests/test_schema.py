@@ -129,3 +129,15 @@ def test_hyphens_are_one_info_unless_the_machine_is_flatcar(lint):
         "data-dir",
         "write-files",
     ]
+
+
+@pytest.mark.parametrize(
+    ("text", "severities"),
+    [
+        (COREOS + "role: master\n", ["info"]),
+        (COREOS + "hostnme: a\n", ["warning"]),
+        (COREOS + "  units:\n    - __IF_PROXY__name: a.service\n", []),
+    ],
+)
+def test_keys_that_are_meant_for_other_tools(lint, text, severities):
+    assert [finding["severity"] for finding in schema_findings(lint(text))] == severities

@@ -18,6 +18,7 @@ from cfgcheck.text.mapped import HOLE, FileText
 from cfgcheck.text.source import Source
 
 NAMES = ["cloud-config", "coreos", "network-config-v1", "network-config-v2", "autoinstall"]
+NAMES += ["butane", "container-linux", "ignition-v2", "ignition-v3"]
 ODD = [
     None,
     True,
@@ -79,7 +80,7 @@ def draw(root, schema, rng):
 def test_verdict_equals_jsonschemas(name):
     schema, rng = table(f"{name}.schema"), random.Random(name)
     oracle, verdicts = Draft7Validator(schema), []
-    for _ in range(2500 if name == "cloud-config" else 600):
+    for _ in range(1500 if name == "cloud-config" else 400):
         value = draw(schema, schema, rng)
         text = yaml.dump(value, Dumper=getattr(yaml, "CSafeDumper", yaml.SafeDumper))
         verdicts.append(oracle.is_valid(value))

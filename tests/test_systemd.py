@@ -217,3 +217,33 @@ def test_the_target_version_decides(lint, line, version, rule):
 def test_network_files(lint):
     result = lint("[Match]\nName=eth0\n[Network]\nDHCP=yes\nGatway=192.0.2.1\n[DHCP]\nUseMTU=true\n", "10-eth0.network")
     assert result.covered("unknown-directive") == ["Gatway"]
+
+
+@pytest.mark.parametrize(
+    ("unit", "lines", "severity"),
+    [
+        ("User=web", START, "error"),
+        ("Restart=always", START, "warning"),
+        ("Restart=no", f"{START}\nRestart=no", "info"),
+    ],
+)
+def test_a_misplaced_directive_is_as_grave_as_what_is_lost(lint, unit, lines, severity):
+    assert [f["severity"] for f in lint(service(lines, unit), "web.service").of("unknown-directive")] == [severity]
+
+
+@pytest.mark.parametrize(
+    ("line", "bad"),
+    [
+        ("Address=192.0.2.300/24", True),
+        ("Gateway=192.0.2.1/24", True),
+        ("DHCP=always", True),
+        ("Address=2001:db8::5/64\nGateway=192.0.2.1\nDHCP=ipv4\nAddress=$private_ipv4/24", False),
+    ],
+)
+def test_values_in_a_network_file(lint, line, bad):
+    assert lint(f"[Match]\nName=eth0\n[Network]\n{line}\n", "10-eth0.network").shown == ["invalid-unit-value"] * bad
+
+
+def test_a_folded_unit_is_reported_once(lint):
+    text = machine({"web.service": service(START).replace("[Unit]\n\n", "")}).replace("content: |", "content: >")
+    assert lint(text).shown == ["folded-script"]

@@ -115,3 +115,16 @@ def test_keys_that_openssh_makes_are_valid(lint, tmp_path_factory, kind):
     path = tmp_path_factory.mktemp("keys") / "key"
     subprocess.run(["ssh-keygen", "-q", "-t", kind, "-N", "", "-f", path], check=True)
     assert lint(HEADER + key(path.with_suffix(".pub").read_text())).shown == []
+
+
+@pytest.mark.parametrize(
+    ("name", "key", "severity"),
+    [
+        ("user-data", "ssh-rsa AAAAB3NzaC1yc2E", "warning"),
+        ("user-data", "ssh-rsa AAAAB3...", "info"),
+        ("examples/user-data", "ssh-rsa yourkey", "info"),
+    ],
+)
+def test_a_key_that_is_only_for_show_is_info(lint, name, key, severity):
+    result = lint({name: f"#cloud-config\nssh_authorized_keys: [{key}]\n"})
+    assert [finding["severity"] for finding in result.of("invalid-ssh-key")] == [severity]

@@ -98,7 +98,7 @@ def hint(problem: Problem, schema_name: str) -> Hint:
     written = problem.key.text.raw if problem.key else ""
     folded = _fold(written)
     properties = problem.place.schemas[-1].get("properties", {})
-    names = [name for name in problem.wanted if not {"$ref", "deprecationMessage"} & set(properties.get(name, ()))]
+    names = [name for name in problem.wanted if _is_preferred(properties.get(name, {}))]
     if same := [name for name in names if _fold(name) == folded]:
         return Hint(same[0], certain=True)
     if synonyms := [name for name in _SYNONYMS.get(written, ()) if name in names]:
@@ -106,6 +106,11 @@ def hint(problem: Problem, schema_name: str) -> Hint:
     if (home := _home(problem, _homes(schema_name).get(folded, []))) is not None:
         return Hint(home=".".join(home))
     return Hint(closest(written, names))
+
+
+def _is_preferred(schema: Schema) -> bool:
+    """Neither deprecated nor another spelling of a key."""
+    return "deprecationMessage" not in schema and "/properties/" not in schema.get("$ref", "")
 
 
 def _fold(name: str) -> str:

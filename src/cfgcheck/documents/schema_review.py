@@ -70,7 +70,8 @@ def review(document: Document) -> tuple[Misfit, ...]:
 
 @lru_cache(maxsize=64)
 def _review(key: _Same) -> tuple[Misfit, ...]:
-    document, misfits = key.document, []
+    document = key.document
+    misfits: list[Misfit] = []
     for about in subjects(document):
         problems = [problem for problem in _problems(about) if _counts(problem, document, about)]
         refused = {id(problem.place.node) for problem in problems if problem.flaw in (Flaw.TYPE, Flaw.VALUE)}
@@ -80,6 +81,10 @@ def _review(key: _Same) -> tuple[Misfit, ...]:
             misfit = _misfit(problem, about)
             if misfit.cause == "unknown key":
                 misfits += _stray(misfit, problem, about, hinted=index < _MOST_HINTS)
+            elif misfit.node is about.version and about.steps_ahead:
+                severity = Severity.INFO if about.steps_ahead == 1 else Severity.WARNING
+                outcome = f"cfgcheck knows no such version, and {about.reader} refuses one that it does not know"
+                misfits.append(misfit._replace(severity=severity, outcome=outcome))
             elif misfit.cause in ("added", "deprecated"):
                 misfits += _dated(misfit, problem, about)
             else:
@@ -89,7 +94,7 @@ def _review(key: _Same) -> tuple[Misfit, ...]:
 
 def _problems(about: Subject) -> Iterator[Problem]:
     version, path = about.version, ("version",) if about.schema == "butane" else ("ignition", "version")
-    if version and about.releases and about.release not in about.releases and not about.is_newer_than_ours:
+    if version and about.releases and about.release not in about.releases:
         yield Problem(Flaw.VALUE, Place(version, path), tuple(name for name in about.releases if "-" not in name))
     yield from _given_twice(about)
     for problem in validate(about.node, about.schema, as_written=about.schema == "coreos"):
@@ -98,13 +103,14 @@ def _problems(about: Subject) -> Iterator[Problem]:
 
 
 def _given_twice(about: Subject) -> Iterator[Problem]:
+    """`x-distinct` names lists whose items must differ in one key, which JSON Schema cannot say."""
     for group in table(f"{about.schema}.schema").get("x-distinct", ()):
-        seen = set()
-        for path in (tuple(place.split(".")) for place in group["lists"]):
-            for index, item in enumerate(items_of(about.node, *path)):
+        for owner in items_of(about.node, *group["in each of"].split(".")) if "in each of" in group else (about.node,):
+            seen = set()
+            for item in (item for path in group["lists"] for item in items_of(owner, *path.split("."))):
                 if isinstance(name := get(item, group["by"]), Scalar) and name.text.known:
                     if name.text.raw in seen:
-                        yield Problem(Flaw.REPEAT, Place(name, (*path, index, group["by"])))
+                        yield Problem(Flaw.REPEAT, Place(name, (group["by"],)))
                     seen.add(name.text.raw)
 
 
@@ -136,7 +142,8 @@ def _go_takes(problem: Problem, about: Subject) -> bool:
         return node.text.raw.lower() in ("y", "n", "yes", "no", "on", "off")
     if "integer" in problem.wanted:
         return re.fullmatch(r"0o[0-7]+|[0-9]+(\.[0-9]*)?", node.written.raw) is not None
-    return "string" in problem.wanted and node.value is not None and not problem.note("pattern")
+    fits = re.search(problem.note("pattern") or "", node.text.raw)
+    return "string" in problem.wanted and node.value is not None and fits is not None
 
 
 def _misfit(problem: Problem, about: Subject) -> Misfit:
@@ -199,7 +206,7 @@ def _stray(misfit: Misfit, problem: Problem, about: Subject, hinted: bool) -> It
         )
     if about.schema.startswith("ignition") and meant and meant.lower() == name.lower():
         misfit = misfit._replace(severity=Severity.INFO, outcome="Ignition takes it, with a warning")
-    if about.is_newer_than_ours or (not (meant or home is not None) and _is_a_note(misfit, name, about)):
+    if about.steps_ahead or (not (meant or home is not None) and _is_a_note(misfit, name, about)):
         misfit = misfit._replace(severity=Severity.INFO)
     advice = "" if home is None else f"this key belongs {f'under `{home}`' if home else 'at the top level'}"
     yield misfit._replace(meant=meant, certain=certain, advice=advice)

@@ -47,12 +47,11 @@ class Subject(NamedTuple):
         return self.version.text.raw if self.version else ""
 
     @property
-    def is_newer_than_ours(self) -> bool:
-        stable = [numbers(name) for name in self.releases if "-" not in name]
-        formed = re.fullmatch(r"\d+\.\d+\.0(-experimental)?", self.release)
-        if not (stable and formed) or self.release in self.releases:
-            return False
-        return numbers(self.release) > max(stable) and numbers(self.release)[0] == max(stable)[0]
+    def steps_ahead(self) -> int:
+        """By how many minor versions it is newer than the newest that we know; 0 for anything else."""
+        major, minor = max((numbers(name) for name in self.releases if "-" not in name), default=(0, 0))
+        formed = re.fullmatch(rf"{major}\.(\d{{1,3}})\.0(?:-experimental)?", self.release)
+        return max(int(formed[1]) - minor, 0) if formed and self.releases and self.release not in self.releases else 0
 
 
 def numbers(version: str) -> tuple[int, ...]:
@@ -93,8 +92,8 @@ def subjects(document: Document) -> Iterator[Subject]:
 
 def _may_be_butane(document: Document) -> bool:
     """A file alone, with keys that only Butane has, may be a part to which something adds `variant`."""
-    signs = r"(?m)^[ -]*(?:source|contents_local|with_mount_unit|size_mib|luks|trees|kernel_arguments|merge):|^ *append:\s*-"
-    return not document.delivered and re.search(signs, document.text.raw) is not None
+    keys = "source|contents_local|with_mount_unit|size_mib|luks|trees|kernel_arguments|merge"
+    return not document.delivered and re.search(rf"(?m)^[ -]*(?:{keys}):|^ *append:\s*-", document.text.raw) is not None
 
 
 def _versioned(schema: str, root: Node, version: Node | None, variant: str) -> Subject:

@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from cfgcheck.documents.unit_name import UnitName
+from cfgcheck.documents.unit_name import SPECIFIER, UnitName
+from cfgcheck.documents.unit_shell import reaches_shell, shell_syntax
 from cfgcheck.syntax.ini import BLANKS, Section, Setting, UnitFile, Word, read_unit, split_words
 from cfgcheck.text.mapped import HOLE, Text, concat, substitute
 
@@ -24,8 +25,6 @@ __all__ = [
 ]
 
 VARIABLE_NAME = rf"[A-Za-z_{HOLE}][A-Za-z0-9_{HOLE}]*"
-SPECIFIER = r"%[%A-Za-z0-9]"
-"""A percent sign before anything else stays as it is."""
 BRACED_VARIABLE = r"\$\$|\$\{([^}:$]*+)\}"
 """With a colon, as in ${NAME:-default}, systemd leaves the text alone."""
 _FILE_ASSIGNMENT = (
@@ -41,6 +40,22 @@ class ExecLine(NamedTuple):
     """The program and its arguments, never empty. The process name that follows an `@` program is left out."""
     written: tuple[Word, ...]
     """The same words with their quoting."""
+
+    @property
+    def reaches_shell(self) -> bool:
+        return reaches_shell(self)
+
+    @property
+    def shell_syntax(self) -> tuple[Text, str] | None:
+        return shell_syntax(self)
+
+    @property
+    def unclosed(self) -> Text | None:
+        return next((word.unclosed for word in self.written if word.unclosed), None)
+
+    @property
+    def unknown_escape(self) -> Text | None:
+        return next((word.unknown_escape for word in self.written if word.unknown_escape), None)
 
 
 def exec_lines(value: Text) -> list[ExecLine]:

@@ -2,12 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from cfgcheck.documents.unit_name import NETWORK_TYPES
+from cfgcheck.documents.unit_name import NETWORK_TYPES, SPECIFIER
+from cfgcheck.documents.unit_values import Refusal, refusals, value_since
 from cfgcheck.schemas import table
+from cfgcheck.syntax.ini import Setting
+from cfgcheck.text.mapped import Text
+
+# From systemd.network(5) and systemd.netdev(5): the settings on which reaching the machine depends.
+_NETWORK_VALUES = {
+    "Network": {
+        "prefix": "Address",
+        "gateway": "Gateway",
+        "dhcp": "DHCP",
+        "boolean": "DefaultRouteOnDevice DNSDefaultRoute IPv6AcceptRA IPv4ProxyARP IPv6SendRA ConfigureWithoutCarrier",
+    },
+    "Address": {"prefix": "Address Peer"},
+    "Route": {"prefix": "Destination Source", "gateway": "Gateway", "unsigned": "Metric", "boolean": "GatewayOnLink"},
+    "Link": {"size": "MTUBytes", "boolean": "ARP Multicast AllMulticast Promiscuous Unmanaged"},
+    "NetDev": {"size": "MTUBytes"},
+    "VLAN": {"unsigned": "Id"},
+}
+_FORMATS = (
+    r"""\bdate(?: +-[^\s|;)]+)* +\\?(?:["']\+|\+\\?["'])([^"']*)""",
+    r"""\bdate(?: +-[^\s|;)]+)* +\+([^\s"'`)]*)""",
+    r"""\bprintf +\\?["']?([^"'%]*%[sd])""",
+    r"""\bstat +(?:-c *|--format[= ])\\?["']?(%\w)""",
+)
 
 
 class Directive(NamedTuple):
@@ -26,6 +51,23 @@ class Directive(NamedTuple):
     removed: int = 0
     use: str = ""
     """What takes its place."""
+
+    def refusal(self, setting: Setting) -> Refusal | None:
+        """The first thing that systemd refuses in the value."""
+        return next(refusals(setting, self), None)
+
+    def value_since(self, setting: Setting) -> tuple[str, int]:
+        return value_since(setting, self)
+
+    def stray_percents(self, setting: Setting) -> Sequence[tuple[Text, bool]]:
+        """Each `%x` that was not meant as a specifier, and whether systemd has a specifier of that letter."""
+        value, letters = setting.value, table("systemd")["specifiers"]
+        if not self.specifiers or "%" not in value.raw:
+            return ()
+        formats = [m for form in _FORMATS for m in re.finditer(form, value.raw)] if self.type == "command" else []
+        meant = {offset for match in formats for offset in range(*match.span(1))}
+        found = [(match, match[0][1] in letters) for match in re.finditer(SPECIFIER, value.raw) if match[0] != "%%"]
+        return [(value.group(match), known) for match, known in found if not known or match.start() in meant]
 
 
 def section_names(file_type: str) -> tuple[str, ...]:
@@ -55,8 +97,5 @@ def _unit_directives(section: str) -> Mapping[str, Directive]:
 @cache
 def _network_directives(file_type: str, section: str) -> Mapping[str, Directive]:
     entries = (entry.partition(":") for entry in table("systemd")["networkd"][file_type][section].split())
-    return {key: Directive(list="resets", since=int(since or 0)) for key, _, since in entries}
-
-
-def is_specifier(letter: str) -> bool:
-    return letter == "%" or letter in table("systemd")["specifiers"]
+    types = {key: kind for kind, keys in _NETWORK_VALUES.get(section, {}).items() for key in keys.split()}
+    return {key: Directive(types.get(key, "text"), "", "resets", since=int(since or 0)) for key, _, since in entries}

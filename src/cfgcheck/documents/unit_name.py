@@ -9,6 +9,8 @@ from cfgcheck.text.mapped import HOLE
 
 UNIT_TYPES = ("service", "socket", "timer", "mount", "automount", "swap", "path", "target", "slice", "scope", "device")
 NETWORK_TYPES = ("network", "netdev", "link")
+SPECIFIER = r"%[%A-Za-z0-9]"
+"""A percent sign before anything else stays as it is."""
 
 
 class UnitName(NamedTuple):
@@ -44,6 +46,10 @@ class UnitName(NamedTuple):
     @property
     def is_valid(self) -> bool:
         return self.type in UNIT_TYPES and bool(re.fullmatch(r"[\w:.\\-][\w:.\\@-]*", self.stem, re.ASCII))
+
+    def for_path(self, path: str) -> str:
+        """The name that a unit of this type must have to stand for a path."""
+        return f"{escape_path(path)}.{self.type}"
 
     def specifiers(self) -> dict[str, str]:
         """The value of each specifier that the name alone decides."""

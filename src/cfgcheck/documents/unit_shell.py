@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from cfgcheck.documents.unit import SPECIFIER, ExecLine
-from cfgcheck.documents.unit_directives import is_specifier
 from cfgcheck.syntax.ini import Word
 from cfgcheck.text.mapped import Text
+
+if TYPE_CHECKING:
+    from cfgcheck.documents.unit import ExecLine
 
 _SHELLS = ("sh", "bash", "dash", "ash", "zsh", "ksh", "fish", "su", "runuser")
 # These join their arguments and hand them to a shell, or take operators as operands.
@@ -21,12 +22,6 @@ _OPERATORS = (
     (r"&&|\|\|", "a list of commands"),
     (r"&", "running in the background"),
     (r"[0-9&]?>>?(?:&[0-9-]|[/$%.\w][^<>]*)?|<<?<?|</[^<>]+", "a redirection"),
-)
-_FORMATS = (
-    r"""\bdate(?: +-[^\s|;)]+)* +\\?(?:["']\+|\+\\?["'])([^"']*)""",
-    r"""\bdate(?: +-[^\s|;)]+)* +\+([^\s"'`)]*)""",
-    r"""\bprintf +\\?["']?([^"'%]*%[sd])""",
-    r"""\bstat +(?:-c *|--format[= ])\\?["']?(%\w)""",
 )
 
 
@@ -72,13 +67,3 @@ def _in_word(word: Word, following: Text | None, program: str, shell: bool) -> t
     if bare and program in _EXPECTS_FILES and (pattern := re.search(r"\*|^~(?=/)", text.raw)):
         return text.group(pattern), "a file name pattern" if pattern[0] == "*" else "the home directory"
     return None
-
-
-def stray_percents(value: Text, *, command: bool) -> Iterator[tuple[Text, bool]]:
-    """Each `%x` that was not meant as a specifier, and whether systemd has a specifier of that letter."""
-    formats = [match for form in _FORMATS for match in re.finditer(form, value.raw)] if command else []
-    meant = {offset for match in formats for offset in range(*match.span(1))}
-    for match in re.finditer(SPECIFIER, value.raw):
-        known = is_specifier(match[0][1])
-        if match[0] != "%%" and (not known or match.start() in meant):
-            yield value.group(match), known

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from cfgcheck.documents.unit import SPECIFIER
-from cfgcheck.documents.unit_directives import Directive
-from cfgcheck.documents.unit_name import UnitName
+from cfgcheck.documents.unit_name import SPECIFIER, UnitName
 from cfgcheck.syntax.ini import Setting, split_words
 from cfgcheck.text.mapped import Text
+
+if TYPE_CHECKING:
+    from cfgcheck.documents.unit_directives import Directive
 
 TRUE = ("1", "yes", "y", "true", "t", "on")
 FALSE = ("0", "no", "n", "false", "f", "off")
@@ -18,7 +19,7 @@ STREAMS = {
     "StandardInput": ("null", "tty", "tty-force", "tty-fail", "data", "socket"),
     "StandardOutput": ("inherit", "null", "tty", "journal", "kmsg", "journal+console", "kmsg+console", "socket"),
 }
-VALUE_SINCE = {"Type=exec": 240, "Type=notify-reload": 253, "file:": 236, "append:": 240, "truncate:": 248}
+_VALUE_SINCE = {"Type=exec": 240, "Type=notify-reload": 253, "file:": 236, "append:": 240, "truncate:": 248}
 
 _COUNT = r"\+?(?:0[xX][0-9a-fA-F]+|0[bBoO][0-7]+|[0-9]+)"
 _DECIMAL = r"\+?(?:[0-9]++(?:\.[0-9]++)?+|\.[0-9]++)"
@@ -32,6 +33,7 @@ _SIGNAL = (
 )
 _BYTE = r"0*(?:1?[0-9]{1,2}|2[0-4][0-9]|25[0-5])"
 _ABSOLUTE = r"(?!.*/\.\.(?:/|$))/.*"
+_IP = rf"(?:{_BYTE}(?:\.{_BYTE}){{3}}|[0-9a-fA-F]*:[0-9a-fA-F:.]+)"
 _PORT = r"0*(?:[1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5])"
 _WEEKDAY = r"(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?"
 _SHORTHANDS = r"minutely|hourly|daily|weekly|monthly|yearly|ann?ually|quarterly|(?:semi|bi)-?annually"
@@ -58,6 +60,9 @@ _FORMS = {
         "addresses, CIDR blocks, any, localhost, link-local or multicast",
         each_word=True,
     ),
+    "prefix": _Form(f"{_IP}(?:/[0-9]{{1,3}})?", "one address, with its prefix length, such as 192.0.2.5/24"),
+    "gateway": _Form(f"{_IP}|_dhcp4?|_ipv6ra", "one address, without a prefix length"),
+    "dhcp": _Form(f"(?i:{'|'.join(TRUE + FALSE)})|(?:ip)?v[46]|both|none", "yes, no, ipv4 or ipv6"),
     "mode": _Form(r"0*[0-7]{1,4}", "an octal mode such as 0750"),
     "time": _Form(rf"infinity|(?:{_DECIMAL} *+(?:{_TIME_UNIT})? *+)+", "a time span such as 30s, 5min or infinity"),
     "size": _Form(_SIZE, "a size such as 64K or 8M"),
@@ -88,22 +93,11 @@ class Refusal(NamedTuple):
     choices: tuple[str, ...] = ()
 
 
-def comment_in(value: Text) -> Text | None:
-    """What looks like a comment at the end of a value, where systemd knows none."""
-    if "#" not in value.raw:
-        return None
-    start = 0
-    for word in split_words(value):
-        start = value.raw.index(word.written.raw, start)
-        if start and word.written.raw.startswith("#"):
-            return value[start:]
-        start += len(word.written)
-    return None
-
-
-def without_comment(value: Text) -> Text:
-    comment = comment_in(value)
-    return value if comment is None else value[: -len(comment)].strip()
+def value_since(setting: Setting, directive: Directive) -> tuple[str, int]:
+    """The form of value, and the version that brought it; 0 where any that has the directive takes it."""
+    value = setting.value.raw
+    form = f"{value.partition(':')[0]}:" if directive.type == "stream" else f"{setting.key.raw}={value}"
+    return form, _VALUE_SINCE.get(form, 0)
 
 
 def refusals(setting: Setting, directive: Directive) -> Iterator[Refusal]:
@@ -117,7 +111,13 @@ def refusals(setting: Setting, directive: Directive) -> Iterator[Refusal]:
         parts = [setting.value]
     for part in parts:
         filled_in = (directive.specifiers or setting.section == "Install") and re.search(SPECIFIER, part.raw)
-        if part.known and not filled_in and (refusal := _refusal(part, setting.key.raw, directive, form)):
+        # Only coreos-cloudinit's own variables, such as $private_ipv4, can be left in a network file.
+        if (
+            part.known
+            and not filled_in
+            and not re.search(r"\$p\w+_ipv[46]", part.raw)
+            and (refusal := _refusal(part, setting.key.raw, directive, form))
+        ):
             yield refusal
 
 

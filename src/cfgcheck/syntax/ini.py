@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from enum import Enum, auto
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from cfgcheck.text.mapped import HOLE, Text, concat
 
@@ -22,25 +21,51 @@ class Setting(NamedTuple):
     continued: tuple[Text, ...] = ()
     """The further lines that backslashes joined to it, as they were written."""
 
+    @property
+    def comment(self) -> Text | None:
+        """What looks like a comment at the end of the value, where systemd knows none."""
+        start = 0
+        for word in split_words(self.value) if "#" in self.value.raw else ():
+            start = self.value.raw.index(word.written.raw, start)
+            if start and word.written.raw.startswith("#"):
+                return self.value[start:]
+            start += len(word.written)
+        return None
+
+    @property
+    def meant(self) -> Text:
+        """The value without that comment."""
+        comment = self.comment
+        return self.value if comment is None else self.value[: -len(comment)].strip()
+
+    @property
+    def words(self) -> list[Word]:
+        return split_words(self.meant)
+
+    @property
+    def cut_short(self) -> bool:
+        """White space follows its backslash, which therefore continues nothing."""
+        return _ends_in_backslash(self.value.raw)
+
 
 class Section(NamedTuple):
     name: Text
     header: Text
 
 
-class Flaw(Enum):
-    NO_ASSIGNMENT = auto()
-    OUTSIDE_SECTION = auto()
-    BAD_HEADER = auto()
-
-
 class Stray(NamedTuple):
     """A line that is neither a header nor a setting of some section."""
 
     line: Text
-    flaw: Flaw
+    flaw: Literal["no assignment", "outside any section", "bad header"]
     after: Setting | None
     """The setting directly above it, which it may have been meant to continue."""
+
+    @property
+    def continues(self) -> Setting | None:
+        """The setting that it was surely meant to be part of."""
+        above = self.after if self.flaw == "no assignment" else None
+        return above if above and (above.cut_short or above.key.raw.startswith("Exec")) else None
 
 
 class UnitFile(NamedTuple):
@@ -71,7 +96,7 @@ def read_unit(text: Text) -> UnitFile:
         key, value = line.partition("=")
         if line.raw.startswith("["):
             if not line.raw.endswith(("]", HOLE)):
-                strays.append(Stray(line, Flaw.BAD_HEADER, above))
+                strays.append(Stray(line, "bad header", above))
             sections.append(Section(line[1:].partition("]")[0], line))
             complete &= line.raw.endswith("]") and HOLE not in line.raw
             above = None
@@ -79,18 +104,18 @@ def read_unit(text: Text) -> UnitFile:
             complete = False
         elif not sections:
             if complete:
-                strays.append(Stray(line, Flaw.OUTSIDE_SECTION, None))
+                strays.append(Stray(line, "outside any section", None))
         elif value is None or not re.match(r"\w", key.raw):
             # After a value that ends in a hole, the hole may hold the backslash.
             if above is None or not above.value.raw.endswith(HOLE) or not re.match(r"[-\w]", line.raw):
-                strays.append(Stray(line, Flaw.NO_ASSIGNMENT, above))
+                strays.append(Stray(line, "no assignment", above))
         else:
             above = Setting(sections[-1].name.raw, key.strip(BLANKS), value.strip(BLANKS), continued)
             settings.append(above)
     return UnitFile(text, tuple(sections), tuple(settings), tuple(strays), complete)
 
 
-def ends_in_backslash(raw: str) -> bool:
+def _ends_in_backslash(raw: str) -> bool:
     return (len(raw) - len(raw.rstrip("\\"))) % 2 == 1
 
 
@@ -102,7 +127,7 @@ def _logical_lines(text: Text) -> Iterator[tuple[Text, tuple[Text, ...]]]:
         if line.raw.lstrip(BLANKS).startswith(("#", ";")):
             continue
         written.append(line)
-        if ends_in_backslash(line.raw):
+        if _ends_in_backslash(line.raw):
             parts += [line[:-1], line[-1:].becomes(" ")]
             continue
         if whole := concat([*parts, line]).strip(BLANKS):

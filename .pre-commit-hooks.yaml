@@ -1,0 +1,15 @@
+# cfgcheck knows its files by their content, so it is offered all of them. One process gets the whole list,
+# since files of one Terraform module would otherwise be reported once for each batch.
+- id: cfgcheck
+  name: cfgcheck
+  description: Lint cloud-config, systemd units and boot scripts, and the Terraform and CloudFormation around them
+  entry: cfgcheck lint
+  language: python
+  require_serial: true
+
+- id: cfgcheck-fix
+  name: cfgcheck --fix
+  description: Apply cfgcheck's safe fixes, and report what remains
+  entry: cfgcheck lint --fix
+  language: python
+  require_serial: true

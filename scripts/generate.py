@@ -1,0 +1,54 @@
+"""Write the files that are made from the code: the rule reference, the configuration's schema, the README's picture.
+
+.venv/bin/python scripts/generate.py
+"""
+
+import io
+import json
+import sys
+from contextlib import chdir
+from pathlib import Path
+
+from rich.console import Console
+from rich.terminal_theme import MONOKAI
+from rich.text import Text
+
+from cfgcheck.engine.config_model import json_schema
+from cfgcheck.engine.registry import shipped_rules
+from cfgcheck.engine.run import lint
+from cfgcheck.engine.settings import Settings
+from cfgcheck.report.reference import reference
+from cfgcheck.report.terminal import as_text, summary
+from cfgcheck.text.finding import Severity
+
+ROOT = Path(__file__).resolve().parents[1]
+EXAMPLE = "examples/master.yaml"
+COLUMNS = 120
+
+
+def picture() -> str:
+    """What `cfgcheck lint` prints on a terminal, by the functions that print it."""
+    with chdir(ROOT):
+        report = lint(Settings((EXAMPLE,)))
+    if report.errors:
+        sys.exit("\n".join(report.errors))
+    shown = report._replace(results=[each for each in report.results if each.severity >= Severity.WARNING])
+    hidden = [each for each in report.results if each.severity < Severity.WARNING]
+    console = Console(record=True, width=COLUMNS, file=io.StringIO(), force_terminal=True)
+    console.print(Text.from_ansi(f"$ cfgcheck lint {EXAMPLE}\n{as_text(shown, True)}{summary(shown, hidden)}"))
+    svg = console.export_svg(title="cfgcheck", theme=MONOKAI, unique_id="cfgcheck")
+    # Rich links to a web font. The picture stands alone, and each span is stretched to its width in any font.
+    start, end = svg.index("@font-face"), svg.index(".cfgcheck-matrix")
+    return (svg[:start] + svg[end:]).replace("Fira Code, monospace", "ui-monospace, Menlo, Consolas, monospace")
+
+
+FILES = {
+    "docs/rules.md": lambda: reference(shipped_rules().values()),
+    "schemas/cfgcheck.schema.json": lambda: json.dumps(json_schema(), indent=2) + "\n",
+    "docs/lint.svg": picture,
+}
+
+if __name__ == "__main__":
+    for name, make in FILES.items():
+        (ROOT / name).write_text(make(), "utf-8")
+        print(f"wrote {name}")

@@ -1,0 +1,78 @@
+"""Files and repositories that the tests of the command share."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from conftest import write
+
+ROOT = Path(__file__).parents[1]
+COMMAND = [sys.executable, "-m", "cfgcheck"]
+
+CLEAN = "#cloud-config\npackages:\n  - git\n"
+TYPO = "#cloud-config\npackage_updte: true\n"
+"""One warning, `unknown-key`."""
+DECIMAL = "#cloud-config\nwrite_files:\n  - path: /etc/motd\n    content: hello\n    permissions: 644\n"
+"""One finding with a safe fix."""
+
+MODULE = {
+    "main.tf": """\
+resource "aws_instance" "web" {
+  ami           = "ami-0123456789abcdef0"
+  instance_type = "t3.micro"
+  user_data     = templatefile("${path.module}/web.yaml.tftpl", { name = "web" })
+}
+""",
+    "web.yaml.tftpl": "#cloud-config\nhostname: ${name}\n",
+}
+
+
+def security_group(name, source):
+    return f"""\
+resource "aws_security_group" "{name}" {{
+  ingress {{
+    from_port   = 22
+    to_port     = 22
+    protocol    = "tcp"
+    cidr_blocks = [{source}]
+  }}
+}}
+"""
+
+
+def variable(default):
+    return f'variable "admins" {{\n  default = "{default}"\n}}\n'
+
+
+def own_rule(body, name="own_rule", imports=""):
+    """The source of a rule that runs `body` for each machine."""
+    return f"{imports}\nfrom cfgcheck.api import *\n\n@rule(Severity.ERROR)\ndef {name}(machine: Machine):\n    {body}\n    yield from ()\n"
+
+
+def environment(**more):
+    """Without the git settings of whoever runs the tests, which may be a hook."""
+    kept = {name: value for name, value in os.environ.items() if not name.startswith("GIT_") and name != "NO_COLOR"}
+    return {**kept, "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", **more}
+
+
+def git(folder, *arguments):
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "init.defaultBranch=main"]
+    done = subprocess.run(["git", *identity, *arguments], cwd=folder, env=environment(), capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+def commit(folder, files):
+    write(folder, files)
+    if not (folder / ".git").exists():
+        git(folder, "init", "-q")
+    git(folder, "add", "-A")
+    git(folder, "commit", "-q", "--allow-empty", "-m", "Change")
+    return folder
+
+
+def process(folder, *arguments, **options):
+    """The command in a process of its own."""
+    options = {"env": environment(), "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+    return subprocess.run([*COMMAND, *arguments], cwd=folder, timeout=60, **options)

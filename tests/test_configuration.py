@@ -1,0 +1,239 @@
+"""Configuration files, files of variables, and suppression comments."""
+
+import json
+
+import pytest
+from jsonschema import Draft202012Validator
+from scratch import CLEAN, DECIMAL, MODULE, ROOT, TYPO, commit, own_rule, security_group, variable
+
+from cfgcheck.engine.config_model import json_schema
+
+IGNORE = 'ignore = ["unknown-key"]\n'
+
+
+@pytest.mark.parametrize(
+    "files",
+    [{"cfgcheck.toml": IGNORE}, {".cfgcheck.toml": "\ufeff" + IGNORE, "cfgcheck.toml": ""}, {"pyproject.toml": f"[tool.cfgcheck]\n{IGNORE}"}],
+)  # fmt: skip
+def test_each_name(lint, files):
+    assert lint({"a.yaml": TYPO, **files}).shown == []
+    assert lint({"a.yaml": TYPO, **files}, "--isolated").shown == ["unknown-key"]
+
+
+@pytest.mark.parametrize("text", ["[broken", '[project]\ndependencies = ["cfgcheck"]\n'])
+def test_a_pyproject_for_other_tools_is_passed_over(lint, text):
+    assert lint({"a.yaml": TYPO, "pyproject.toml": text}).shown == ["unknown-key"]
+
+
+def test_where_the_file_is_looked_for(command, tmp_path):
+    repository = commit(tmp_path / "repository", {"cfgcheck.toml": IGNORE, "a/b/c.yaml": TYPO, "a/b/cfgcheck.toml": ""})
+    assert command({}, "lint", folder=repository / "a").status == 0
+    assert command({}, "lint", "a/b/c.yaml", folder=repository).status == 0
+    assert command({}, "lint", folder=repository / "a/b").status == 1
+    assert command({}, "lint", "repository", folder=tmp_path).status == 0
+    assert command({}, "lint", folder=commit(repository / "nested", {"a.yaml": TYPO})).status == 1
+
+
+def test_a_named_file(lint):
+    files = {"a.yaml": TYPO, "old/a.yaml": TYPO, "ci/lint.toml": 'exclude = ["old/"]'}
+    assert list(lint(files, "--config", "ci/lint.toml").files) == ["a.yaml"]
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("# ignor\n\nignor = []", "cfgcheck.toml:3: `ignor` is not a setting; did you mean `ignore`?"),
+        ("fail_on = 'error'", "did you mean `fail-on`?"),
+        ("ignore = [\n'schema',\n'unknwon-key']", ":3: no rule or topic is called `unknwon-key`; did you mean `unknown-key`?"),
+        ("[severity]\nsytemd = 'info'", ":2: no rule or topic is called `sytemd`; did you mean `systemd`?"),
+        ("[severity]\nsystemd = 'eror'", ":2: `severity.systemd` cannot be `eror`; did you mean `error`?"),
+        ("[[overrides]]\npaths = ['a']\n[[overrides]]\npath = ['b']", ":4: `overrides.path` is not a setting; did you mean `paths`?"),
+        ("[[overrides]]\npaths = ['a']\nignore = ['nothing']", ":3: no rule or topic is called `nothing`"),
+        ("[[overrides]]\nignore = []", "`overrides.paths` is missing"),
+        ("select = 'schema'", ":1: `select` must be a list"),
+        ("select = [1]", "each of `select` must be a string"),
+        ("shellcheck = 'yes'", "must be true or false"),
+        ("[targets]\ncloud-init = 22.10", ":2: `targets.cloud-init` must be a string in quotes"),
+        ("[targets]\ncloudinit = '22.4'", "did you mean `cloud-init`?"),
+        ("trusted-cidrs = ['office']", "`office` is not an address block"),
+        ("exclude = ['a\\']", "is not a .gitignore pattern"),
+        ("var-files = ['../values.env']", ":1: `../values.env` lies outside the repository"),
+        ("var-files = ['gone.env']", "gone.env: no such file"),
+        ("baseline = 'gone.json'", "--write-baseline gone.json` makes one"),
+        ("rules = ['own.py']", "`rules` is not a setting"),
+        ("a = 1\nb = = 2", "not valid TOML: Invalid value (at line 2"),
+    ],
+)  # fmt: skip
+def test_a_mistake_stops_the_run(command, text, said):
+    run = command({"cfgcheck.toml": text}, "lint")
+    assert (run.status, run.out, run.err.count("\n")) == (2, "", 1)
+    assert said in run.err
+
+
+def test_flags_outrank_the_file(command):
+    def status(text, *flags):
+        return command({"a.yaml": TYPO, "cfgcheck.toml": text}, "lint", *flags).status
+
+    assert (status("select = ['systemd']"), status("select = ['systemd']", "--select", "schema")) == (0, 1)
+    assert (status(IGNORE, "--select", "unknown-key"), status(IGNORE, "--ignore", "systemd")) == (1, 0)
+    assert (status("fail-on = 'error'"), status("fail-on = 'error'", "--fail-on", "warning")) == (0, 1)
+    assert command({"a.yaml": TYPO, "cfgcheck.toml": "min-severity = 'error'"}, "lint").out == ""
+
+
+def test_severities_and_overrides(lint):
+    text = """
+        severity = {schema = "info", unknown-key = "error"}
+        [[overrides]]
+        paths = ["dev/", "*.test.yaml"]
+        severity = {schema = "info"}
+        [[overrides]]
+        paths = ["dev/old/**"]
+        ignore = ["schema"]
+    """
+    run = lint(
+        {"cfgcheck.toml": text} | dict.fromkeys(["a.yaml", "dev/a.yaml", "x/a.test.yaml", "dev/old/a.yaml"], TYPO)
+    )
+    found = {each["path"]: each["severity"] for each in run.of("unknown-key")}
+    assert found == {"a.yaml": "error", "dev/a.yaml": "info", "x/a.test.yaml": "info"}
+
+
+def test_an_excluded_file_is_left_out_however_it_is_reached(lint):
+    files = {**MODULE, "web.yaml.tftpl": TYPO, "vendor/a.yaml": TYPO, "a.yaml": CLEAN}
+    files["cfgcheck.toml"] = 'exclude = ["./vendor", "*.tftpl"]'
+    for paths in ([], [*files]):
+        run = lint(files, *paths)
+        assert (run.of("unknown-key"), list(run.files)) == ([], ["a.yaml", "main.tf"])
+
+
+def test_trusted_blocks(lint):
+    files = {"main.tf": security_group("ssh", '"128.0.0.0/2"')}
+    assert lint(files).of("ssh-open-to-world")
+    assert not lint({**files, "cfgcheck.toml": 'trusted-cidrs = ["128.0.0.0/1"]'}).of("ssh-open-to-world")
+
+
+def test_shellcheck_must_be_there_when_it_is_asked_for(command, monkeypatch):
+    monkeypatch.setattr("cfgcheck.machine.shellcheck.find_shellcheck", lambda: None)
+    run = command({"a.yaml": CLEAN}, "lint", "--shellcheck")
+    assert (run.status, "not installed" in run.err) == (2, True)
+
+
+def test_what_rules_are_given(lint, monkeypatch):
+    monkeypatch.setattr("cfgcheck.machine.shellcheck.find_shellcheck", lambda: "shellcheck")
+    rule = own_rule("g = machine.given; yield Finding(machine.instance.at, repr([*g.variables.values(), *g.targets.values(), g.shellcheck]))")  # fmt: skip
+    text = """
+        shellcheck = true
+        variables = {a = 1, b = true}
+        targets = {systemd = "252", distro = "debian"}
+        [[overrides]]
+        paths = ["edge/"]
+        variables = {a = "x"}
+        targets = {distro = "flatcar"}
+    """
+    files = {"own.py": rule, "cfgcheck.toml": text, "a.yaml": CLEAN, "edge/a.yaml": CLEAN}
+    flags = ("--rules", "own.py", "--select", "own-rule")
+    assert [each["message"] for each in lint(files, *flags, "--target", "systemd=255").findings] == [
+        "['1', 'true', '255', 'debian', True]",
+        "['x', 'true', '255', 'flatcar', True]",
+    ]
+    assert lint(files, *flags, "--isolated").findings[0]["message"] == "[False]"
+    assert lint(files, *flags, "--isolated", "--shellcheck").findings[0]["message"] == "[True]"
+
+
+def test_the_schema_is_current_and_takes_the_documented_example():
+    import tomllib
+
+    schema = json.loads((ROOT / "schemas/cfgcheck.schema.json").read_text())
+    assert schema == json_schema(), "run scripts/generate.py"
+    example = tomllib.loads((ROOT / "docs/configuration.md").read_text().split("```toml\n")[1].split("```")[0])
+    assert set(example) == set(schema["properties"])
+    Draft202012Validator(schema).validate(example)
+    assert not Draft202012Validator(schema).is_valid({"ignor": []})
+
+
+def test_the_documented_example_works(lint):
+    example = (ROOT / "docs/configuration.md").read_text().split("```toml\n")[1].split("```")[0]
+    assert lint({"cfgcheck.toml": example, "a.yaml": TYPO, "prod.tfvars": ""}, "--no-baseline").of("unknown-key")
+
+
+HOLED = "#cloud-config\n${key}: true\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("v.tfvars", 'other = [1, {a = "b"}]\nkey = "package\\u005fupdte"\n'),
+        ("v.json", '{"key": "package_updte"}'),
+        ("v.json", '[{"ParameterKey": "key", "ParameterValue": "package_updte"}]'),
+        ("v.yaml", "key: package_updte\n"),
+        (".env", "# values\r\nexport key='package_updte' # why\r\n"),
+        ("values", "key=package_updte"),
+    ],
+)
+def test_a_file_of_variables_fills_holes(lint, name, text):
+    files = {"user-data.tpl": HOLED, f"values/{name}": text}
+    assert lint(files, "user-data.tpl").shown == []
+    assert lint(files, "user-data.tpl", "--var-file", f"values/{name}").covered("unknown-key") == ["${key}"]
+    assert lint(files, "user-data.tpl", "--var-file", f"values/{name}", "--var", "key=package_update").shown == []
+
+
+def test_nested_values_have_dotted_names(lint):
+    files = {"user-data.j2": "#cloud-config\n{{ site.key }}: true\n", "v.yml": "site:\n  key: package_updte\n"}
+    assert lint(files, "--var-file", "v.yml").shown == ["unknown-key"]
+
+
+@pytest.mark.parametrize(("name", "text"), [("v.tfvars", 'admins = "0.0.0.0/0"'), ("v.env", "admins=0.0.0.0/0")])
+def test_a_file_of_variables_outranks_the_configuration(lint, name, text):
+    files = {"main.tf": security_group("ssh", "var.admins"), "variables.tf": variable("0.0.0.0/0"), f"v/{name}": text}
+    files["cfgcheck.toml"] = 'variables = {admins = "10.0.0.0/8"}'
+    assert not lint(files).of("ssh-open-to-world")
+    assert lint(files, "--var-file", f"v/{name}").of("ssh-open-to-world")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "said"),
+    [("gone.env", None, "gone.env: no such file"), ("v.env", "a=1\nsecret\n", "v.env:2: expected NAME=VALUE"), ("v.json", '{\n"a": }', "v.json:2: "), ("v.yaml", "- a\n", "v.yaml:1: expected a mapping"), ("v.tfvars", "a = 1\nb = = 2", "v.tfvars:2: ")],
+)  # fmt: skip
+def test_a_bad_file_of_variables_stops_the_run(command, name, text, said):
+    run = command({name: text} if text else {}, "lint", "--var-file", name)
+    assert (run.status, said in run.err) == (2, True)
+
+
+UNIT = "[Unit]\n{}\nDescriptoin=web\n[Service]\nExecStart=/bin/true\n"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a.yaml": "#cloud-config\npackage_updte: true  # cfgcheck: ignore[unknown-key] ours\n"},
+        {"a.yaml": "#cloud-config\n# cfgcheck: ignore[schema]\n# more words\npackage_updte: true\n"},
+        {"a.yaml": "#cloud-config\r\n# cfgcheck: ignore[unknown-key]\r\nusers:\r\n  - name: a\r\n    shel: /bin/sh\r\n"},
+        {"a.yaml": TYPO + "# cfgcheck: ignore-file[unknown-key]\n"},
+        {"a.service": UNIT.format("; cfgcheck: ignore[systemd]")},
+        {"main.tf": "// cfgcheck: ignore[ssh-open-to-world] a bastion\n" + security_group("ssh", '"0.0.0.0/0"')},
+        {"main.tf": security_group("ssh", '"0.0.0.0/0" /* cfgcheck: ignore[ssh-open-to-world] */')},
+        {"a.json": json.dumps({"Resources": {"Web": {"Type": "AWS::EC2::Instance", "Metadata": {"cfgcheck": {"ignore": ["unknown-key"]}}, "Properties": {"UserData": {"Fn::Base64": TYPO}}}}}, indent=1)},
+        {"a.json": json.dumps({"Resources": {"Web": {"Type": "AWS::EC2::Instance", "Properties": {"UserData": {"Fn::Base64": {"Fn::Join": ["", ["#cloud-config\n", "# cfgcheck: ignore[unknown-key]\n", "package_updte: true\n"]]}}}}}}, indent=1)},
+    ],
+)  # fmt: skip
+def test_a_suppression_hides_its_finding(lint, files):
+    assert lint(files).shown == []
+    assert len(lint({name: text.replace("cfgcheck", "other") for name, text in files.items()}).shown) == 1
+
+
+def test_a_suppression_reaches_no_further(lint):
+    run = lint("#cloud-config\n# cfgcheck: ignore[unknown-key]\npackage_updte: true\npackage_upgrde: true\n")
+    assert run.covered("unknown-key") == ["package_upgrde"]
+
+
+@pytest.mark.parametrize(
+    ("comment", "covered", "said"),
+    [("ignore[unknown-key, syntax-error]", "syntax-error", "no `syntax-error` finding here"), ("ignore[unknwon-key]", "unknwon-key", "did you mean `unknown-key`?"), ("ignore", "ignore", "names no rule"), ("ignore[]", "ignore", "names no rule")],
+)  # fmt: skip
+def test_a_suppression_that_hides_nothing_is_reported(lint, comment, covered, said):
+    run = lint(f"#cloud-config\npackage_updte: true  # cfgcheck: {comment}\n")
+    assert run.covered("unused-suppression") == [covered]
+    assert said in run.of("unused-suppression")[0]["message"]
+
+
+def test_a_suppression_is_not_judged_where_its_rule_did_not_run(lint):
+    assert lint(DECIMAL + "# cfgcheck: ignore[unknown-key]\n", "--select", "input").findings == []

@@ -3,7 +3,7 @@
     python benchmarks/flag_table.py RELEASES
 
 RELEASES holds a folder for each release, such as 1.31.4/bin/kubelet. `--help` hides deprecated flags, so each flag that
-the newest help lacks is tried. A second, made-up flag follows it, so no program gets further than reading its arguments.
+the newest help lacks is tried. A second, made-up flag follows it, so no program gets past reading its arguments.
 """
 
 import json

@@ -26,7 +26,7 @@ def docker_api_exposed(stack: Stack) -> Iterator[Finding]:
     for machine in stack.machines:
         for each in stack.unchained(machine, "docker"):
             if each.authenticated is False and not each.loopback:
-                message = f"{each.owner} opens Docker's API on port {each.port} with no authentication: root for whoever reaches it"
+                message = f"{each.owner} opens Docker's API on port {each.port} with no log-in: root for any client"
                 severity = Severity.WARNING if machine.instance.groups or not each.everywhere else None
                 yield Finding(
                     each.at, message, "use the Unix socket, SSH, or --tlsverify with client certificates", severity

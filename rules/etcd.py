@@ -53,8 +53,8 @@ def etcd_name_not_in_cluster(machine: Machine) -> Iterator[Finding]:
 def etcd_url_mismatch(machine: Machine) -> Iterator[Finding]:
     """The URL that etcd advertises is not the one that its cluster lists for it, or not one that it serves.
 
-    etcd exits where `initial-advertise-peer-urls` and its entry in `initial-cluster` differ. Host names are not compared,
-    since they may resolve to one address.
+    etcd exits where `initial-advertise-peer-urls` and its entry in `initial-cluster` differ. Host names are not
+    compared, since they may resolve to one address.
 
     Bad (etcd.service):
         [Service]
@@ -149,8 +149,8 @@ def _refused_by_release(machine: Machine, command: Command) -> Iterator[Finding]
 def etcd_insecure_listener(stack: Stack) -> Iterator[Finding]:
     """etcd serves plain HTTP beyond the machine itself.
 
-    Whoever reaches the port reads and writes every key, and with them a Kubernetes cluster's secrets. On every interface
-    or a public address this is a warning; on one other address it is info.
+    Whoever reaches the port reads and writes every key, and with them a Kubernetes cluster's secrets. On every
+    interface or a public address this is a warning; on one other address it is info.
 
     Bad (etcd.service):
         [Service]
@@ -203,7 +203,7 @@ def etcd_client_auth_off(machine: Machine) -> Iterator[Finding]:
         if not secure or (auth and auth.truth is not False) or machine.mentions(r"\bauth enable"):
             continue
         if not authority:
-            message = f"etcd asks no client for a certificate: whoever reaches port {secure[0].port} reads and writes every key"
+            message = f"etcd asks no client for a certificate: whoever reaches port {secure[0].port} has every key"
             yield Finding((auth or secure[0]).at, message, "set client-cert-auth and trusted-ca-file")
         elif not release or release.number < (3, 4):
             which = f"etcd {release}" if release else "etcd before 3.4"

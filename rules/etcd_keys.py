@@ -96,7 +96,7 @@ def etcd_key_mismatch(stack: Stack) -> Iterator[Finding]:
 def invalid_flannel_config(machine: Machine) -> Iterator[Finding]:
     """The network that is stored in etcd for flannel is not a JSON object, so flanneld never comes up.
 
-    The usual cause is quoting: a shell or systemd takes the double quotes away, or a backslash stays inside single ones.
+    The usual cause is quoting: a shell or systemd takes the double quotes away, or a backslash stays in single ones.
 
     Bad (user-data):
         #!/bin/sh -e

@@ -18,7 +18,8 @@ def _served_secret(machine: Machine) -> tuple[Text, str] | None:
     """Where the image or the account may yet require tokens, only a private key or a cloud credential counts."""
     instance = machine.instance
     for secret in machine.secrets if instance.payloads else ():
-        if (secret.grave or instance.tokens_optional) and instance.is_told(secret.value):
+        counts = secret.grave or secret.what == "a private key" or instance.tokens_optional
+        if counts and instance.is_told(secret.value):
             return secret.value, secret.what
     return None
 

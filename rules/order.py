@@ -53,17 +53,18 @@ def owner_not_yet_created(machine: Machine) -> Iterator[Finding]:
             defer: true
     """
     early = [each for each in machine.unfollowed if each.when.stage in _EARLY]
+    owned: dict[str, list[tuple[Text, File]]] = {}
     for file in _declared(machine) if not early else ():
-        for name in (name for name in file.owner.split(":") if name.known) if file.owner else ():
-            makers, default = _makers(machine, name.raw, file), _is_default_user(name.raw, file)
-            if makers or default:
-                message = f"{name} does not exist yet when {file.path} is written; write_files fails, and skips the files after it"
-                hint = (
-                    _DEFER if file.when.stage is Stage.WRITE_FILES else "chown it in runcmd, after the account is made"
-                )
-                related = [(at, "made later, here") for at in makers[:1]]
-                yield Finding(name, message, hint, Severity.WARNING if default else None, related)
-                break
+        names = [name for name in file.owner.split(":") if name.known] if file.owner else []
+        late = [name for name in names if _makers(machine, name.raw, file) or _is_default_user(name.raw, file)]
+        if late:
+            owned.setdefault(late[0].raw, []).append((late[0], file))
+    for (name, file), *others in owned.values():
+        message = f"{name} does not exist yet when {file.path} is written; write_files fails and skips the rest"
+        hint = _DEFER if file.when.stage is Stage.WRITE_FILES else "chown it in runcmd, after the account is made"
+        related = [(at, "made later, here") for at in _makers(machine, name.raw, file)[:1]]
+        related += [(at, f"{other.path} too") for at, other in others]
+        yield Finding(name, message, hint, Severity.WARNING if _is_default_user(name.raw, file) else None, related)
 
 
 @rule(Severity.WARNING)

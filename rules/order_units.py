@@ -28,8 +28,8 @@ def unit_never_started(machine: Machine) -> Iterator[Finding]:
     """A unit is written to run at boot, and nothing starts it.
 
     `[Install]` does nothing until the unit is enabled, and enabling a unit during the first boot does not start it.
-    A unit that anything else mentions, or that an unreadable script may start, is left alone. One that is enabled and so
-    starts at the next boot is info, unless it is a long-running service.
+    A unit that anything else mentions, or that an unreadable script may start, is left alone. One that is enabled and
+    so starts at the next boot is info, unless it is a long-running service.
 
     Bad (user-data):
         #cloud-config
@@ -121,8 +121,8 @@ def _too_late(machine: Machine, unit: Unit, start: UnitAction) -> Iterator[tuple
 def unit_starts_too_early(machine: Machine) -> Iterator[Finding]:
     """A unit starts before its program, its environment file or its user is there.
 
-    Either a script starts it and makes those afterwards, or another unit fetches its program and nothing orders the two.
-    A unit that restarts by itself, or is started again later, is left alone.
+    Either a script starts it and makes those afterwards, or another unit fetches its program and nothing orders the
+    two. A unit that restarts by itself, or is started again later, is left alone.
 
     Bad (user-data):
         #!/bin/sh -e
@@ -191,9 +191,9 @@ def cloud_init_deadlock(machine: Machine) -> Iterator[Finding]:
         ):
             yield Finding(command.at, "cloud-init is running this command, so the wait never ends", "remove it")
     for action in machine.unit_actions if machine.units else ():
-        command = action.command
-        waits = command and command.awaited_by_cloud_init and not command.flag("no-block") and command.at not in bounded
+        call = action.command
+        waits = call and call.awaited_by_cloud_init and not call.flag("no-block") and call.at not in bounded
         if waits and action.verb == "start" and (chain := machine.order.chain(action.name, "cloud-final.service")):
-            message = f"this waits for {action.name}, which waits for cloud-final.service, which is running this: the boot hangs"
+            message = f"the boot hangs: this waits for {action.name}, which waits for cloud-final, which runs this"
             related = [(wait.at, f"{wait.unit} waits for {wait.after}") for wait in chain if wait.at]
             yield Finding(action.at, message, "add --no-block", related=related)

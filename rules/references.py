@@ -108,7 +108,8 @@ def missing_file(machine: Machine) -> Iterator[Finding]:
     for each in _absent(machine) if by_name else ():
         file = by_name.get(posixpath.basename(each.location))
         if file and each.flag and not (machine.complete_before(each.command) and _mistyped(machine, each)):
-            message = f"--{each.flag} reads {each.location}, which nothing here makes; {file.name} is written to {posixpath.dirname(file.location)}"
+            folder = posixpath.dirname(file.location)
+            message = f"--{each.flag} reads {each.location}, which nothing here makes; {file.name} goes to {folder}"
             yield Finding(each.at, message, "use one directory in both places", related=[(file.path, "written here")])
 
 

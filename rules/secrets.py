@@ -101,9 +101,9 @@ def hardcoded_secret(machine: Machine) -> Iterator[Finding]:
     """A private key, a token or a password is written out.
 
     Any process on the machine can fetch its user-data, and so can anyone who may describe the instance or read the
-    repository. Secrets are known by their format or by what they are given to, never by entropy: a hash, a public key, a
-    path and a reference are none. A credential for a cloud or code-hosting account is an error. A stand-in, a password
-    that everyone knows and one that must be changed at the first log-in are info.
+    repository. Secrets are known by their format or by what they are given to, never by entropy: a hash, a public key,
+    a path and a reference are none. A credential for a cloud or code-hosting account is an error. A stand-in, a
+    password that everyone knows and one that must be changed at the first log-in are info.
 
     Bad (user-data):
         #!/bin/sh -e
@@ -139,14 +139,14 @@ def world_readable_secret(machine: Machine) -> Iterator[Finding]:
         write_files:
           - path: /etc/shop/db.env
             permissions: "0644"
-            content: DB_PASSWORD=${DB_PASSWORD}
+            content: DB_PASSWORD=${db_password}
 
     Good (user-data):
         #cloud-config
         write_files:
           - path: /etc/shop/db.env
             permissions: "0600"
-            content: DB_PASSWORD=${DB_PASSWORD}
+            content: DB_PASSWORD=${db_password}
     """
     keys = {each.file for each in machine.private_keys} if machine.secret_values else set()
     held = {each.file: each for each in reversed(machine.secret_values) if each.file and not each.weak}
@@ -178,8 +178,9 @@ def secret_traced(machine: Machine) -> Iterator[Finding]:
         command, shown = secret.command, str(secret.value)
         tracing = command.context.tracing if command and command.awaited_by_cloud_init else None
         # A token for the metadata service is of use only on the machine itself, where anyone can get one.
-        if command and tracing and tracing not in reported and not secret.value.known and "api/token" not in shown:
-            if any(shown in str(text) for text in (*command.argv, *(value for _, value in command.assignments))):
-                reported.add(tracing)
-                message = f"tracing is on, so {secret.what} is printed to the boot log"
-                yield Finding(secret.value, message, "put `set +x` before it", related=[(tracing, "turned on here")])
+        if not (command and tracing) or tracing in reported or secret.value.known or "api/token" in shown:
+            continue
+        if any(shown in str(text) for text in (*command.argv, *(value for _, value in command.assignments))):
+            reported.add(tracing)
+            message = f"tracing is on, so {secret.what} is printed to the boot log"
+            yield Finding(secret.value, message, "put `set +x` before it", related=[(tracing, "turned on here")])

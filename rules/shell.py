@@ -193,7 +193,8 @@ def interactive_shell_in_script(machine: Machine) -> Iterator[Finding]:
         if bare and following and command.stdin is None and not command.flag("c"):
             user = str(command.value("u") or next(iter(names), "root"))
             harmless = command.when.stage is not Stage.PROVISIONERS and (user == "root" or command.program == "newgrp")
-            message = f"this starts a shell with nothing to run; the lines after it do not run {'in it' if harmless else f'as {user}'}"
+            how = "in it" if harmless else f"as {user}"
+            message = f"this starts a shell with nothing to run; the lines after it do not run {how}"
             hint = (
                 "remove it: the script runs as root"
                 if harmless
@@ -243,7 +244,8 @@ def script_ends_early(machine: Machine) -> Iterator[Finding]:
                 if command.program == "exit"
                 else "move it to the end, or use power_state"
             )
-            message = f"`{command.at}` ends the script, so what follows {'never runs' if command.program == 'exit' else 'may be cut off'}"
+            fate = "never runs" if command.program == "exit" else "may be cut off"
+            message = f"`{command.at}` ends the script, so what follows {fate}"
             yield Finding(command.at, message, hint, related=[(lost[0].at, "the next command")])
 
 

@@ -1,7 +1,6 @@
 """Terraform modules: where user-data goes, what fills it in, the faults of the seam, and bad input."""
 
 import json
-import os
 
 import pytest
 
@@ -260,9 +259,9 @@ def test_files_outside_are_never_read(command, tmp_path, use, repository):
     (inside / (".git" if repository else "empty")).mkdir(parents=True)
     (outside / "a.yaml").write_text("#cloud-config\nunseen: (\n")
     (outside / "unseen.tf").write_text('output "text" {\nvalue = "#cloud-config\\nunseen: 1"\n}')
-    os.symlink(outside / "a.yaml", inside / "link.yaml")
-    os.symlink(outside / "unseen.tf", inside / "link.tf")
-    os.symlink(outside, inside / "linked")
+    (inside / "link.yaml").symlink_to(outside / "a.yaml")
+    (inside / "link.tf").symlink_to(outside / "unseen.tf")
+    (inside / "linked").symlink_to(outside)
     for argv in (("lint", "--format", "json", "--min-severity", "info", "-v"), ("render", "-v", ".")):
         result = command({"main.tf": use.replace("ABSOLUTE", str(outside))}, *argv, folder=inside)
         assert result.status == 0

@@ -18,7 +18,7 @@ def key(value):
 
 
 def user(setting):
-    return f"users:\n  - default\n  - name: ops\n    {setting}"
+    return f"users:\n  - default\n  - name: ops\n    {setting}\n    lock_passwd: false"
 
 
 def file(encoding, content, path="/opt/a.sh"):

@@ -70,8 +70,8 @@ def _copy(boot: Boot, command: Command) -> None:
         return
     target = absolute(folder, command.context) if folder else sources.pop()
     existing = boot.disk.get(location_of(target))
-    into = folder or len(sources) > 1 or (existing and existing.directory)
-    into = into or re.search(r"/\.?$|/s?bin$|/systemd/system$|\.d$|^/(?:etc|opt|tmp|root)$", target.raw)
+    usual = re.search(r"/\.?$|/s?bin$|/systemd/system$|\.d$|^/(?:etc|opt|tmp|root)$", target.raw)
+    into = folder or len(sources) > 1 or (existing and existing.directory) or usual
     for source in sources:
         originals: list[File | None] = (
             [*boot.disk.matching(source)] if source.known or boot.disk.holds(location_of(source)) else []

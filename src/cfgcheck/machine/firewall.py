@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 from cfgcheck.machine.command import Command
@@ -116,7 +117,7 @@ def _ufw(commands: Sequence[Command], port: int) -> Command | None:
 def _ufw_rule(command: Command, words: list[str], port: int) -> Iterator[_Rule]:
     if len(words) < 2 or words[0] not in ("allow", "limit", *_DENIALS) or "out" in words or "udp" in words:
         return
-    after = dict(zip(words, words[1:], strict=False))
+    after = dict(pairwise(words))
     simple = not {"from", "to", "on"} & set(words)
     ports = words[-1] if simple else after.get("port") or after.get("app")
     allows, for_all = words[0] not in _DENIALS, after.get("from", "any") == "any" and "on" not in words
@@ -168,7 +169,7 @@ def _iptables_rule(command: Command, after: dict[str, str], port: int) -> Iterat
 def _firewalld(commands: Sequence[Command], port: int) -> Command | None:
     """Its default zone admits port 22 from the start."""
     closer = commands[0] if commands and port != 22 else None
-    for command, flag in ((command, flag) for command in commands for flag in command.flags):
+    for command, flag in ((each, flag) for each in commands for flag in each.flags):
         value = flag.value.raw if flag.value else ""
         if (
             flag.name in ("add-rich-rule", "add-source", "direct", "new-service", "service")

@@ -19,7 +19,7 @@ from cfgcheck.machine.streams import absolute
 from cfgcheck.schemas import table
 from cfgcheck.syntax.shell import parse_shell
 from cfgcheck.text import limits
-from cfgcheck.text.finding import Finding
+from cfgcheck.text.finding import Finding, Severity
 from cfgcheck.text.mapped import HOLE, LimitExceeded, ParseError, Text, join, substitute
 
 _MOST_RUNS = 3
@@ -56,12 +56,7 @@ def run_script(
         return
     program = boot.programs[text]
     for marker in program.unclosed:
-        message = f"no line is exactly `{marker.raw.strip(chr(34) + chr(39))}`, so the here-document swallows the rest of the script"
-        if text.raw.rstrip().rpartition("\n")[2].strip() == marker.raw.strip("\"'") or HOLE not in text.raw[-3:]:
-            boot.reading.fault(
-                "unclosed-here-document",
-                Finding(marker, message, "end it with that word alone on a line, not indented"),
-            )
+        _unclosed(boot, text, marker)
     inherited: list[Use] = []
     script = Script(text, shell, label, context.homeless, context.script, program.bashisms, inherited)
     boot.scripts.append(script)
@@ -226,3 +221,15 @@ def _is_opaque(command: Command) -> bool:
     if HOLE in command.program or re.fullmatch(table("programs")["opaque"], command.program) or word.endswith(".sh"):
         return True
     return "/" in word and not re.fullmatch(_SYSTEM_PATH, word) and command.program not in table("programs")["programs"]
+
+
+def _unclosed(boot: Boot, script: Text, marker: Text) -> None:
+    word = marker.raw.strip("\"'\\")
+    # Shells end a here-document at the end of the script, which harms only if it was meant to end before.
+    meant = re.search(
+        rf"(?m)^[ \t]*+{re.escape(word)}\b|\s{re.escape(word)}[ \t]*+$", script.raw.partition(marker.raw)[2]
+    )
+    if meant or HOLE not in script.raw[-3:]:
+        message = f"no line is exactly `{word}`, so the here-document takes in the rest of the script"
+        hint = "end it with that word alone on a line, not indented"
+        boot.reading.fault("unclosed-here-document", Finding(marker, message, hint, None if meant else Severity.INFO))

@@ -26,7 +26,7 @@ from cfgcheck.machine.facts import (
     User,
 )
 from cfgcheck.machine.unit import Unit
-from cfgcheck.syntax.nodes import Node
+from cfgcheck.syntax.nodes import Node, get
 from cfgcheck.text.finding import Fault, Finding
 from cfgcheck.text.mapped import Text
 from cfgcheck.text.reading import Given
@@ -86,9 +86,10 @@ class Machine:
     @property
     def by_cloud_init(self) -> bool:
         """Its cloud-config is read by cloud-init, not by coreos-cloudinit."""
-        return (
-            self.config is not None and "coreos" not in self.config.by_key and self.distro not in ("coreos", "flatcar")
+        is_coreos = self.distro in ("coreos", "flatcar") or any(
+            each.name == "coreos" for each in entries_of(self.config)
         )
+        return self.config is not None and not is_coreos
 
     def mentions(self, pattern: str) -> int:
         """How often a regular expression matches in all that the machine is told, comments and decoded files too."""

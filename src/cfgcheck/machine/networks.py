@@ -24,7 +24,7 @@ _FLAGS = {
 }
 _PROGRAMS = "kubelet kube-apiserver kube-controller-manager kube-proxy kubeadm k3s rke2 dockerd".split()
 # kubeadm's, the kubelet's and kube-proxy's files; those of k3s and Docker use the flags' names.
-_KEYS = {
+_KEYS: dict[tuple[str, ...], str] = {
     ("networking", "podSubnet"): POD,
     ("networking", "serviceSubnet"): SERVICE,
     ("localAPIEndpoint", "advertiseAddress"): HOST,

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from cfgcheck.machine.command import Command
+from cfgcheck.syntax.nodes import get
 from cfgcheck.text.mapped import Text
 
 if TYPE_CHECKING:
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 
 _NUMBER = r"v?(\d)\.(\d{1,3})\b"
 _MENTIONS = {
-    "etcd": rf"(?:/etcd/releases/download/|\betcd-(?=v)|/etcd(?:-amd64)?:|\betcd(?:-server)?=|ETCD_IMAGE_TAG=){_NUMBER}",
+    "etcd": rf"(?:/etcd/\w+/download/|\betcd-(?=v)|/etcd(?:-amd64)?:|\betcd(?:-server)?=|ETCD_IMAGE_TAG=){_NUMBER}",
     "kubernetes": (
         r"(?:(?:kubernetes-release|dl\.k8s\.io)/(?:release/)?|pkgs\.k8s\.io/core:/stable:/|/kubernetes/releases/download/"
         r"|\b(?:hyperkube|kubelet|kube-(?:apiserver|controller-manager|scheduler|proxy))(?:-amd64)?[:=-]"
@@ -62,5 +63,4 @@ def _fetched(machine: Machine) -> Iterator[Text]:
         yield from (setting.value for setting in unit.settings("Service", "Environment"))
     yield from (file.url for file in machine.files if file.url)
     yield from (file.content for file in machine.files if file.content and file.name.endswith((".list", ".repo")))
-    if machine.config:
-        yield from (entry.value.written for key in ("apt", "yum_repos") if (entry := machine.config.by_key.get(key)))
+    yield from (node.written for key in ("apt", "yum_repos") if (node := get(machine.config, key)))

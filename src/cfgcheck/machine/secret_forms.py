@@ -1,4 +1,4 @@
-"""What makes a text a secret: a format that only secrets have, or a name that says so and a value that is no reference."""
+"""What makes a text a secret: a format that only secrets have, or a telling name with a value that is no reference."""
 
 from __future__ import annotations
 
@@ -9,9 +9,10 @@ from cfgcheck.machine.facts import Secret
 from cfgcheck.text.mapped import HOLE, Text
 
 PRIVATE_KEY = "a private key"
+_PEM = r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\n)*+((?:[A-Za-z0-9+/=\s]|\\n){40,}+)"
 # Each with a word that is cheap to look for, the pattern of the secret itself, and whether it opens a whole account.
 _FORMATS = (
-    (PRIVATE_KEY, "PRIVATE KEY", r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\n)*+((?:[A-Za-z0-9+/=\s]|\\n){40,}+)", False),
+    (PRIVATE_KEY, "PRIVATE KEY", _PEM, False),
     ("an AWS access key", "AKIA", r"\b(AKIA[A-Z2-7]{16})\b", True),
     ("an Azure storage key", "AccountKey=", r"AccountKey=([A-Za-z0-9+/]{86}==)", True),
     ("a DigitalOcean token", "dop_v1_", r"\b(dop_v1_[0-9a-f]{64})", True),
@@ -26,14 +27,27 @@ _FORMATS = (
 _IN_URL = r"://[^\s/:@]{1,100}+:([^\s/@]{1,200}+)@[\w\ufdd0]"
 _PASSWORD_NAME = r"(?:passw(?:or)?d|passphrase|(?:^|[-_.])pass|[-_]pwd|(?:^|[-_])psk)$"
 _TOKEN_NAME = r"(?:secret|token|(?:api|auth|secret|access|secret[-_]?access|license)[-_]?key)$"
-_NOT_ITS_VALUE = r"(?:^|[-_.])(?:no|use|ask|has|is|with|enabled?|disabled?|require|allow|skip|lock|hashed|cluster|proxy|fastcgi|next)[-_]?(?:pass|token)"
-_REFERENCE = r"(?i)[/$<{%@~!*&(\[]|\.\.?/|\w+://|(?:arn|file|vault|ssm|env|pass|op):|projects/|os\.|(?:true|false|yes|no|on|off|none|null|required|prompt|files|compat|stdin|x|r|random|[01-])$"
-_HASH = r"\$\w{1,8}\$|(?i:sha\d*|md5|pbkdf2\w*|scram)[:$_-]|[0-9a-f]{64}$"
-_STAND_IN = r"(?i)example|xxx|\*\*\*|\.\.\.|change_?-?(?:me|it|this)|your|replace|placeholder|redacted|insert|todo|dummy|sample|^__|_here$"
-_WELL_KNOWN = frozenset(
-    "password passw0rd secret root admin ubuntu debian fedora centos linux raspberry vagrant test postgres mysql guest cirros".split()
+_NOT_ITS_VALUE = (
+    r"(?:^|[-_.])(?:no|use|ask|has|is|with|enabled?|disabled?|require|allow|skip|lock|hashed"
+    r"|cluster|proxy|fastcgi|next)[-_]?(?:pass|token)"
 )
-_SETTING = r"""(?m)(?:^[ \t]*+(?:export |- )?|[{,][ \t]*+)["']?([A-Za-z][\w.-]{1,80}+)["']?[ \t]*+[=:][ \t]*+(?:"([^"\n]++)"|'([^'\n]++)'|([^\s"'#;,|>]++)[ \t\r;,]*+(?:#|$))"""
+_REFERENCE = (
+    r"(?i)[/$<{%@~!*&(\[]|\.\.?/|\w+://|(?:arn|file|vault|ssm|env|pass|op):|projects/|os\."
+    r"|(?:true|false|yes|no|on|off|none|null|required|prompt|files|compat|stdin|x|r|random|[01-])$"
+)
+_HASH = r"\$\w{1,8}\$|(?i:sha\d*|md5|pbkdf2\w*|scram)[:$_-]|[0-9a-f]{64}$"
+_STAND_IN = (
+    r"(?i)example|xxx|\*\*\*|\.\.\.|change_?-?(?:me|it|this)|your|replace|placeholder|redacted"
+    r"|insert|todo|dummy|sample|^__|_here$"
+)
+_WELL_KNOWN = frozenset(
+    """password passw0rd secret root admin ubuntu debian fedora centos linux raspberry vagrant test postgres mysql guest
+    cirros""".split()
+)
+_SETTING = (
+    r"""(?m)(?:^[ \t]*+(?:export |- )?|[{,][ \t]*+)["']?([A-Za-z][\w.-]{1,80}+)["']?[ \t]*+[=:][ \t]*+"""
+    r"""(?:"([^"\n]++)"|'([^'\n]++)'|([^\s"'#;,|>]++)[ \t\r;,]*+(?:#|$))"""
+)
 _BY_FILE = {
     ".netrc": r"\bpassword\s+(\S+)",
     ".pgpass": r"(?m)^(?:[^:\n]*+:){4}(.+)",

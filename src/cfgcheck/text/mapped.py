@@ -1,7 +1,7 @@
 """Mapped text: a string that remembers, through every layer of wrapping, where its characters were written.
 
-A `Text` is a node in a graph whose leaves are files. Slicing, joining and marking only add a node, so readers pay almost
-nothing for positions; `cfgcheck.text.locate` walks the graph when a finding needs a place.
+A `Text` is a node in a graph whose leaves are files. Slicing, joining and marking only add a node, so readers pay
+almost nothing for positions; `cfgcheck.text.locate` walks the graph when a finding needs a place.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from cfgcheck.text import limits
 from cfgcheck.text.source import BOM, Source
 
 HOLE = "\ufdd0"
-"""Stands in `Text.raw` for text that is not known. It is a Unicode noncharacter, so every parser takes it as a letter."""
+"""Stands in `Text.raw` for text that is not known. As a Unicode noncharacter, it is a letter to every parser."""
 
 Escape = Callable[[str], str | None]
 """Writes new text so that one layer reads it back unchanged; None where that layer cannot hold it."""
@@ -111,12 +111,14 @@ class Text:
         node = self
         while True:
             if isinstance(node, Slice):
-                node, index = node.parent, index + node.start
+                index += node.start
+                node = node.parent
             elif isinstance(node, Marked | Deferred):
                 node = node.parent
             elif isinstance(node, Concat):
                 part = bisect_right(node.starts, index) - 1
-                node, index = node.parts[part], index - node.starts[part]
+                index -= node.starts[part]
+                node = node.parts[part]
             else:
                 return node, index
 

@@ -123,7 +123,7 @@ class Reading:
         return [directory / name for name in sorted(names)]
 
     def checked(self, text: Text, kind: str) -> None:
-        """List the file that `text` starts in as checked, so that it is not linted again alone. The first kind stays."""
+        """List the file that `text` starts in as checked, so it is not linted again alone. The first kind stays."""
         self.kinds.setdefault(locate(text[:1]).source.path, kind)
 
     def fault(self, rule: str, finding: Finding) -> None:

@@ -86,9 +86,7 @@ class Machine:
     @property
     def by_cloud_init(self) -> bool:
         """Its cloud-config is read by cloud-init, not by coreos-cloudinit."""
-        is_coreos = self.distro in ("coreos", "flatcar") or any(
-            each.name == "coreos" for each in entries_of(self.config)
-        )
+        is_coreos = self.distro in ("coreos", "flatcar") or get(self.config, "coreos") is not None
         return self.config is not None and not is_coreos
 
     def mentions(self, pattern: str) -> int:

@@ -98,7 +98,7 @@ def invalid_ssh_key(machine: Machine) -> Iterator[Finding]:
     """An authorised key that sshd cannot read: cut short, wrapped, or not a public key at all.
 
     The boot succeeds and the login is refused. A private key in this place is an error, as user-data is no secret.
-    A key in a file of examples, or one shortened with `...`, is info.
+    A key in a file of examples is info.
 
     Bad (user-data.yaml):
         #cloud-config
@@ -120,7 +120,7 @@ def invalid_ssh_key(machine: Machine) -> Iterator[Finding]:
                 yield Finding(line[:40], "this is a private key, where the public one belongs", help, Severity.ERROR)
                 break
             if fault := _key_fault(line.raw, " ".join(later.raw for later in lines[index + 1 : index + 40])):
-                severity = Severity.INFO if signs.example or re.search(r"\.\.\.|\u2026", line.raw) else None
+                severity = Severity.INFO if signs.example else None
                 yield Finding(line, f"{fault[0]}, so nobody can log in with it", fault[1], severity)
                 break
 
@@ -197,5 +197,5 @@ def invalid_password_hash(machine: Machine) -> Iterator[Finding]:
         if form or not (re.fullmatch(_OTHER_HASHES, raw) or signs.marker):
             fault = "is cut short or garbled" if form else "is not a crypt(3) hash"
             message = f"the password hash of {name or 'this user'} {fault}, so no password will match"
-            severity = Severity.INFO if signs.example or raw.endswith("...") else None
+            severity = Severity.INFO if signs.example else None
             yield Finding(value, message, f"make one with `openssl passwd -6`{alternative}", severity)

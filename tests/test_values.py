@@ -121,7 +121,7 @@ def test_keys_that_openssh_makes_are_valid(lint, tmp_path_factory, kind):
     ("name", "key", "severity"),
     [
         ("user-data", "ssh-rsa AAAAB3NzaC1yc2E", "warning"),
-        ("user-data", "ssh-rsa AAAAB3...", "info"),
+        ("user-data", "ssh-rsa AAAAB3...", "warning"),
         ("examples/user-data", "ssh-rsa yourkey", "info"),
     ],
 )

@@ -1,0 +1,318 @@
+"""Run seeded mutations of real files through the readers and the rules, in this process.
+
+    python benchmarks/fuzz.py DIRECTORY [--inputs N] [--seed N] [--first N] [--keep DIRECTORY]
+
+A fault is a crash (also one that the engine would report as an internal error), a hang, or a span outside its file.
+An input depends only on DIRECTORY, the seed and its number, so `--first N --inputs 1` repeats one.
+"""
+
+from __future__ import annotations
+
+import argparse
+import random
+import re
+import signal
+import sys
+import tempfile
+import time
+import traceback
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import chdir, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from cfgcheck.engine.check import check
+from cfgcheck.engine.discovery import Workspace
+from cfgcheck.engine.registry import all_rules
+from cfgcheck.engine.result import Result
+from cfgcheck.hosts.recognise import FileType, is_foreign, recognise
+from cfgcheck.machine.model import Stack
+from cfgcheck.machine.rule import Rule
+from cfgcheck.text.finding import Finding, Severity
+from cfgcheck.text.locate import leading_pieces
+from cfgcheck.text.mapped import Text
+from cfgcheck.text.reading import Files, Given
+
+HANG_SECONDS = 2
+SLICE_CHARACTERS = 900
+TOKENS = [
+    *"{ } [ ] ( ) \" ' ` \\ : , = # | > - & * ! ? % @ $ ; . / < ~ ${ %{ $${ {{ }} {% %} {# <% %> $( $(( )) <<".split(),
+    *"<<EOF <<-EOF EOF &a *a <<: !!binary !!set !Sub !Ref !If !Join --- ... |- >+ |2 [] {} null true 0 -1 1e999".split(),
+    *"0644 0x 99999999999999999999 [*] [0] ... => && || ;; 2>&1 \\u \\x \\U0011ffff \\ud800 %i ${a} ${!a} $@".split(),
+    *(
+        "\n",
+        "\r\n",
+        "\r",
+        "\t",
+        " ",
+        "  ",
+        "\\\n",
+        ": ",
+        "- ",
+        '""',
+        "\0",
+        "\x1b",
+        "\x85",
+        "\u2028",
+        "\ufeff",
+        "\ufdd0",
+    ),
+    *(
+        "é",
+        "İ",
+        "ß",
+        "²",
+        "٣",
+        "😀",
+        "9" * 5000,
+        "%{ if a }",
+        "%{ for a in b }",
+        "%{ endif }",
+        "{% if a %}",
+        "{{ end }}",
+    ),
+]
+VALUES = ["", "[]", "{}", "null", '""', "[[]]", "[{}]", "[null]", "{a: b}", "{ a = 1 }", "-1", "1.5", "true", '"${a}"']
+_WORD = re.compile(r"[\w.-]+")
+_LEADS_ON = re.compile(r"(?i)user_?data|custom_?data|templatefile|cloud-?init|^\W*Resources\b|ExecStart|content")
+
+
+class Case(NamedTuple):
+    """One workspace, which is read from its first file."""
+
+    file_type: FileType
+    files: dict[str, str]
+
+
+class Fault(NamedTuple):
+    number: int
+    kind: str
+    trace: str
+    files: dict[str, bytes]
+
+
+class Hang(BaseException):
+    """Not an Exception, which the engine would catch."""
+
+
+def cases_in(directory: Path) -> Iterator[Case]:
+    texts = {
+        path: path.read_text("utf-8", "replace")
+        for path in sorted(directory.rglob("*"))
+        if path.is_file() and not is_foreign(path.name)
+    }
+    for path, text in texts.items():
+        file_type = recognise(path.relative_to(directory).as_posix(), text.encode())
+        files = {path.name: text}
+        if file_type is FileType.TERRAFORM:
+            for name in re.findall(r'file\w*\(\s*"(?:\$\{path\.\w+\}/|\./)?(\w[\w./-]*)"', text):
+                if ".." not in name and path.parent / name in texts:
+                    files[name] = texts[path.parent / name]
+        if file_type:
+            yield Case(file_type, files)
+
+
+def sliced(text: str, rng: random.Random) -> str:
+    """A large file without most of its indented blocks, so that it is quick to check and as a rule still parses."""
+    if len(text) <= SLICE_CHARACTERS:
+        return text
+    lines = text.splitlines(keepends=True)
+    indents = [len(line) - len(line.lstrip()) if line.strip() else sys.maxsize for line in lines]
+
+    def blocks(start: int, end: int) -> Iterator[tuple[int, int]]:
+        heredoc = None
+        for index in range(start + 1, end):
+            if opened := re.search(r"<<-?['\"]?(\w+)", lines[index - 1]):
+                heredoc = heredoc or opened[1]
+            closes = re.match(r"\s*(?:[]})]|(?:fi|done|esac)\b)", lines[index])
+            if indents[index] <= indents[start] and not (heredoc or closes):
+                yield start, index
+                start = index
+            if lines[index].strip() == heredoc:
+                heredoc = None
+        yield start, end
+
+    def kept(start: int, end: int, room: int) -> list[int]:
+        chosen: list[int] = []
+        ranked = sorted(
+            blocks(start, end), key=lambda b: rng.random() - 0.7 * any(map(_LEADS_ON.search, lines[b[0] : b[1]]))
+        )
+        for first, last in ranked:
+            part = list(range(first, last))
+            size = sum(len(lines[index].lstrip()) for index in part)
+            if size > max(room, 0) and last - first > 2 and room > 0:
+                tail = max((index for index in part[1:] if indents[index] == indents[first]), default=last)
+                part = [first, *kept(first + 1, max(tail, first + 2), room * 3 // 4), *range(tail, last)]
+            elif room <= 0 and not (size < 60 and re.match(r'\s*"?(?:Type|kind|path|name)\b', lines[first])):
+                continue
+            chosen += part
+            room -= sum(len(lines[index].lstrip()) for index in part)
+        return chosen
+
+    result = "".join(lines[index] for index in sorted({0, *kept(0, len(lines), SLICE_CHARACTERS)}))
+    return re.sub(r",(\s*[]}])", r"\1", result) if text.startswith("{") else result
+
+
+def mutated(text: str, other: str, rng: random.Random) -> str:
+    """One change: to characters, to a word or a value, or to lines. New parts come from TOKENS and from `other`."""
+    at = rng.randint(0, len(text))
+    word = _WORD.search(text, at) or _WORD.search(text)
+    start, end = word.span() if word else (at, at)
+    line_start, line_end = text.rfind("\n", 0, at) + 1, text.find("\n", at) + 1 or len(text)
+    line = text[line_start:line_end]
+    donor = rng.choice([text, other]) or "a"
+    match rng.randrange(12):
+        case 0:
+            start, end, new = at, at, rng.choice(TOKENS)
+        case 1:
+            start, end, new = at, at + rng.choice([1, 1, 2, 5, 40]), ""
+        case 2:
+            new = rng.choice(TOKENS)
+        case 3 | 4:
+            new = rng.choice(_WORD.findall(donor) or ["a"])
+        case 5:
+            start, new = end, rng.choice(TOKENS) * rng.choice([1, 1, 2, 30, 300])
+            new = new[:5000]
+        case 6 | 7:
+            values = re.findall(r"[:=] *(.+)", donor) if rng.random() < 0.5 else VALUES
+            start, end = line_start, line_end
+            new = re.sub(r"(?<=[:=] ).*|(?<==)\S.*", lambda _: rng.choice(values or VALUES), line, count=1)
+        case 8:
+            start, end, new = line_start, line_end, line * rng.choice([0, 0, 2, 3])
+        case 9:
+            indent = line[: len(line) - len(line.lstrip(" "))]
+            start, end, new = line_start, line_start, f"{indent}{rng.choice(donor.splitlines()).lstrip()}\n"
+        case 10:
+            start, end, new = line_start, line_end, rng.choice([f"  {line}", line[2:], line.rstrip("\n")])
+        case _:
+            start, end, new = at, len(text), rng.choice(["", donor[rng.randrange(len(donor)) :]])
+    return text[:start] + new + text[end:]
+
+
+def saved(text: str, rng: random.Random) -> bytes:
+    if rng.random() < 0.04:
+        text = text.replace("\n", "\r\n")
+    return text.encode(rng.choices(["utf-8", "utf-8-sig", "utf-16", "latin-1"], [96, 2, 1, 1])[0], "replace")
+
+
+def _verify(texts: Iterable[Text]) -> None:
+    for text in texts:
+        for (source, start, end), _ in leading_pieces(text):
+            if not 0 <= start <= end <= len(source.text):
+                raise IndexError("a span lies outside its file")
+
+
+def _watched(rule: Rule) -> Rule:
+    """Reports clamp a place to its file, so spans are judged before that."""
+
+    def findings(subject: object) -> Iterator[Finding]:
+        for finding in rule.check(subject):
+            edits = finding.fix.edits if finding.fix else ()
+            _verify([finding.at, *(text for text, _ in finding.related), *(edit.at for edit in edits)])
+            yield finding
+
+    return rule._replace(check=findings)
+
+
+def _every_payload(stack: Stack) -> Iterable[Finding]:
+    """Rules point at little of a file, so the origins of all that is delivered are judged as well."""
+    _verify(payload.text for machine in stack.machines for payload in machine.instance.payloads)
+    return ()
+
+
+def _misplaced(result: Result, files: Files) -> bool:
+    for place in (result.place, *result.related, *(edit.place for edit in result.edits)):
+        source = files.source(place.path)
+        if source is None or not (1, 1) <= place[1:3] <= place[3:5] <= source.position(len(source.text)):
+            return True
+    return False
+
+
+@contextmanager
+def _deadline() -> Iterator[None]:
+    def ring(*_: object) -> None:
+        raise Hang
+
+    previous = signal.signal(signal.SIGPROF, ring)
+    signal.setitimer(signal.ITIMER_PROF, HANG_SECONDS)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        signal.signal(signal.SIGPROF, previous)
+
+
+def examine(file_type: FileType, files: dict[str, bytes], rules: Sequence[Rule]) -> tuple[str, str, list[Result]]:
+    """The kind of fault, if any, its trace, and the findings. The working directory must be empty."""
+    root, store = Path.cwd(), Files(files)
+    name = next(iter(files))
+    workspace = Workspace(root if file_type is FileType.TERRAFORM else root / name, file_type, root)
+    try:
+        with _deadline():
+            recognise(name, files[name])
+            outcome = check(workspace, rules, Given(), store)
+    except (Hang, Exception) as error:
+        return type(error).__name__, "".join(traceback.format_tb(error.__traceback__, -8)), []
+    if outcome.errors:
+        return outcome.errors[0].partition(": ")[2], "\n".join(outcome.traces), []
+    if wrong := [result for result in outcome.results if _misplaced(result, store)]:
+        return f"{wrong[0].rule} points outside its file", repr(wrong[0].place), []
+    return "", "", outcome.results
+
+
+def fuzz(cases: Sequence[Case], numbers: range, seed: int, tally: Counter[str]) -> Iterator[Fault]:
+    """`tally` counts the inputs by their type, and by each rule that fired."""
+    rules = [*map(_watched, all_rules().values()), Rule("spans", "", Severity.ERROR, _every_payload, False)]
+    # Modules that deliver nothing are the commonest files and reach the least code.
+    weights = [1 if len(case.files) > 1 or _LEADS_ON.search(*case.files.values()) else 0.25 for case in cases]
+    base, other = cases[:2]
+    with tempfile.TemporaryDirectory() as empty, chdir(empty):
+        for number in numbers:
+            if number == numbers[0] or number % 20 == 0:  # slicing costs more than checking
+                rng = random.Random(f"{seed} slice {number // 20}")
+                base, other = rng.choices(cases, weights, k=2)
+                base = base._replace(files={name: sliced(text, rng) for name, text in base.files.items()})
+                donor = rng.choice(list(other.files.values()))[:4000]
+            rng, texts = random.Random(f"{seed} {number}"), dict(base.files)
+            for _ in range(rng.choice([1, 1, 1, 2, 2, 3, 6])):
+                name = rng.choice(list(texts))
+                texts[name] = mutated(texts[name], donor, rng)
+            files = {name: saved(text, rng) for name, text in texts.items()}
+            kind, trace, results = examine(base.file_type, files, rules)
+            tally.update({f"type {base.file_type.value}", *(f"rule {result.rule}" for result in results)})
+            if kind:
+                yield Fault(number, kind, trace, files)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("directory", type=Path)
+    parser.add_argument("--inputs", type=int, default=200_000)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--first", type=int, default=0, help="the number of the first input")
+    parser.add_argument("--keep", type=lambda name: Path(name).absolute(), help="where to write each fault's files")
+    arguments = parser.parse_args()
+    cases = list(cases_in(arguments.directory))
+    if len(cases) < 2:
+        parser.error(f"{arguments.directory} holds fewer than two files that cfgcheck reads")
+    tally: Counter[str] = Counter()
+    faults: Counter[str] = Counter()
+    for fault in fuzz(cases, range(arguments.first, arguments.first + arguments.inputs), arguments.seed, tally):
+        place = "".join(re.findall(r'File ".*', fault.trace)[-1:]) or fault.kind
+        faults[place] += 1
+        if faults[place] == 1:
+            print(f"input {fault.number}: {fault.kind}\n{fault.trace}\n", flush=True)
+            for name, data in fault.files.items() if arguments.keep else ():
+                path = arguments.keep / str(fault.number) / name
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(data)
+    types = {key[5:]: count for key, count in tally.most_common() if key.startswith("type ")}
+    print(f"{arguments.inputs:,} inputs from {len(cases)} files in {time.process_time():.0f} s of CPU: {types}")
+    print(f"{len(tally) - len(types)} rules fired; {tally['rule syntax-error']:,} inputs had a syntax error")
+    print(f"{faults.total()} faults in {len(faults)} places")
+    return 1 if faults else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,167 @@
+"""A machine's facts as plain values with their places, in boot order and with secrets masked: what `show` prints."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from graphlib import CycleError, TopologicalSorter
+from typing import NamedTuple
+
+from cfgcheck.engine.check import redactor_for
+from cfgcheck.machine.command import Command
+from cfgcheck.machine.facts import Listener, Moment, Stage
+from cfgcheck.machine.model import Machine, Stack
+from cfgcheck.machine.reach import is_world, who_can_reach
+from cfgcheck.machine.unit import Unit
+from cfgcheck.text.locate import leading_pieces, locate
+from cfgcheck.text.mapped import HOLE, Text
+from cfgcheck.text.overlap import Overlap
+
+Detail = str | int | bool | list[str] | None
+PORTS, UNSEEN = "ports", "not followed"
+STAGES = {
+    Stage.IGNITION: "Ignition",
+    Stage.BOOTHOOK: "boothook",
+    Stage.BOOTCMD: "bootcmd",
+    Stage.WRITE_FILES: "write_files",
+    Stage.MOUNTS: "mounts",
+    Stage.USERS: "users",
+    Stage.PACKAGES: "packages",
+    Stage.DEFERRED_FILES: "deferred files",
+    Stage.SCRIPTS: "scripts",
+    Stage.PROVISIONERS: "provisioners",
+    Stage.UNITS: "units",
+    Stage.LATER: "scripts that nothing here runs",
+}
+
+
+class Fact(NamedTuple):
+    kind: str
+    name: str
+    path: str
+    line: int
+    details: dict[str, Detail]
+    parts: tuple[Fact, ...] = ()
+
+
+class Outline(NamedTuple):
+    machine: Fact
+    sections: dict[str, list[Fact]]
+    """Each stage that has something, then the ports and what could not be followed."""
+    files: frozenset[str]
+
+
+def outlines(stack: Stack) -> list[Outline]:
+    """Of the machines that the values at hand give, and that are told anything."""
+    first = {machine.instance: machine for machine in reversed(stack.machines) if machine.instance.primary}
+    drawer = _Drawer(stack)
+    return [outline for machine in reversed(first.values()) if (outline := drawer.outline(machine)).sections]
+
+
+class _Drawer:
+    def __init__(self, stack: Stack) -> None:
+        self._stack = stack
+        self._redactor = redactor_for(stack)
+        self._secrets = Overlap((each.value for machine in stack.machines for each in machine.secrets), declared=True)
+
+    def outline(self, machine: Machine) -> Outline:
+        instance = machine.instance
+        sections: dict[str, list[Fact]] = {}
+        by_unit: dict[str | None, list[Fact]] = {unit.name: [] for unit in machine.units}
+        running = {command.when: command.context.unit for command in machine.commands}
+        unit = None
+        for when, fact in sorted(self._timeline(machine), key=lambda each: each[0]):
+            unit = running.get(when, unit) if when.stage is Stage.UNITS else None
+            # coreos-cloudinit makes its users as early as Ignition does.
+            stage = Stage.USERS if when.stage is Stage.IGNITION and machine.config else when.stage
+            (by_unit[unit] if unit in by_unit else sections.setdefault(STAGES[stage], [])).append(fact)
+        later = sections.pop(STAGES[Stage.LATER], [])
+        units = [self._unit(machine, each, by_unit[each.name]) for each in _in_start_order(machine.units)]
+        sections[STAGES[Stage.UNITS]] = units + sections.get(STAGES[Stage.UNITS], [])
+        sections[STAGES[Stage.LATER]] = later
+        ports = sorted(machine.listeners, key=lambda each: each.port)
+        sections[PORTS] = [self._port(machine, listener) for listener in ports]
+        sections[UNSEEN] = [self._fact("unknown", text) for text in machine.unknowns if machine.documents]
+        told = [instance.at, *(payload.text for payload in instance.payloads)]
+        return Outline(
+            self._fact("machine", instance.at, instance.name, distro=machine.distro or None),
+            {name: facts for name, facts in sections.items() if facts},
+            frozenset(piece.span.source.path for text in told for piece in leading_pieces(text)),
+        )
+
+    def _timeline(self, machine: Machine) -> Iterator[tuple[Moment, Fact]]:
+        for user in machine.users:
+            groups = [self._words(each) for each in user.groups]
+            yield user.when, self._fact("user", user.name, groups=groups, sudo=bool(user.sudo))
+        yield from ((each.when, self._fact("group", each.name)) for each in machine.groups)
+        yield from ((each.when, self._fact("package", each.name)) for each in machine.packages)
+        for mount in machine.mounts:
+            yield mount.when, self._fact("mount", mount.where, device=self._words(mount.device))
+        for file in machine.files:
+            mode = None if file.mode.bits is None else str(file.mode)
+            owner = self._words(file.owner) if file.owner else None
+            kind = "directory" if file.directory else "file"
+            yield file.when, self._fact(kind, file.path, mode=mode, owner=owner, removed=file.removed)
+        yield from ((command.when, self._command(command)) for command in _outermost(machine.commands))
+
+    def _unit(self, machine: Machine, unit: Unit, parts: Sequence[Fact]) -> Fact:
+        actions = list(dict.fromkeys(action.verb for action in machine.actions(unit.name)))
+        after = [self._words(name) for name in unit.names("Unit", "After")]
+        return self._fact("unit", unit.at, unit.name, actions=actions, after=after)._replace(parts=tuple(parts))
+
+    def _command(self, command: Command) -> Fact:
+        words = " ".join(self._words(word) for word in command.argv)
+        context = command.context
+        return self._fact("command", command.at, words, directive=context.directive, conditional=context.conditional)
+
+    def _port(self, machine: Machine, listener: Listener) -> Fact:
+        instance, stack = machine.instance, self._stack
+        rules = [] if listener.loopback else who_can_reach(instance, stack.ingress, listener.port, listener.protocol)
+        reach = "firewall" if instance.groups else "unknown"
+        if listener.loopback:
+            reach = "loopback"
+        elif instance.public and any(is_world(rule, stack.given.trusted_cidrs) for rule in rules):
+            reach = "world"
+        fact = self._fact(
+            "port",
+            listener.at,
+            f"{listener.port}/{listener.protocol}",
+            address=listener.address or None,
+            owner=listener.owner,
+            reach=reach,
+        )
+        sources = (self._fact("source", rule.at, self._words(rule.source), group=rule.group) for rule in rules)
+        return fact._replace(parts=tuple(sources))
+
+    def _fact(self, kind: str, at: Text, name: str | None = None, **details: Detail) -> Fact:
+        source, start, _ = locate(at)
+        name = self._redactor.message(self._words(at) if name is None else name)
+        return Fact(kind, name, source.path, source.position(start)[0], details)
+
+    def _words(self, text: Text) -> str:
+        characters = [text.label_at(index) if each == HOLE else each for index, each in enumerate(text.raw)]
+        for start, end in self._secrets.within(text):
+            characters[start:end] = ["*"] * (end - start)
+        return "".join(characters)
+
+
+def _outermost(commands: Sequence[Command]) -> Iterator[Command]:
+    """`sudo ls` is two commands that were written as one."""
+    seen: set[tuple[Text, str | None]] = set()
+    for command in commands:
+        if command.argv and (key := (command.at, command.context.unit)) not in seen:
+            seen.add(key)
+            yield command
+
+
+def _in_start_order(units: Sequence[Unit]) -> list[Unit]:
+    """As written, except that each comes after those that it waits for."""
+    by_name = {unit.name: unit for unit in units}
+    order: TopologicalSorter[str] = TopologicalSorter(dict.fromkeys(by_name, ()))
+    for unit in units:
+        order.add(unit.name, *map(str, unit.names("Unit", "After")))
+        for name in unit.names("Unit", "Before"):
+            order.add(str(name), unit.name)
+    try:
+        return [by_name[name] for name in order.static_order() if name in by_name]
+    except CycleError:
+        return list(units)

@@ -38,8 +38,8 @@ HANG_SECONDS = 2
 SLICE_CHARACTERS = 900
 TOKENS = [
     *"{ } [ ] ( ) \" ' ` \\ : , = # | > - & * ! ? % @ $ ; . / < ~ ${ %{ $${ {{ }} {% %} {# <% %> $( $(( )) <<".split(),
-    *"<<EOF <<-EOF EOF &a *a <<: !!binary !!set !Sub !Ref !If !Join --- ... |- >+ |2 [] {} null true 0 -1 1e999".split(),
-    *"0644 0x 99999999999999999999 [*] [0] ... => && || ;; 2>&1 \\u \\x \\U0011ffff \\ud800 %i ${a} ${!a} $@".split(),
+    *"<<EOF <<-EOF EOF &a *a <<: !!binary !!set !Sub !Ref !If !Join --- ... |- >+ |2 [] {} null true 0 -1".split(),
+    *"1e999 0644 0x 99999999999999999999 [*] [0] ... => && || ;; 2>&1 \\u \\x \\U0011ffff \\ud800 %i ${a} ${!a} $@".split(),
     *(
         "\n",
         "\r\n",

@@ -1,0 +1,235 @@
+"""Generated inputs: one past each limit, and one of any size in each dimension."""
+
+from __future__ import annotations
+
+import base64
+import gzip
+import json
+from collections.abc import Callable, Mapping
+
+from cfgcheck.text import limits
+
+Files = Mapping[str, str | bytes]
+
+
+def times(count: int, pattern: str, separator: str = "") -> str:
+    """The pattern `count` times, with its number for each `§` and the next number for each `¶`."""
+    return separator.join(pattern.replace("§", str(n)).replace("¶", str(n + 1)) for n in range(count))
+
+
+def config(body: str) -> Files:
+    return {"user-data": f"#cloud-config\n{body}\n"}
+
+
+def script(body: str) -> Files:
+    return {"user-data": f"#!/bin/bash\n{body}\n"}
+
+
+def unit(body: str) -> Files:
+    return {"a.service": f"[Service]\nExecStart=/bin/true\n{body}\n"}
+
+
+def module(user_data: str, rest: str = "") -> Files:
+    return {"main.tf": f'resource "hcloud_server" "a" {{\n  user_data = {user_data}\n}}\n{rest}\n'}
+
+
+def stack(user_data: str, rest: str = "") -> Files:
+    instance = f"  A:\n    Type: AWS::EC2::Instance\n    Properties:\n      UserData:\n        Fn::Base64: {user_data}"
+    return {"stack.yaml": f"Resources:\n{instance}\n{rest}\n"}
+
+
+def arm(expression: str, variables: Mapping[str, str]) -> Files:
+    machine = {"type": "Microsoft.Compute/virtualMachines", "properties": {"osProfile": {"customData": expression}}}
+    return {
+        "a.json": json.dumps({"$schema": "deploymentTemplate.json", "variables": variables, "resources": [machine]})
+    }
+
+
+def secret(text: str, name: str = "a") -> str:
+    return f"apiVersion: v1\nkind: Secret\nmetadata: {{name: {name}}}\nstringData:\n  userdata: {json.dumps(text)}\n"
+
+
+def multipart(parts: str, boundary: str = "b") -> str:
+    return f"Content-Type: multipart/mixed; boundary={boundary}\nMIME-Version: 1.0\n\n{parts}--{boundary}--\n"
+
+
+def wrapped(count: int, wrap: Callable[[str, int], str], text: str) -> str:
+    for layer in range(count):
+        text = wrap(text, layer)
+    return text
+
+
+def nested(count: int, opener: str, core: str, closer: str) -> str:
+    return opener * count + core + closer * count
+
+
+def packed(data: bytes) -> str:
+    return base64.b64encode(gzip.compress(data, mtime=0)).decode()
+
+
+def blobs(count: int, data: bytes) -> Files:
+    entry = f"- {{path: /etc/a§, encoding: gz+b64, content: {packed(data)}}}\n"
+    return config(f"write_files:\n{times(count, entry)}")
+
+
+HEADER = '"#cloud-config\\n"'
+DEEP = 20_000
+PAST_A_LIMIT: dict[str, Callable[[], Files]] = {
+    "file size": lambda: config("# filler\n" * (limits.FILE_BYTES // 8)),
+    "file size, Terraform": lambda: module(HEADER, "# filler\n" * (limits.FILE_BYTES // 8)),
+    "file size, template": lambda: {**module('templatefile("a.tftpl", {})'), "a.tftpl": "a\n" * limits.FILE_BYTES},
+    "nesting, YAML": lambda: config(f"a: {nested(DEEP, '[', '', ']')}"),
+    "nesting, YAML blocks": lambda: config(f"a:\n{'- ' * DEEP}a"),
+    "nesting, JSON": lambda: {"a.ign": f'{{"ignition": {{"version": "3.0.0"}}, "a": {nested(DEEP, "[", "", "]")}}}'},
+    "nesting, shell": lambda: script(nested(DEEP, "echo $(", "a", ")")),
+    "nesting, shell blocks": lambda: script(nested(DEEP, "if a; then ", "a", "; fi")),
+    "nesting, Jinja": lambda: {
+        "user-data": f"## template: jinja\n#cloud-config\n{nested(DEEP, '{% if a %}', '', '{% endif %}')}"
+    },
+    "nesting, HCL": lambda: module(nested(DEEP, "(", HEADER, ")")),
+    "nesting, HCL blocks": lambda: module(HEADER, nested(DEEP, "a {\n", "", "}\n")),
+    "nesting, HCL directives": lambda: module(f'"{nested(1000, "%{ if true }", "a", "%{ endif }")}"'),
+    "nesting, Terraform template": lambda: {
+        **module('templatefile("a.tftpl", {})'),
+        "a.tftpl": f"${{{nested(DEEP, '(', '1', ')')}}}",
+    },
+    "nesting, operators": lambda: module(f'"#!/bin/sh\\necho ${{{"1 + " * DEEP}1}}"'),
+    "nesting, references": lambda: module("local.a0", f"locals {{\n{times(5000, 'a§ = local.a¶', chr(10))}\n}}"),
+    "nesting, ARM": lambda: arm(f"[{nested(DEEP, 'base64(', repr('a'), ')')}]", {}),
+    "aliases": lambda: config("a0: &a0 [a, a]\n" + times(60, "a¶: &a¶ [*a§, *a§]\n")),
+    "aliases, merge keys": lambda: config("a0: &a0 {a: b}\n" + times(60, "a¶: &a¶ {<<: [*a§, *a§]}\n")),
+    "aliases, long text": lambda: config(f"a: &a {'echo a; ' * 10_000}\nruncmd: [{'*a, ' * 10_000}]"),
+    "decompressed size": lambda: blobs(1, bytes(50_000_000)),
+    "decompressed size, whole file": lambda: {"user-data": gzip.compress(b"#cloud-config\n" + bytes(50_000_000))},
+    "decompressed size, many blobs": lambda: blobs(200, b"a" * (limits.DECOMPRESSED_BYTES - 1)),
+    "wrapping, MIME": lambda: {
+        "user-data": wrapped(200, lambda text, n: multipart(f"--b{n}\n{text}", f"b{n}"), "\n#cloud-config\n")
+    },
+    "wrapping, gzip": lambda: module(nested(30, "base64gzip(", HEADER, ")")),
+    "wrapping, scripts": lambda: script(wrapped(40, lambda text, n: f"bash <<'E{n}'\n{text}\nE{n}", "true")),
+    "wrapping, Kubernetes": lambda: {
+        "a.yaml": wrapped(
+            40,
+            lambda text, _: "apiVersion: v1\nkind: ConfigMap\ndata:\n  a: |\n    " + text.replace("\n", "\n    "),
+            secret("#cloud-config\n"),
+        )
+    },
+    "text size, Terraform": lambda: module(
+        "local.a0", "locals {\n" + times(30, 'a§ = "${local.a¶}${local.a¶}"\n') + 'a30 = "abcdefgh"\n}'
+    ),
+    "text size, format": lambda: module('format("%999999999s", "a")'),
+    "text size, indent": lambda: module('indent(999999999, "a\\nb")'),
+    "text size, replace": lambda: module(nested(12, "replace(", '"a"', f', "a", "{"a" * 30}")')),
+    "text size, CloudFormation": lambda: stack(nested(20, "!Sub ['${a}${a}${a}${a}', {a: ", "abcdefgh", "}]")),
+    "text size, ARM": lambda: arm(
+        "[base64(variables('a0'))]",
+        {f"a{n}": f"[concat(variables('a{n + 1}'), variables('a{n + 1}'))]" for n in range(30)} | {"a30": "abcdefgh"},
+    ),
+    "text size, shell": lambda: script("a=abcdefgh\n" + "a=$a$a\n" * 40 + "echo $a"),
+    "steps, Terraform": lambda: module(f"jsonencode({nested(4, '[for a in range(1000) : ', 'a', ']')})"),
+    "steps, Terraform values": lambda: module(
+        "jsonencode(local.a0)", "locals {\n" + times(30, "a§ = [local.a¶, local.a¶]\n") + "a30 = 1\n}"
+    ),
+    "steps, setproduct": lambda: module(f"jsonencode(setproduct({times(5, 'range(1000)', ', ')}))"),
+    "steps, shell": lambda: script(times(12, f"f§() {{ {'f¶; ' * 10}}}\n") + "f0"),
+}
+
+UNIT = "[Unit]\\nAfter=u¶.service\\nRequires=u¶.service\\n[Service]\\nExecStart=/opt/u§ --port §\\n"
+GROUP = 'resource "aws_security_group" "g§" {\n ingress {\n from_port = 22\n to_port = 22\n protocol = "tcp"\n cidr_blocks = ["0.0.0.0/0"]\n }\n}\n'  # noqa: E501
+INSTANCE = 'resource "aws_instance" "i§" {\n vpc_security_group_ids = [aws_security_group.g§.id]\n user_data = "#cloud-config\\nhostname: h§"\n}\n'  # noqa: E501
+STACK_GROUP = "  G§: {Type: 'AWS::EC2::SecurityGroup', Properties: {SecurityGroupIngress: [{IpProtocol: tcp, FromPort: 22, ToPort: 22, CidrIp: 0.0.0.0/0}]}}\n"  # noqa: E501
+STACK_INSTANCE = "  I§: {Type: 'AWS::EC2::Instance', Properties: {SecurityGroupIds: [!Ref G§], UserData: {'Fn::Base64': \"#!/bin/sh\\necho §\"}}}\n"  # noqa: E501
+
+# Each with the smaller of its two sizes.
+DIMENSIONS: dict[str, tuple[int, Callable[[int], Files]]] = {
+    "one long line, YAML": (300_000, lambda n: config(f"final_mesage: {'a' * n}")),
+    "one long line, words": (2000, lambda n: config(f"runcmd:\n- echo {times(n, 'w§ ')}")),
+    "one long line, commands": (500, lambda n: script(times(n, "touch /a§", " && "))),
+    "one long line, pipeline": (300, lambda n: script(times(n, "grep a§", " | "))),
+    "one long line, unit": (1000, lambda n: unit(f"Environment={times(n, 'A§=b ')}")),
+    "one long line, findings": (200, lambda n: config(f"{{{times(n, 'pakages§: a, ')}}}")),
+    "one long line, HCL": (1000, lambda n: module(f'"#!/bin/sh\\necho {times(n, "${var.a}§ ")}"', 'variable "a" {}')),
+    "many units": (
+        100,
+        lambda n: config(
+            "coreos:\n units:\n" + times(n, f' - {{name: u§.service, command: start, content: "{UNIT}"}}\n')
+        ),
+    ),
+    "many units, written and started": (
+        100,
+        lambda n: config(
+            "write_files:\n"
+            + times(n, f'- {{path: /etc/systemd/system/u§.service, content: "{UNIT}"}}\n')
+            + f"runcmd:\n{times(n, '- systemctl enable --now u§', chr(10))}"
+        ),
+    ),
+    "many settings in a unit": (300, lambda n: unit(times(n, "Environment=A§=b\nExecStartPre=/bin/echo $A§\n"))),
+    "many files written": (300, lambda n: config("write_files:\n" + times(n, "- {path: /etc/d§/a, content: a}\n"))),
+    "many files written and run": (
+        100,
+        lambda n: config(
+            "write_files:\n"
+            + times(n, '- {path: /opt/s§.sh, permissions: "0755", content: "#!/bin/sh\\necho §"}\n')
+            + f"runcmd:\n{times(n, '- /opt/s§.sh', chr(10))}"
+        ),
+    ),
+    "many files, Butane": (
+        300,
+        lambda n: {
+            "a.bu": "variant: fcos\nversion: 1.4.0\nstorage:\n files:\n"
+            + times(n, " - {path: /etc/a§, contents: {inline: a}}\n")
+        },
+    ),
+    "many appends to one file": (300, lambda n: script(times(n, "echo a§ >> /etc/a\n"))),
+    "many commands": (300, lambda n: config("runcmd:\n" + times(n, "- mkdir -p /a§\n- chown u§ /a§\n"))),
+    "many variables": (300, lambda n: script(times(n, 'export A§=a\nif [ -f /a§ ]; then B§="$A§"; fi\n'))),
+    "many here-documents": (200, lambda n: script(times(n, "cat > /etc/a§ <<E§\na\nE§\n"))),
+    "many containers": (100, lambda n: script(times(n, "docker run -d --name c§ -p 1§:80 nginx:1.§\n"))),
+    "many users": (200, lambda n: config("users:\n" + times(n, "- {name: u§, groups: [g§], shell: /bin/sh}\n"))),
+    "many packages": (1000, lambda n: config("packages:\n" + times(n, "- p§\n"))),
+    "many secrets": (100, lambda n: script(times(n, "export DB_PASSWORD§=Xk3v9-horse§\n"))),
+    "many MIME parts": (
+        100,
+        lambda n: {
+            "user-data": multipart(times(n, "--b\nContent-Type: text/cloud-config\n\n#cloud-config\nruncmd: [a§]\n"))
+        },
+    ),
+    "many template tags": (
+        200,
+        lambda n: {
+            "user-data.j2": "#cloud-config\nruncmd:\n" + times(n, "{% if a§ %}\n- echo {{ b§ }}\n{% endif %}\n")
+        },
+    ),
+    "many resources, Terraform": (50, lambda n: {"main.tf": times(n, GROUP + INSTANCE)}),
+    "many resources, CloudFormation": (
+        50,
+        lambda n: {"stack.yaml": "Resources:\n" + times(n, STACK_GROUP + STACK_INSTANCE)},
+    ),
+    "many resources, Kubernetes": (100, lambda n: {"a.yaml": times(n, secret("#cloud-config\n", "a§"), "---\n")}),
+    "many Terraform variables": (
+        200,
+        lambda n: module(
+            f'join("\\n", ["#!/bin/sh", {times(n, "var.a§, ")}])', times(n, 'variable "a§" { default = "echo" }\n')
+        ),
+    ),
+    "many findings": (200, lambda n: config(times(n, "pakages§: a\n"))),
+    "many findings, duplicates": (200, lambda n: config("hostname: a\n" * n)),
+    "many findings, unit": (200, lambda n: unit(times(n, "Restrat§=always\n"))),
+    "many findings, in a block": (
+        200,
+        lambda n: config(
+            "write_files:\n- path: /etc/systemd/system/a.service\n  content: |\n    [Service]\n"
+            + times(n, "    Restart=alway§\n")
+        ),
+    ),
+    "many findings, Terraform": (
+        100,
+        lambda n: module(f'"#!/bin/sh\\n{times(n, "${var.b§}")}"', times(n, 'variable "a§" {}\n')),
+    ),
+    "many suppressions": (200, lambda n: config(times(n, "pakages§: a  # cfgcheck: ignore[unknown-key]\n"))),
+    "many files checked": (50, lambda n: {f"d{i}/a.yaml": "#cloud-config\npakages: []\n" for i in range(n)}),
+    "deep nesting, YAML": (9, lambda n: config(times(100, f"x-a§: {nested(n, '{a: ', 'b', '}')}\n"))),
+    "deep nesting, shell": (9, lambda n: script(times(50, nested(n, "if a; then ", "b§", "; fi") + "\n"))),
+    "deep nesting, substitutions": (9, lambda n: script(times(50, nested(n, "echo $(", "b§", ")") + "\n"))),
+    "deep nesting, HCL": (5, lambda n: module(f'join("", [{times(100, nested(n, "lower(", HEADER, ")"), ", ")}])')),
+}

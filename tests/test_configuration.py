@@ -4,7 +4,7 @@ import json
 
 import pytest
 from jsonschema import Draft202012Validator
-from scratch import CLEAN, DECIMAL, MODULE, ROOT, TYPO, commit, own_rule, security_group, variable
+from sample_projects import CLEAN, DECIMAL, MODULE, ROOT, TYPO, commit, own_rule, security_group, variable
 
 from cfgcheck.engine.config_model import json_schema
 

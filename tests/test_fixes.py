@@ -9,7 +9,7 @@ from collections import Counter
 
 import pytest
 from conftest import write
-from scratch import CLEAN, DECIMAL, MODULE, commit, git, own_rule
+from sample_projects import CLEAN, DECIMAL, MODULE, commit, git, own_rule
 
 from cfgcheck.engine.documentation import documentation_of
 from cfgcheck.engine.registry import shipped_rules
@@ -64,9 +64,7 @@ def test_every_fix_clears_its_finding_brings_no_other_and_is_final(command):
         if not others and text.startswith("#") and not name.endswith((".tf", ".service")):
             joined = fixed(command, rule, in_join(text))
             assert not joined or out_of_join(joined) == plain[name].decode(), rule.id
-            tried.update(join=bool(joined), heredoc=bool(fixed(command, rule, in_heredoc(text))), wrapped=1)
-            print("TRIED", rule.id, bool(joined), file=sys.__stderr__)
-    print(tried, file=sys.__stderr__)
+            tried.update(join=bool(joined), heredoc=bool(fixed(command, rule, in_heredoc(text))))
     assert min(tried["join"], tried["heredoc"]) >= 10, tried
 
 

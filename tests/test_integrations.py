@@ -9,7 +9,7 @@ import sys
 import pytest
 import yaml
 from conftest import write
-from scratch import CLEAN, DECIMAL, MODULE, ROOT, TYPO, commit, environment, git, security_group
+from sample_projects import CLEAN, DECIMAL, MODULE, ROOT, TYPO, commit, environment, git, security_group
 
 
 def test_the_whole_path(command, tmp_path):

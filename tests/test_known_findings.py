@@ -4,7 +4,7 @@ import json
 
 import pytest
 from conftest import write
-from scratch import CLEAN, DECIMAL, MODULE, TYPO, commit, git, security_group, variable
+from sample_projects import CLEAN, DECIMAL, MODULE, TYPO, commit, git, security_group, variable
 
 WORLD = '"0.0.0.0/0"'
 ENTRY = "  - name: {}\n    shel: /bin/sh\n"

@@ -5,7 +5,7 @@ import re
 from xml.etree import ElementTree
 
 import pytest
-from scratch import CLEAN, DECIMAL, TYPO, commit, own_rule, security_group, variable
+from sample_projects import CLEAN, DECIMAL, TYPO, commit, own_rule, security_group, variable
 
 from cfgcheck.report import FORMATS, sarif
 

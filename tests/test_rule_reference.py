@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 from conftest import write
-from scratch import CLEAN, ROOT, TYPO, own_rule, process
+from sample_projects import CLEAN, ROOT, TYPO, own_rule, process
 
 from cfgcheck.engine.documentation import documentation_of
 from cfgcheck.engine.registry import all_rules, shipped_rules

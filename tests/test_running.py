@@ -11,7 +11,7 @@ import sys
 
 import pytest
 from conftest import write
-from scratch import CLEAN, COMMAND, MODULE, TYPO, commit, environment, own_rule, process
+from sample_projects import CLEAN, COMMAND, MODULE, TYPO, commit, environment, own_rule, process
 
 from cfgcheck import __version__
 from cfgcheck.cli import progress

@@ -27,6 +27,7 @@ from cfgcheck.engine.discovery import Workspace
 from cfgcheck.engine.registry import all_rules
 from cfgcheck.engine.result import Result
 from cfgcheck.hosts.recognise import FileType, is_foreign, recognise
+from cfgcheck.hosts.terraform.functions import FUNCTIONS
 from cfgcheck.machine.model import Stack
 from cfgcheck.machine.rule import Rule
 from cfgcheck.text.finding import Finding, Severity
@@ -74,6 +75,7 @@ TOKENS = [
     ),
 ]
 VALUES = ["", "[]", "{}", "null", '""', "[[]]", "[{}]", "[null]", "{a: b}", "{ a = 1 }", "-1", "1.5", "true", '"${a}"']
+ARGUMENTS = """0 -1 2 0.5 1e50 "" "a" "/(a)?/" "%d%q" "10.0.0.0/8" [] [[]] [1,"a"] {} {a=[]} null true var.b""".split()
 _WORD = re.compile(r"[\w.-]+")
 _LEADS_ON = re.compile(r"(?i)user_?data|custom_?data|templatefile|cloud-?init|^\W*Resources\b|ExecStart|content")
 
@@ -154,6 +156,18 @@ def sliced(text: str, rng: random.Random) -> str:
     return re.sub(r",(\s*[]}])", r"\1", result) if text.startswith("{") else result
 
 
+def delivering(module: str) -> str:
+    """Only what reaches a machine is evaluated, so a module without one gets one that is given all its values."""
+    if "user_data" in module:
+        return module
+    kinds = {"variable": "var", "module": "module"}
+    names = [f"{kinds[kind]}.{name}" for kind, name in re.findall(r'(?m)^(variable|module) "([\w-]+)"', module)]
+    names += [f"{kind}.{name}" for kind, name in re.findall(r'(?m)^resource "(\w+)" "([\w-]+)"', module)]
+    names += [f"local.{name}" for name in re.findall(r"(?m)^  (\w+) +=", module) if "locals {" in module]
+    values = "".join(f"    a{index} = {name}\n" for index, name in enumerate(names[:8]))
+    return f'{module}\nresource "hcloud_server" "fuzz" {{\n  user_data = yamlencode({{\n{values}  }})\n}}\n'
+
+
 def mutated(text: str, other: str, rng: random.Random) -> str:
     """One change: to characters, to a word or a value, or to lines. New parts come from TOKENS and from `other`."""
     at = rng.randint(0, len(text))
@@ -162,7 +176,7 @@ def mutated(text: str, other: str, rng: random.Random) -> str:
     line_start, line_end = text.rfind("\n", 0, at) + 1, text.find("\n", at) + 1 or len(text)
     line = text[line_start:line_end]
     donor = rng.choice([text, other]) or "a"
-    match rng.randrange(12):
+    match rng.randrange(14 if " = " in line else 12):
         case 0:
             start, end, new = at, at, rng.choice(TOKENS)
         case 1:
@@ -185,6 +199,15 @@ def mutated(text: str, other: str, rng: random.Random) -> str:
             start, end, new = line_start, line_start, f"{indent}{rng.choice(donor.splitlines()).lstrip()}\n"
         case 10:
             start, end, new = line_start, line_end, rng.choice([f"  {line}", line[2:], line.rstrip("\n")])
+        case 12 | 13:
+            name, _, value = line.rstrip().partition(" = ")
+            arguments = [value, *rng.choices([value, *ARGUMENTS], k=rng.choice([0, 0, 1, 1, 2, 3]))]
+            rng.shuffle(arguments)
+            start, end, new = (
+                line_start,
+                line_end,
+                f"{name} = {rng.choice(sorted(FUNCTIONS))}({', '.join(arguments)})\n",
+            )
         case _:
             start, end, new = at, len(text), rng.choice(["", donor[rng.randrange(len(donor)) :]])
     return text[:start] + new + text[end:]
@@ -266,15 +289,15 @@ def fuzz(cases: Sequence[Case], numbers: range, seed: int, tally: Counter[str]) 
     rules = [*map(_watched, all_rules().values()), Rule("spans", "", Severity.ERROR, _every_payload, False)]
     # Modules that deliver nothing are the commonest files and reach the least code.
     weights = [1 if len(case.files) > 1 or _LEADS_ON.search(*case.files.values()) else 0.25 for case in cases]
-    base, other = cases[:2]
     with tempfile.TemporaryDirectory() as empty, chdir(empty):
         for number in numbers:
             if number == numbers[0] or number % 20 == 0:  # slicing costs more than checking
                 rng = random.Random(f"{seed} slice {number // 20}")
                 base, other = rng.choices(cases, weights, k=2)
-                base = base._replace(files={name: sliced(text, rng) for name, text in base.files.items()})
+                slices = {name: sliced(text, rng) for name, text in base.files.items()}
+                slices |= {name: delivering(text) for name, text in slices.items() if name.endswith(".tf")}
                 donor = rng.choice(list(other.files.values()))[:4000]
-            rng, texts = random.Random(f"{seed} {number}"), dict(base.files)
+            rng, texts = random.Random(f"{seed} {number}"), dict(slices)
             for _ in range(rng.choice([1, 1, 1, 2, 2, 3, 6])):
                 name = rng.choice(list(texts))
                 texts[name] = mutated(texts[name], donor, rng)

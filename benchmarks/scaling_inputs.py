@@ -39,7 +39,7 @@ def stack(user_data: str, rest: str = "") -> Files:
 
 
 def arm(expression: str, variables: Mapping[str, str]) -> Files:
-    machine = {"type": "Microsoft.Compute/virtualMachines", "properties": {"osProfile": {"customData": expression}}}
+    machine = {"name": "a", "properties": {"osProfile": {"customData": expression}}}
     return {
         "a.json": json.dumps({"$schema": "deploymentTemplate.json", "variables": variables, "resources": [machine]})
     }
@@ -117,7 +117,6 @@ PAST_A_LIMIT: dict[str, Callable[[], Files]] = {
     "text size, Terraform": lambda: module(
         "local.a0", "locals {\n" + times(30, 'a§ = "${local.a¶}${local.a¶}"\n') + 'a30 = "abcdefgh"\n}'
     ),
-    "text size, format": lambda: module('format("%999999999s", "a")'),
     "text size, indent": lambda: module('indent(999999999, "a\\nb")'),
     "text size, replace": lambda: module(nested(12, "replace(", '"a"', f', "a", "{"a" * 30}")')),
     "text size, CloudFormation": lambda: stack(nested(20, "!Sub ['${a}${a}${a}${a}', {a: ", "abcdefgh", "}]")),
@@ -125,13 +124,13 @@ PAST_A_LIMIT: dict[str, Callable[[], Files]] = {
         "[base64(variables('a0'))]",
         {f"a{n}": f"[concat(variables('a{n + 1}'), variables('a{n + 1}'))]" for n in range(30)} | {"a30": "abcdefgh"},
     ),
-    "text size, shell": lambda: script("a=abcdefgh\n" + "a=$a$a\n" * 40 + "echo $a"),
     "steps, Terraform": lambda: module(f"jsonencode({nested(4, '[for a in range(1000) : ', 'a', ']')})"),
     "steps, Terraform values": lambda: module(
         "jsonencode(local.a0)", "locals {\n" + times(30, "a§ = [local.a¶, local.a¶]\n") + "a30 = 1\n}"
     ),
     "steps, setproduct": lambda: module(f"jsonencode(setproduct({times(5, 'range(1000)', ', ')}))"),
-    "steps, shell": lambda: script(times(12, f"f§() {{ {'f¶; ' * 10}}}\n") + "f0"),
+    "commands, written": lambda: script("echo a\n" * 500_000),
+    "commands, followed": lambda: script(f"for a in 1 2 3 4 5 6 7 8; do {'echo $a; ' * 2000}done"),
 }
 
 UNIT = "[Unit]\\nAfter=u¶.service\\nRequires=u¶.service\\n[Service]\\nExecStart=/opt/u§ --port §\\n"
@@ -222,10 +221,7 @@ DIMENSIONS: dict[str, tuple[int, Callable[[int], Files]]] = {
             + times(n, "    Restart=alway§\n")
         ),
     ),
-    "many findings, Terraform": (
-        100,
-        lambda n: module(f'"#!/bin/sh\\n{times(n, "${var.b§}")}"', times(n, 'variable "a§" {}\n')),
-    ),
+    "many findings, Terraform": (50, lambda n: {"main.tf": times(n, INSTANCE.replace("hostname", "hostnam"))}),
     "many suppressions": (200, lambda n: config(times(n, "pakages§: a  # cfgcheck: ignore[unknown-key]\n"))),
     "many files checked": (50, lambda n: {f"d{i}/a.yaml": "#cloud-config\npakages: []\n" for i in range(n)}),
     "deep nesting, YAML": (9, lambda n: config(times(100, f"x-a§: {nested(n, '{a: ', 'b', '}')}\n"))),

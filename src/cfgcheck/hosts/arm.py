@@ -56,6 +56,12 @@ class _Evaluator:
         self.given = reading.given.variables
         self.values: dict[tuple[str, str], Text | None] = {}
         self.depth = 0
+        self.steps = 0
+
+    def spend(self, at: Text, steps: int) -> None:
+        self.steps += steps
+        if self.steps > limits.EVALUATION_STEPS:
+            raise LimitExceeded(at, f"evaluation takes over {limits.EVALUATION_STEPS:,} steps")
 
     def string(self, text: Text) -> Text:
         """A string in brackets is an expression, unless it begins `[[`."""
@@ -91,6 +97,7 @@ class _Evaluator:
             brackets += last[0].endswith("(") - (last[0] == ")")
         self.depth -= 1
         at = source[first.start() : last.end()]
+        self.spend(at, 1 + len(value or "") // 1000)
         return value if value is not None else at.unknown(f"${{{_label(at.raw)}}}")
 
     def call(self, function: str, arguments: list[Text], at: Text) -> Text | None:
@@ -100,8 +107,10 @@ class _Evaluator:
             case "base64", [plain]:
                 return encode_base64(plain, at)
             case "replace", [text, old, new] if old.known:
+                self.spend(at, text.raw.count(old.raw))
                 return substitute(text, re.escape(old.raw), lambda _: new)
             case "format", [text, *values]:
+                self.spend(at, text.raw.count("{"))
                 places: dict[str, Text | str] = {f"{{{place}}}": value for place, value in enumerate(values)}
                 places |= {"{{": "{", "}}": "}"}
                 return substitute(text, r"\{\{|\}\}|\{\d+\}", lambda match: places.get(match[0], match[0]))

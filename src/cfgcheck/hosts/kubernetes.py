@@ -12,7 +12,7 @@ from cfgcheck.syntax.yaml import parse_yaml
 from cfgcheck.text import limits
 from cfgcheck.text.encoding import decode_base64
 from cfgcheck.text.finding import Finding
-from cfgcheck.text.mapped import HOLE, ParseError, Text, concat, join, substitute
+from cfgcheck.text.mapped import HOLE, LimitExceeded, ParseError, Text, concat, join, substitute
 from cfgcheck.text.reading import Reading
 
 KUBEVIRT_INLINE_LIMIT = 2048
@@ -113,9 +113,14 @@ class _Search(NamedTuple):
             yield owner.instance([Payload(text)])
         elif plain_key == "networkdata" and owner.kind == "Secret" and re.search(r"(?m)^ *version: *[12]\b", text.raw):
             yield owner.instance([Payload(text, Role.NETWORK_CONFIG)])
-        elif depth < limits.WRAPPING_LAYERS and "apiVersion" in text.raw and _may_hold_user_data(text.raw):
+        elif "apiVersion" in text.raw and _may_hold_user_data(text.raw):
             try:
+                if depth >= limits.WRAPPING_LAYERS:
+                    raise LimitExceeded(text[:1], f"wrapped in more than {limits.WRAPPING_LAYERS} layers")
                 roots = parse_yaml(text)
+            except LimitExceeded as error:
+                self.reading.failed(error)
+                return
             except ParseError:
                 self.reading.passed_over(text, "this string mentions user-data, but is not YAML")
                 return

@@ -8,8 +8,7 @@ from collections.abc import Callable
 from cfgcheck.syntax import hcl_nodes as n
 from cfgcheck.syntax.hcl_nodes import Expression, Form, HclError
 from cfgcheck.syntax.hcl_template import Directive, Token, assemble
-
-MAX_DEPTH = 64
+from cfgcheck.text import limits
 
 _BLANK = re.compile(r"(?:[ \t\r]+|(?:#|//)[^\n]*|/\*.*?\*/)*+", re.DOTALL)
 _BLANK_LINES = re.compile(r"(?:[\s\ufeff]+|(?:#|//)[^\n]*|/\*.*?\*/)*+", re.DOTALL)
@@ -71,8 +70,8 @@ class ExpressionParser:
 
     def descend(self) -> None:
         self.depth += 1
-        if self.depth > MAX_DEPTH:
-            raise HclError(f"nested more than {MAX_DEPTH} levels deep", self.at)
+        if self.depth > limits.NESTING:
+            raise n.TooDeep(self.at)
 
     def name(self) -> str:
         self.peek()
@@ -328,7 +327,7 @@ class ExpressionParser:
             return read(start)
         except HclError:
             foreign = re.compile(_FOREIGN).match(self.text, start)
-            if not foreign or self.depth > MAX_DEPTH:
+            if not foreign or self.depth > limits.NESTING:
                 raise
         self.at, self.depth = foreign.end(), depth
         self.foreign.append(n.Foreign(start, self.at))

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from enum import Enum
 from typing import NamedTuple, TypeAlias
 
+from cfgcheck.text import limits
 from cfgcheck.text.mapped import Text
 
 
@@ -17,6 +18,13 @@ class HclError(Exception):
         self.message = message
         self.start = start
         self.end = start + 1 if end is None else end
+
+
+class TooDeep(HclError):
+    """Nesting past our own limit, which Terraform may well take."""
+
+    def __init__(self, start: int, end: int | None = None) -> None:
+        super().__init__(f"nested deeper than {limits.NESTING} levels", start, end)
 
 
 class Form(Enum):

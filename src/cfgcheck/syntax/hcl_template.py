@@ -21,9 +21,9 @@ from cfgcheck.syntax.hcl_nodes import (
     Loop,
     Part,
     Template,
+    TooDeep,
 )
-
-MAX_DIRECTIVE_DEPTH = 40
+from cfgcheck.text import limits
 
 
 class Directive(NamedTuple):
@@ -126,8 +126,8 @@ def _nest(tokens: list[Token]) -> tuple[Part, ...]:
         if not isinstance(token, Directive):
             parts.append(token)
         elif token.keyword in ("if", "for"):
-            if len(stack) >= MAX_DIRECTIVE_DEPTH:
-                raise HclError("directives are nested too deeply", token.start, token.end)
+            if len(stack) >= limits.NESTING:
+                raise TooDeep(token.start, token.end)
             stack.append(_Open(token, parts))
             parts = []
         else:

@@ -24,7 +24,8 @@ from cfgcheck.syntax.shell_nodes import (
     Word,
 )
 from cfgcheck.syntax.shell_words import WordReader
-from cfgcheck.text.mapped import HOLE, ParseError, Text, substitute
+from cfgcheck.text import limits
+from cfgcheck.text.mapped import HOLE, LimitExceeded, ParseError, Text, substitute
 
 _BLANKS = re.compile(r"(?:[ \t]++|\\\n)*+(?:#.*)?")
 _RESERVED = re.compile(
@@ -53,6 +54,7 @@ class _Parser(WordReader):
         super().__init__(text, depth, bashisms)
         self.awaiting_body: list[Redirect] = []
         self.unended: list[Text] = []
+        self.commands = 0
 
     def script(self) -> Block:
         body = self.block()
@@ -153,6 +155,9 @@ class _Parser(WordReader):
     def command(self) -> Statement:
         keyword = self.reserved()
         if not keyword:
+            self.commands += 1
+            if self.commands > limits.COMMANDS:
+                raise LimitExceeded(self.take(1), f"the script has more than {limits.COMMANDS:,} commands")
             return self.simple()
         if keyword in _CLOSERS or keyword == "!":
             raise self.unexpected()

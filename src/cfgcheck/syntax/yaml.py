@@ -19,6 +19,7 @@ _STYLES = {style.value: style for style in Style}
 _UNPRINTABLE = "[^\t\n\r -~\x85\xa0-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]"
 # PyYAML's own scanner is some fifty times slower than libyaml's.
 _LONGEST_RESCAN = 100_000
+_CHARACTERS_PER_VALUE = 64  # an alias of a long text costs as much as one of many values
 _QUOTE_IT = "put the whole value in quotes, or write it as a `|` block"
 _ADVICE = {
     "mapping values are not allowed": f"check the indentation; if the `: ` is part of a value, {_QUOTE_IT}",
@@ -63,6 +64,8 @@ def _explained(text: Text, error: yaml.MarkedYAMLError) -> ParseError:
     start = min(mark.index if mark else 0, max(len(text.raw.rstrip()) - 1, 0))
     word = re.compile(r"\S{0,40}").match(text.raw, start)
     at = text[start : max(word.end() if word else 0, start + 1)]
+    if "maximum nesting" in problem:  # libyaml looks ahead, and so may meet its own limit before we meet ours
+        return LimitExceeded(at[:1], f"nested deeper than {limits.NESTING} levels")
     if at.raw == "\t" or "tab character" in problem:
         return ParseError(at, "invalid YAML: a tab cannot stand here", "use spaces")
     advice = next((advice for sign, advice in _ADVICE.items() if sign in f"{problem} {context}"), "")
@@ -123,6 +126,7 @@ class _Composer:
         value, style = event.value, _STYLES[event.style or ""]
         written = self.written(event)
         self.end = event.end_mark.index
+        self.nodes += len(value) // _CHARACTERS_PER_VALUE
         if (event.anchor or event.tag) and (properties := re.match(r"(?:[&!]\S*+(?:\s|#.*)*+)+", written.raw)):
             written = written[properties.end() :]
         if in_flow and style is Style.PLAIN and "?" in value:

@@ -7,6 +7,7 @@ import zlib
 from typing import NamedTuple
 
 from cfgcheck.text import limits
+from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import HOLE, Decoded, Encoded, LimitExceeded, Text
 
 GZIP_MAGIC = b"\x1f\x8b"
@@ -50,14 +51,21 @@ def decode_base64(text: Text) -> Unwrapped | None:
 def decode_bytes(data: bytes, origin: Text) -> Unwrapped | None:
     """The text in `data`, which `origin` encodes. Bytes that are no UTF-8 become U+FFFD; broken gzip gives None."""
     gzipped = data.startswith(GZIP_MAGIC)
-    if gzipped:
+    plain = _inflated(data, origin) if gzipped else data
+    return None if plain is None else Unwrapped(Decoded(plain.decode("utf-8", "replace"), origin), gzipped)
+
+
+def _inflated(data: bytes, origin: Text) -> bytes | None:
+    """The blobs of one file share the limit, and each counts once however many machines get it."""
+    source, blob = locate(origin[:1]).source, (origin.atom_at(0)[1], data)
+    if blob not in source.inflated:
         stream = zlib.decompressobj(_GZIP_WINDOW)
         try:
-            data = stream.decompress(data, limits.DECOMPRESSED_BYTES + 1)
+            plain = stream.decompress(data, max(limits.DECOMPRESSED_BYTES - source.inflated_bytes, 0) + 1)
         except zlib.error:
             return None
-        if len(data) > limits.DECOMPRESSED_BYTES:
-            raise LimitExceeded(origin, f"this decompresses to more than {limits.DECOMPRESSED_BYTES:,} bytes")
-        if not stream.eof:
-            return None
-    return Unwrapped(Decoded(data.decode("utf-8", "replace"), origin), gzipped)
+        source.inflated_bytes += len(plain)
+        if source.inflated_bytes > limits.DECOMPRESSED_BYTES:
+            raise LimitExceeded(origin, f"the file decompresses to more than {limits.DECOMPRESSED_BYTES:,} bytes")
+        source.inflated[blob] = plain if stream.eof else None
+    return source.inflated[blob]

@@ -14,12 +14,15 @@ _UTF16 = ((codecs.BOM_UTF16_LE, "utf-16-le"), (codecs.BOM_UTF16_BE, "utf-16-be")
 class Source:
     """One file's characters. Its BOM and line ends are kept, so `text.encode(encoding)` gives the bytes back."""
 
-    __slots__ = ("_line_starts", "encoding", "path", "text")
+    __slots__ = ("_line_starts", "encoding", "inflated", "inflated_bytes", "path", "text")
 
     def __init__(self, path: str, text: str, encoding: str = "utf-8") -> None:
         self.path = path
         self.text = text
         self.encoding = encoding
+        self.inflated: dict[tuple[int, bytes], bytes | None] = {}
+        """What each gzip blob in the file, by offset and content, was found to hold."""
+        self.inflated_bytes = 0
         self._line_starts: list[int] | None = None
 
     @classmethod

@@ -209,8 +209,8 @@ class Evaluator:
     def _holds(self, node: Node | None, name: str) -> bool:
         self.template.step()
         self._depth += 1
-        if self._depth > limits.NESTING // 4:
-            raise LimitExceeded(self.template.root.written[:1], "conditions refer to each other too deeply")
+        if self._depth > limits.NESTING:
+            raise LimitExceeded(self.template.root.written[:1], f"conditions nest deeper than {limits.NESTING} levels")
         match call_of(node):
             case "Condition", Scalar(text=other):
                 result = self._condition(other.raw)

@@ -13,7 +13,7 @@ from cfgcheck.syntax.nodes import Entry, Mapping, Node, Scalar, Sequence, entrie
 from cfgcheck.text import limits
 from cfgcheck.text.encoding import decode_base64
 from cfgcheck.text.finding import Finding, Fix, Severity
-from cfgcheck.text.mapped import Text, concat, substitute
+from cfgcheck.text.mapped import LimitExceeded, Text, concat, substitute
 from cfgcheck.text.similar import closest
 
 _SECTIONS = ("packages", "groups", "users", "sources", "files", "commands", "services")
@@ -42,7 +42,9 @@ def _expand(
 ) -> tuple[str, ...]:
     """The configs of one set. cfn-init checks every set before it runs any, so a fault in one stops them all."""
     members = get(metadata, "configSets", name.raw)
-    if name.raw in chain or len(chain) > limits.NESTING:
+    if len(chain) > limits.NESTING:
+        raise LimitExceeded(name, f"nested deeper than {limits.NESTING} levels")
+    if name.raw in chain:
         message = f"config set {name} includes itself, so cfn-init fails"
         template.fault("undefined-cfn-config", Finding(name, message, "remove this reference"))
     elif members is None:

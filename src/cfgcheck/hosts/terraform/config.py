@@ -10,7 +10,7 @@ from typing import NamedTuple
 from cfgcheck.documents.charset import check_charset
 from cfgcheck.syntax import hcl_nodes as n
 from cfgcheck.syntax.hcl import parse_file
-from cfgcheck.text.mapped import FileText, ParseError, Text
+from cfgcheck.text.mapped import FileText, LimitExceeded, ParseError, Text
 from cfgcheck.text.reading import Reading, Refusal, Unreadable
 
 MODULE_SUFFIXES = (".tf", ".tofu", ".tf.json", ".tofu.json")
@@ -83,6 +83,8 @@ class Config:
 def _parse_native(text: Text) -> n.HclFile:
     try:
         return parse_file(text.raw)
+    except n.TooDeep as error:
+        raise LimitExceeded(text[error.start : error.end], error.message) from None
     except n.HclError as error:
         raise ParseError(text[error.start : error.end], f"invalid HCL: {error.message}") from None
 

@@ -37,8 +37,13 @@ def _shown(call: Call, value: Value) -> Value:
     return call.world.unknown(call.at) if _is_open(value) and value.kind not in v.OPAQUE else value
 
 
+def _cost(value: Value) -> int:
+    """In steps of evaluation. Any character of a string may need an escape."""
+    return 3 + (len(value.text) // 16 if value.kind is Kind.STRING else len(value.trail))
+
+
 def to_json(call: Call, value: Value, depth: int = 0) -> Text:
-    call.spend()
+    call.spend(_cost(value))
     if depth > limits.NESTING:
         raise Undecided
     value = _shown(call, value)
@@ -97,7 +102,7 @@ def _is_block(value: Value) -> bool:
 
 def _yaml(call: Call, value: Value, column: int, indent: int) -> Iterator[Text]:
     """`value` from `column` on, to the end of its last line. Its own further lines start at `indent`."""
-    call.spend()
+    call.spend(_cost(value))
     if indent > 2 * limits.NESTING:
         raise Undecided
     at = value.text

@@ -12,14 +12,13 @@ from cfgcheck.hosts.terraform.functions import FUNCTIONS
 from cfgcheck.hosts.terraform.values import Invalid, Kind, Mark, Undecided, Value
 from cfgcheck.hosts.terraform.worlds import World
 from cfgcheck.syntax import hcl_nodes as n
+from cfgcheck.text import limits
 from cfgcheck.text.finding import Fault
 from cfgcheck.text.mapped import LimitExceeded, Text
 
 if TYPE_CHECKING:
     from cfgcheck.hosts.terraform.objects import ModuleInstance
 
-MAX_DEPTH = 70
-"""Expressions within expressions, references included; each level takes up to ten of Python's frames."""
 _CHARACTERS_PER_STEP = 1000
 
 
@@ -49,9 +48,8 @@ class Scope(NamedTuple):
     def evaluate(self, node: n.Expression) -> Value:
         budget, at = self.world.budget, self.at(node)
         budget.spend(at)
-        if budget.depth >= MAX_DEPTH:
-            self.module.workspace.reading.passed_over(at, f"a value that is more than {MAX_DEPTH} steps deep")
-            return self.world.unknown(at)
+        if budget.depth >= limits.EVALUATION_DEPTH:
+            raise LimitExceeded(at, f"a value is worked out through more than {limits.EVALUATION_DEPTH} others")
         budget.depth += 1
         try:
             value = self._evaluate(node, at)

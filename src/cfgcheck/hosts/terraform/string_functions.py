@@ -68,7 +68,7 @@ def _pattern(written: str, subject: str) -> re.Pattern[str]:
 def _replace(call: Call, source: Value, old: Value, new: Value) -> Value:
     text, wanted, replacement = _text(source), v.as_str(old), v.as_text(new)
     if not (len(wanted) > 1 and wanted[0] == wanted[-1] == "/"):
-        call.spend(text.raw.count(wanted) // 10)
+        call.spend(text.raw.count(wanted) // 2)
         return v.string(substitute(text, re.escape(wanted), lambda _: replacement))
     pattern = _pattern(wanted[1:-1], v.as_str(source))
 

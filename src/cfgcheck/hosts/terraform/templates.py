@@ -13,7 +13,7 @@ from cfgcheck.hosts.terraform.values import Invalid, Kind, Undecided, Value
 from cfgcheck.syntax import hcl_nodes as n
 from cfgcheck.syntax.hcl import parse_heredoc, parse_template
 from cfgcheck.text.finding import Finding
-from cfgcheck.text.mapped import HOLE, Text, concat
+from cfgcheck.text.mapped import HOLE, LimitExceeded, Text, concat
 
 if TYPE_CHECKING:
     from cfgcheck.hosts.terraform.scope import Scope
@@ -41,6 +41,8 @@ def _parse(text: Text) -> Parsed | n.HclError:
 
 def _parsed(scope: Scope, text: Text) -> Parsed:
     parsed = scope.module.workspace.reading.files.parsed(text, _parse)
+    if isinstance(parsed, n.TooDeep):
+        raise LimitExceeded(text[parsed.start : parsed.end], parsed.message)
     if isinstance(parsed, n.HclError):
         hint = "text that is not meant for Terraform needs `$${` for `${` and `%%{` for `%{`"
         finding = Finding(text[parsed.start : parsed.end], f"invalid template: {parsed.message}", hint)

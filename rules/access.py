@@ -5,14 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from cfgcheck.api import HOLE, Finding, Machine, Severity, User, get, rule, table, text_of, texts_of, value_of
+from cfgcheck.api import HOLE, Finding, Machine, Severity, Stage, User, get, rule, table, text_of, texts_of, value_of
 
 # Their images log in as root, which gets the top-level keys in any case.
 _ROOT_LOGINS = ("digitalocean", "hetzner", "linode")
 
 
 def _declared(machine: Machine) -> list[User]:
-    return [user for user in machine.users if user.node and user.name.known] if machine.by_cloud_init else []
+    declared = (user for user in machine.users if user.when.stage is Stage.USERS and user.name.known)
+    return list(declared) if machine.by_cloud_init else []
 
 
 def _setting(user: User, key: str) -> object:

@@ -13,7 +13,9 @@ _DEFER = "add `defer: true` to the file"
 
 
 def _declared(machine: Machine) -> list[File]:
-    return [file for file in machine.files if file.writer is Writer.WRITE_FILES] if machine.by_cloud_init else []
+    """Google's own modules for Container-Optimized OS count on users before files, so its order is not the default."""
+    usual = machine.by_cloud_init and machine.distro != "cos"
+    return [file for file in machine.files if file.writer is Writer.WRITE_FILES] if usual else []
 
 
 def _makers(machine: Machine, name: str, file: File) -> list[Text]:

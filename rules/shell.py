@@ -253,7 +253,8 @@ def script_ends_early(machine: Machine) -> Iterator[Finding]:
 def unclosed_here_document(stack: Stack) -> Iterator[Finding]:
     """A here-document never ends, so the rest of the script becomes its text.
 
-    The closing word must stand alone on its line, with no space before or after it.
+    The closing word must stand alone on its line, with no space before or after it. Where no command is lost, it is a
+    warning if the word ends up in a file, and otherwise info.
 
     Bad (user-data):
         #!/bin/sh -e

@@ -38,7 +38,7 @@ def bootcmd(*commands):
             config(write_files(unit_file("shop.service", *WANTED)), runcmd("systemctl enable shop")),
             "unit-never-started: shop",
         ),
-        (config(write_files(LATE), runcmd("systemctl enable --now late")), "cloud-init-deadlock: late"),
+        (config(write_files(LATE), runcmd("systemctl start late")), "cloud-init-deadlock: late"),
         (config(write_files(file("/opt/setup.sh", SCRIPT)), runcmd("bash /opt/setup")), "misspelt-path: /opt/setup"),
         (
             config(write_files(file("/opt/setup.sh", SCRIPT)), runcmd("cd /opt && ./setup.sh")),
@@ -79,6 +79,13 @@ def test_found(lint, files, expected):
     [
         config(write_files(file("/etc/a", owner="shop"))),
         config(write_files(file("/etc/a", owner="www-data:adm")), "packages: [nginx]"),
+        config(
+            SHOP,
+            write_files(
+                file("/etc/a", owner="shop"),
+                unit_file("a.service", "[Unit]", "Wants=gcr-online.target", "[Service]", "ExecStart=/bin/a"),
+            ),
+        ),
         config(SHOP, bootcmd("useradd shop"), write_files(file("/etc/a", owner="shop"))),
         config(SHOP, bootcmd(FETCHED), write_files(file("/etc/a", owner="shop"))),
         config("coreos: {}", "users: [{name: shop}]", write_files(file("/etc/a", owner="shop"))),

@@ -13,6 +13,8 @@ from cfgcheck.syntax.nodes import Kind, Node, Scalar
 from cfgcheck.text import limits
 from cfgcheck.text.mapped import HOLE, Text, concat
 
+_USUAL = "0 400 440 444 500 540 544 550 555 600 640 644 660 664 666 700 710 711 740 744 750 751 754 755 770 774 775 777"
+_USUAL_MODES = frozenset(int(mode, 8) for mode in f"{_USUAL} 1777 2750 2755 2770 2775 4755".split())
 _WHO = {"u": 0o700, "g": 0o070, "o": 0o007, "a": 0o777}
 _WHAT = {"r": 0o444, "w": 0o222, "x": 0o111}
 
@@ -97,7 +99,7 @@ def declared_mode(node: Node | None, path: Text, *, numbers_are_octal: bool = Fa
     if not isinstance(node, Scalar) or node.kind is Kind.NULL:
         return Mode(0o644, path, stated=False)
     if isinstance(number := node.value, int) and not numbers_are_octal:
-        return Mode(int(number), node.text, decimal=not node.text.raw.startswith("0"))
+        return Mode(int(number), node.text, decimal=not node.text.raw.startswith("0") and number not in _USUAL_MODES)
     return octal_mode(node.text)
 
 

@@ -24,6 +24,7 @@ _IMAGE_NAMES = {
     "alpine": "alpine",
     "arch": r"\barch(?:linux)?\b",
 }
+_ONLY_ON_COS = r"gcr-online\.target|cos-extensions|/usr/bin/docker-credential-gcr|/mnt/stateful_partition"
 
 
 def infer_distro(instance: Instance, documents: Sequence[Document], boot: Boot) -> str:
@@ -33,4 +34,6 @@ def infer_distro(instance: Instance, documents: Sequence[Document], boot: Boot) 
         matches = [distro for distro, pattern in _IMAGE_NAMES.items() if name and re.search(pattern, name.lower())]
         if len(matches) == 1 or "fcos" in matches or "flatcar" in matches:
             return matches[0]
+    if not target and any(re.search(_ONLY_ON_COS, each.text.raw) for each in documents):
+        return "cos"
     return target.partition(":")[0]

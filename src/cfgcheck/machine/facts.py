@@ -55,7 +55,7 @@ class Mode(NamedTuple):
     """The mode as written, or the file's path where it is the default."""
     stated: bool = True
     decimal: bool = False
-    """Written as a number without a leading zero, and so not read as octal."""
+    """Written without a leading zero, so not read as octal, and not as a usual mode either, as 420 is for 0644."""
 
     def allows(self, bits: int) -> bool:
         return self.bits is not None and bool(self.bits & bits)

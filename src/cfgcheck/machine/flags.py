@@ -45,6 +45,8 @@ class Syntax(NamedTuple):
     aliases: tuple[tuple[str, str], ...] = ()
     environment: str = ""
     """The prefix of the variables that stand for its flags."""
+    single_dash: frozenset[str] = frozenset()
+    """Long flags that it takes, or once took, after one dash."""
 
 
 @cache
@@ -64,6 +66,7 @@ def syntax_of(program: str) -> Syntax:
         frozenset(entry["repeats"].split()) if "repeats" in entry else None,
         tuple(entry.get("aliases", {}).items()),
         entry.get("environment", ""),
+        frozenset(entry.get("single_dash", "").split()),
     )
 
 
@@ -93,7 +96,8 @@ def parse_flags(program: str, words: Sequence[Text]) -> tuple[tuple[Flag, ...], 
 
 
 def _spelled(word: Text, syntax: Syntax) -> list[tuple[str, Text | None]]:
-    if word.raw.startswith("--") or syntax.go or not syntax.known:
+    long = word.raw.startswith("--") or word.raw[1:].partition("=")[0] in syntax.single_dash
+    if long or syntax.go or not syntax.known:
         name, value = word.partition("=")
         return [(str(name).lstrip("-").replace("_", "-"), value)]
     letters: list[tuple[str, Text | None]] = []

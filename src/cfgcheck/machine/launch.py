@@ -224,12 +224,18 @@ def _is_opaque(command: Command) -> bool:
 
 
 def _unclosed(boot: Boot, script: Text, marker: Text) -> None:
+    """Shells end a here-document at the end of the script, so the harm depends on where it was meant to end."""
     word = marker.raw.strip("\"'\\")
-    # Shells end a here-document at the end of the script, which harms only if it was meant to end before.
-    meant = re.search(
-        rf"(?m)^[ \t]*+{re.escape(word)}\b|\s{re.escape(word)}[ \t]*+$", script.raw.partition(marker.raw)[2]
-    )
-    if meant or HOLE not in script.raw[-3:]:
-        message = f"no line is exactly `{word}`, so the here-document takes in the rest of the script"
-        hint = "end it with that word alone on a line, not indented"
-        boot.reading.fault("unclosed-here-document", Finding(marker, message, hint, None if meant else Severity.INFO))
+    opening = re.search(rf"(?m)^.*<<-?[ \t]*+{re.escape(marker.raw)}.*", script.raw)
+    rest = script.raw[opening.end() :] if opening else ""
+    meant = re.search(rf"(?m)^[ \t]*+{re.escape(word)}\b|[ \t]{re.escape(word)}[ \t]*+$", rest)
+    if not meant and HOLE in script.raw[-3:]:
+        return
+    severity = Severity.INFO
+    if meant and re.search(r"(?m)^[ \t]*+[^\s#]", rest[meant.end() :].partition("\n")[2]):
+        severity = Severity.ERROR
+    elif meant and opening and re.search(r">|\btee\b", opening[0]):
+        severity = Severity.WARNING  # the closing word becomes the file's last line
+    message = f"no line is exactly `{word}`, so the here-document takes in the rest of the script"
+    hint = "end it with that word alone on a line, with no space around it"
+    boot.reading.fault("unclosed-here-document", Finding(marker, message, hint, severity))

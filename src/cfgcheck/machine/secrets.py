@@ -86,10 +86,10 @@ def _in_command(command: Command) -> Iterator[Secret]:
         for text in (*command.arguments, *filter(None, [command.stdin])):
             for match in re.finditer(pattern, text.raw):
                 yield from by_name(
-                    "password", text.group(match, match.lastindex or 0), f"what {command.program} logs in with"
+                    "password", text.group(match, match.lastindex or 0), f"this {command.program} command"
                 )
     if command.program == "curl" and (user := command.value("user")) and (secret := user.partition(":")[1]):
-        yield from by_name("password", secret, "what curl logs in with")
+        yield from by_name("password", secret, "this curl command")
     if command.program == "chpasswd" and command.stdin and not command.flag("e", "encrypted"):
         yield from _pairs(command.stdin.lines())
     if command.program == "passwd" and command.stdin and command.operands:

@@ -29,7 +29,8 @@ from cfgcheck.text.source import Source
 
 SUFFIXES = (".service", ".socket", ".timer", ".mount", ".automount", ".path", ".target", ".slice")
 ABOUT_THE_HOST = (
-    r"is not executable|Failed to create|not found|not loaded|not safe|ordering cycle|Two services|Job |Found |man "
+    r"is not executable|Failed to create|not found|not loaded|not safe|ordering cycle|break cycle|Two services"
+    r"|Job |Found |man "
 )
 JUNK = ("maybe", "-1", "5x", "relative/path", '"yes"', "1GB", "99999999", "a,b", "0", "yes", "10", "/srv", "")
 Mutation = Callable[[str, str, random.Random], str]
@@ -56,13 +57,13 @@ MUTATIONS: dict[str, Mutation] = {
 }
 
 
-def mutate(text: str, kind: str, chance: random.Random) -> str:
-    """Change one setting. Descriptions are most of all lines, and nothing depends on them, so they are spared."""
+def mutate(text: str, kind: str, chance: random.Random) -> tuple[str, str]:
+    """Change one setting, and name it. Descriptions are spared: they are many, and nothing depends on them."""
     settings = list(re.finditer(r"^(?!Description|Documentation)(\w+)=(.*)$", text, re.M))
     if not settings:
-        return text
+        return text, "nothing"
     line = chance.choice(settings)
-    return text[: line.start()] + MUTATIONS[kind](line[1], line[2], chance) + text[line.end() :]
+    return text[: line.start()] + MUTATIONS[kind](line[1], line[2], chance) + text[line.end() :], line[1]
 
 
 def systemd_says(analyze: str, paths: list[Path]) -> dict[str, list[str]]:
@@ -110,11 +111,12 @@ def compare(title: str, units: dict[str, str], analyze: str) -> int:
     alone = [(unit, *finding) for unit in ours if unit not in theirs for finding in ours[unit] if finding[0] != "info"]
     print(f"  where systemd is silent: {dict(Counter(severity for _, severity, _ in alone))}")
     # A mutant's name begins with its mutation, which is all that there is to say about many of them.
-    kinds = Counter(
-        (severity, re.split(r"\d+_", unit)[0], message.partition(":")[0]) for unit, severity, message in alone
-    )
-    for (severity, origin, rule), times in sorted(kinds.items()):
-        print(f"  {times:3} {severity} {rule}: {origin}")
+    kinds = defaultdict(list)
+    for unit, severity, message in alone:
+        origin, _, key = re.split(r"\d+_", unit)[0].partition(".")
+        kinds[severity, origin, message.partition(":")[0]].append(key)
+    for (severity, origin, rule), keys in sorted(kinds.items()):
+        print(f"  {len(keys):3} {severity} {rule}: {origin} of {' '.join(sorted(set(keys)))}")
     return sum(severity == "error" for _, severity, _ in alone)
 
 
@@ -159,7 +161,9 @@ def main() -> int:
     mutants = {}
     for number in range(given.mutants):
         name, kind = chance.choice(originals), list(MUTATIONS)[number % len(MUTATIONS)]
-        mutants[f"{kind.replace(' ', '_')}{number}_{name}"] = mutate(units[name], kind, chance)
+        # Of two units with one bus name, systemd judges only the first.
+        text, key = mutate(units[name].replace("BusName=", f"BusName=n{number}."), kind, chance)
+        mutants[f"{kind.replace(' ', '_')}.{key}{number}_{name}"] = text
     compare("mutated", mutants, given.analyze)
     compare_parsers(units)
     return 1 if false_errors else 0

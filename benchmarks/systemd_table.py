@@ -63,11 +63,24 @@ TYPE_BY_NAME = {
     r"OOMScoreAdjust": "oom-score",
     r"(Startup)?IOWeight": "weight",
     r"(Success|RestartPrevent|RestartForce)ExitStatus": "statuses",
-    r"Limit(CPU|RTTIME|NICE)|TimerSlackNSec|SyslogFacility|IPTOS"
-    r"|SystemCall.*|.*CPUs|.*MemoryNodes|CPUAffinity|NUMA.*|SocketBind.*"
-    r"|.*Policy(?<!OOMPolicy)(?<!DevicePolicy)|.*Namespaces|Delegate|ProtectHostname|Listen.*"
-    r"|RestrictAddressFamilies|Set(Credential.*)|IO(Device|Read|Write).*|BPF.*|NFTSet"
-    r"|XAttr.*|DisableControllers|.*Images|LogExtraFields|DeviceAllow|Bind.*Paths|OpenFile"
+    r"CapabilityBoundingSet|AmbientCapabilities": "capabilities",
+    r"RestrictAddressFamilies": "families",
+    r"SystemCall(Filter|Log)": "system-calls",
+    r"SystemCallArchitectures": "architectures",
+    r"SystemCallErrorNumber": "errno",
+    r"RestrictNamespaces": "namespaces",
+    r"ProtectHostname": "host-protection",
+    r"DeviceAllow": "device",
+    r"SyslogFacility": "facility",
+    r"CPUSchedulingPolicy": "scheduler",
+    r"CPUAffinity|(Startup)?Allowed(CPUs|MemoryNodes)": "cpus",
+    r"LimitCPU|LimitRTTIME": "time-limit",
+    r"PassEnvironment": "variables",
+    r"Listen(FIFO|Special)": "path",
+    r"LimitNICE|TimerSlackNSec|IPTOS|.*CPUs|NUMA.*|SocketBind.*"
+    r"|.*Policy(?<!OOMPolicy)(?<!DevicePolicy)|.*Namespaces|Delegate|Listen.*"
+    r"|Set(Credential.*)|IO(Device|Read|Write).*|BPF.*|NFTSet"
+    r"|XAttr.*|DisableControllers|.*Images|LogExtraFields|Bind.*Paths|OpenFile"
     r"|TemporaryFileSystem|Extension.*|Symlinks|RootHash.*|RefreshOnReload|Personality|MountFlags"
     r"|ExecSearchPath|ManagedOOMMemoryPressureLimit": "text",
 }

@@ -17,6 +17,8 @@ _DECISIVE = (
     r"Exec|Listen|On(?:Calendar|\w+Sec)|Environment"
     r"|(?:User|Group|WantedBy|RequiredBy|What|Where|Address|Gateway|DHCP)$"
 )
+# A word that makes no sense leaves the others in force.
+_WORD_BY_WORD = "command units environment urls paths statuses capabilities families system-calls servers".split()
 
 
 def _lost(key: str) -> Severity:
@@ -130,7 +132,7 @@ def inline_unit_comment(machine: Machine) -> Iterator[Finding]:
                 if directive.type == "command"
                 else f"reads it as part of {key}="
             )
-            survives = directive.type in ("command", "units", "environment", "urls", "paths", "statuses")
+            survives = directive.type in _WORD_BY_WORD
             message = f"this is no comment: systemd {effect}"
             yield Finding(comment, message, "move it to a line of its own", Severity.WARNING if survives else None)
 
@@ -280,8 +282,9 @@ def invalid_unit_value(machine: Machine) -> Iterator[Finding]:
         if refusal and (unit.installed or not re.search(r"\$\{|\{\{|<.+>|@\w+@|__\w+__", refusal.at.raw)):
             fatal = directive.fatal and not value.raw.startswith("-")
             message = f"{key}= cannot be `{refusal.at}`, so systemd {f'refuses {unit.name}' if fatal else 'ignores it'}"
-            meant = closest(refusal.at.raw.strip("\"'"), refusal.choices)
-            fix = Fix.replace(refusal.at, meant, safe=False) if meant else None
+            word = refusal.at[refusal.at.raw.startswith("~") :]  # `~` turns a list into its opposite
+            meant = closest(word.raw.strip("\"'"), refusal.choices) if ":" not in word.raw else None
+            fix = Fix.replace(word, meant, safe=False) if meant else None
             severity = Severity.INFO if key.raw == "Documentation" else None if fatal else _lost(key.raw)
             yield Finding(refusal.at, message, f"it takes {refusal.wanted}", severity, fix=fix)
 

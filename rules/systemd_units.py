@@ -98,7 +98,7 @@ def unloadable_unit(machine: Machine) -> Iterator[Finding]:
         if (service := unit.value("Socket", "Service")) and unit.is_on("Socket", "Accept"):
             yield Finding(service, f"Accept=yes excludes Service=, {refused}", f"name it {unit.id.prefix}@.service")
         if unit.main and unit.complete and (lacking := _lacking(unit)):
-            own = (header for name, header in unit.main.parsed.sections if name.raw == unit.type.title())
+            own = (header for name, header in unit.main.parsed.sections if name.raw.lower() == unit.type)
             help = "add it; to change a packaged unit, write a drop-in instead"
             yield Finding(next(own, unit.at), f"there is no {lacking}, {refused}", help)
 
@@ -111,6 +111,8 @@ def _lacking(unit: Unit) -> str | None:
         prefixes, example = _ESSENTIAL[unit.type]
         keys = {s.key.raw for s, _ in unit.directives if s.key.raw.startswith(prefixes)}
         return None if any(unit.settings(section, key) for key in keys) else example
+    if unit.type == "netdev":
+        return next((f"{key}=" for key in ("Name", "Kind") if not unit.settings("NetDev", key)), None)
     if unit.type != "service":
         return None
     if unit.settings(section, "ExecStart"):

@@ -40,6 +40,22 @@ def machine(units, *commands):
         (f"{START}\nWorkingDirectory=~/web", "invalid-unit-value", "~/web"),
         (f"{START}\nRuntimeDirectory=/run/web", "invalid-unit-value", "/run/web"),
         (f"{START}\nUser=web:web", "invalid-unit-value", "web:web"),
+        (f"{START}\nAmbientCapabilities=CAP_KILL NET_ADMIN", "invalid-unit-value", "NET_ADMIN"),
+        (f"{START}\nCapabilityBoundingSet=CAP_KILL,CAP_CHOWN", "invalid-unit-value", "CAP_KILL,CAP_CHOWN"),
+        (f"{START}\nRestrictAddressFamilies=AF_UNI", "invalid-unit-value", "AF_UNI"),
+        (f"{START}\nSystemCallFilter=~@priviledged", "invalid-unit-value", "~@priviledged"),
+        (f"{START}\nSystemCallArchitectures=amd64", "invalid-unit-value", "amd64"),
+        (f"{START}\nSystemCallErrorNumber=deny", "invalid-unit-value", "deny"),
+        (f"{START}\nRestrictNamespaces=network", "invalid-unit-value", "network"),
+        (f"{START}\nProtectHostname=strict", "invalid-unit-value", "strict"),
+        (f"{START}\nDeviceAllow=/dev/kvm rwx", "invalid-unit-value", "/dev/kvm rwx"),
+        (f"{START}\nSyslogFacility=local8", "invalid-unit-value", "local8"),
+        (f"{START}\nCPUSchedulingPolicy=realtime", "invalid-unit-value", "realtime"),
+        (f"{START}\nCPUAffinity=cpu0", "invalid-unit-value", "cpu0"),
+        (f"{START}\nLimitCPU=unlimited", "invalid-unit-value", "unlimited"),
+        (f"{START}\nPassEnvironment=A=1", "invalid-unit-value", "A=1"),
+        (f'{START}\nStateDirectory=web "a', "invalid-unit-value", '"a'),
+        (f"{START}\n[Unit]\nWants=db@%i.servce", "invalid-unit-value", "db@%i.servce"),
         (f"Type=one-shot\n{START}\n{START}", "invalid-unit-value", "one-shot"),
         (f"{START}\nEnvironment=URL=a%20b", "unescaped-percent", "%2"),
         ("ExecStart=/bin/sh -c 'echo $(date +%Y-%m-%d)'", "unescaped-percent", "%Y"),
@@ -93,6 +109,10 @@ def test_one_fault_gives_one_finding(lint, lines, rule, covered):
         "RemainAfterExit=yes\nExecStop=/usr/bin/web stop",
         f"{START}\nRestartSec=1min 30s\nMemoryMax=80%\nLimitNOFILE=1024:infinity\nProtectHome=read-only\nPrivateTmp=True",
         f"{START}\nEnvironmentFile=-/etc/default/%p\nWorkingDirectory=~\nStandardOutput=append:/var/log/web",
+        f'{START}\nAmbientCapabilities=~cap_net_admin 12 "CAP_KILL"\nCapabilityBoundingSet=~\nCapabilityBoundingSet=',
+        f"{START}\nRestrictAddressFamilies=~ af_inet AF_INET6\nRestrictNamespaces=~user net\nDeviceAllow=char-rtc r",
+        f"{START}\nSystemCallFilter=~@mount:EPERM read:5 @of-a-later-release mount chown\nSystemCallErrorNumber=kill",
+        f"{START}\nCPUAffinity=0-3,5 7\nLimitCPU=1h:infinity\n[Unit]\nWants=db@%i.service %i %p.%i",
         f"{START}\nRestartMode=direct\nPrivatePIDs=yes\nX-Owner=me\n[X-Fleet]\nGlobal=true",
     ],
 )
@@ -247,3 +267,27 @@ def test_values_in_a_network_file(lint, line, bad):
 def test_a_folded_unit_is_reported_once(lint):
     text = machine({"web.service": service(START).replace("[Unit]\n\n", "")}).replace("content: |", "content: >")
     assert lint(text).shown == ["folded-script"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "covered"),
+    [
+        ("a.network", "[Network]\nDNS=192.0.2.1,192.0.2.2", ["192.0.2.1,192.0.2.2"]),
+        ("a.network", "[Network]\nDNS=192.0.2.1:53%eth0#example.org [2001:db8::1]:53 2001:db8::1", []),
+        ("a.network", "[Match]\nMACAddress=52:54:00:12:34:5g 5254.0012.3456", ["52:54:00:12:34:5g"]),
+        ("a.network", "[Network]\nIPMasquerade=both\nLinkLocalAddressing=v6", ["v6"]),
+        ("a.network", "[Match]\nName=e*\n[DHCPv4]\nUseDNS=never\nRouteMetric=100", ["never"]),
+        ("a.netdev", "[NetDev]\nName=br0\nKind=brige", ["brige"]),
+        ("a.netdev", "[NetDev]\nName=sim0\nKind=netdevsim\nMACAddress=none", []),
+        ("a.netdev", "[NetDev]\nName=br0", ["[NetDev]"]),
+    ],
+)
+def test_values_of_network_files(lint, name, text, covered):
+    result = lint(f"{text}\n", name)
+    assert [result.text_at(finding) for finding in result.findings] == covered
+
+
+def test_mending_a_name_keeps_the_sign_that_inverts_its_list(command):
+    files = {"web.service": service(f"{START}\nSystemCallFilter=~@priviledged")}
+    result = command(files, "lint", "--fix", "--unsafe-fixes")
+    assert "SystemCallFilter=~@privileged\n" in (result.folder / "web.service").read_text()

@@ -19,12 +19,23 @@ _NETWORK_VALUES = {
         "prefix": "Address",
         "gateway": "Gateway",
         "dhcp": "DHCP",
+        "servers": "DNS",
+        "ip-versions": "LinkLocalAddressing IPMasquerade",
         "boolean": "DefaultRouteOnDevice DNSDefaultRoute IPv6AcceptRA IPv4ProxyARP IPv6SendRA ConfigureWithoutCarrier",
     },
     "Address": {"prefix": "Address Peer"},
     "Route": {"prefix": "Destination Source", "gateway": "Gateway", "unsigned": "Metric", "boolean": "GatewayOnLink"},
-    "Link": {"size": "MTUBytes", "boolean": "ARP Multicast AllMulticast Promiscuous Unmanaged"},
-    "NetDev": {"size": "MTUBytes"},
+    "Match": {"hardware": "MACAddress PermanentMACAddress"},
+    "Link": {
+        "size": "MTUBytes",
+        "hardware": "MACAddress",
+        "boolean": "ARP Multicast AllMulticast Promiscuous Unmanaged",
+    },
+    "NetDev": {"size": "MTUBytes", "hardware": "MACAddress", "kind": "Kind"},
+    "DHCPv4": {
+        "unsigned": "RouteMetric",
+        "boolean": "UseDNS UseNTP UseMTU UseRoutes UseGateway UseHostname SendHostname",
+    },
     "VLAN": {"unsigned": "Id"},
 }
 _FORMATS = (

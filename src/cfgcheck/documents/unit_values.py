@@ -6,9 +6,10 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from cfgcheck.documents.unit_name import SPECIFIER, UnitName
+from cfgcheck.documents.unit_name import SPECIFIER, UNIT_TYPES, UnitName
 from cfgcheck.syntax.ini import Setting, split_words
 from cfgcheck.text.mapped import Text
+from cfgcheck.text.similar import closest
 
 if TYPE_CHECKING:
     from cfgcheck.documents.unit_directives import Directive
@@ -37,12 +38,44 @@ _IP = rf"(?:{_BYTE}(?:\.{_BYTE}){{3}}|[0-9a-fA-F]*:[0-9a-fA-F:.]+)"
 _PORT = r"0*(?:[1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5])"
 _WEEKDAY = r"(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?"
 _SHORTHANDS = r"minutely|hourly|daily|weekly|monthly|yearly|ann?ually|quarterly|(?:semi|bi)-?annually"
+_BOOLEAN = f"(?i:{'|'.join(TRUE + FALSE)})"
+_TIME = rf"infinity|(?:{_DECIMAL} *+(?:{_TIME_UNIT})? *+)+"
+_HARDWARE = rf"[0-9a-fA-F]{{1,4}}(?:[-:.][0-9a-fA-F]{{1,4}}){{2,}}|{_IP}"
+# As `systemd-analyze capability` and `syscall-filter` list them, and from <sys/socket.h> and systemd.netdev(5).
+_CAPABILITIES = (
+    "CHOWN DAC_OVERRIDE DAC_READ_SEARCH FOWNER FSETID KILL SETGID SETUID SETPCAP LINUX_IMMUTABLE NET_BIND_SERVICE "
+    "NET_BROADCAST NET_ADMIN NET_RAW IPC_LOCK IPC_OWNER SYS_MODULE SYS_RAWIO SYS_CHROOT SYS_PTRACE SYS_PACCT SYS_ADMIN "
+    "SYS_BOOT SYS_NICE SYS_RESOURCE SYS_TIME SYS_TTY_CONFIG MKNOD LEASE AUDIT_WRITE AUDIT_CONTROL SETFCAP MAC_OVERRIDE "
+    "MAC_ADMIN SYSLOG WAKE_ALARM BLOCK_SUSPEND AUDIT_READ PERFMON BPF CHECKPOINT_RESTORE"
+).split()
+_CALL_GROUPS = (
+    "default aio basic-io chown clock cpu-emulation debug file-system io-event ipc keyring memlock module mount "
+    "network-io obsolete pkey privileged process raw-io reboot resources sandbox setuid signal swap sync "
+    "system-service timer known"
+).split()
+_FAMILIES = (
+    "LOCAL UNIX FILE INET AX25 IPX APPLETALK NETROM BRIDGE ATMPVC X25 INET6 ROSE DECnet NETBEUI SECURITY KEY NETLINK "
+    "ROUTE PACKET ASH ECONET ATMSVC RDS SNA IRDA PPPOX WANPIPE LLC IB MPLS CAN TIPC BLUETOOTH IUCV RXRPC ISDN PHONET "
+    "IEEE802154 CAIF ALG NFC VSOCK KCM QIPCRTR SMC XDP MCTP"
+).split()
+_KINDS = (
+    "bond bridge dummy gre gretap erspan ip6gre ip6tnl ip6gretap ipip ipvlan ipvtap macvlan macvtap sit tap tun veth "
+    "vlan vti vti6 vxlan geneve l2tp macsec vrf vcan vxcan wireguard nlmon fou xfrm ifb bareudp batadv ipoib wlan"
+).split()
 
 
 class _Form(NamedTuple):
     pattern: str
     wanted: str
     each_word: bool = False
+    names: tuple[str, ...] = ()
+    """Of a set that grows with each release: one slip from these is refused, and any other name may be newer."""
+
+    def takes(self, raw: str) -> bool:
+        name = raw.removeprefix("~").partition(":")[0]
+        # `mount` is a system call, and no slip for the group `@mount`.
+        known = name.lower() in (each.lower() for each in self.names) or f"@{name}" in self.names
+        return re.fullmatch(self.pattern, raw) is not None and (known or not closest(name, self.names, 1))
 
 
 _FORMS = {
@@ -62,9 +95,56 @@ _FORMS = {
     ),
     "prefix": _Form(f"{_IP}(?:/[0-9]{{1,3}})?", "one address, with its prefix length, such as 192.0.2.5/24"),
     "gateway": _Form(f"{_IP}|_dhcp4?|_ipv6ra", "one address, without a prefix length"),
-    "dhcp": _Form(f"(?i:{'|'.join(TRUE + FALSE)})|(?:ip)?v[46]|both|none", "yes, no, ipv4 or ipv6"),
+    "dhcp": _Form(f"{_BOOLEAN}|(?:ip)?v[46]|both|none", "yes, no, ipv4 or ipv6"),
+    "ip-versions": _Form(f"{_BOOLEAN}|ipv[46]|both|(?:ipv4-)?fallback", "no, ipv4, ipv6, or a word for both"),
+    "servers": _Form(
+        rf"(?:{_IP}|\[{_IP}\])(?::{_PORT})?(?:%[^#]+)?(?:#.+)?", "addresses, with spaces between", each_word=True
+    ),
+    "hardware": _Form(f"!?(?:{_HARDWARE})|none", "a hardware address such as 52:54:00:12:34:56", each_word=True),
+    "kind": _Form(r"[a-z][a-z0-9-]*", "a kind of device such as bridge, bond or vlan", names=tuple(_KINDS)),
+    "capabilities": _Form(
+        f"~?(?i:CAP_(?:{'|'.join(_CAPABILITIES)})|[0-9]*)",
+        "capabilities such as CAP_NET_BIND_SERVICE, with spaces between",
+        each_word=True,
+        names=tuple(f"CAP_{name}" for name in _CAPABILITIES),
+    ),
+    "families": _Form(
+        r"none|~?(?i:AF_\w+)?",
+        "address families such as AF_INET, with spaces between, or none",
+        each_word=True,
+        names=tuple(f"AF_{name}" for name in _FAMILIES),
+    ),
+    "system-calls": _Form(
+        r"~?(?:(?:@[a-z-]+|[a-z_][a-z0-9_]*)(?::\w+)?)?",
+        "system calls or groups such as @system-service, with spaces between",
+        each_word=True,
+        names=tuple(f"@{name}" for name in _CALL_GROUPS),
+    ),
+    "architectures": _Form(
+        r"native|x86|x86-64|x32|arm|arm64|(?:mips|ppc|s390|parisc|riscv|loongarch)[\w-]*",
+        "native, or architectures such as x86-64 and arm64",
+        each_word=True,
+    ),
+    "errno": _Form(r"kill|(?i:E[A-Z0-9]+)|[0-9]{1,4}", "an error such as EPERM, or kill"),
+    "namespaces": _Form(
+        rf"{_BOOLEAN}|~? *(?:(?:cgroup|ipc|net|mnt|pid|user|uts|time)\b *)*",
+        "yes, no, or namespaces such as net and user",
+    ),
+    "host-protection": _Form(f"(?:{_BOOLEAN}|private)(?::.+)?", "yes, no or private"),
+    "device": _Form(
+        r"\"?(?:/dev/|/run/systemd/inaccessible/|char-|block-)\S*(?: +[rwm]+)?",
+        "a path in /dev, char-NAME or block-NAME, then any of r, w and m",
+    ),
+    "facility": _Form(
+        r"kern|user|mail|daemon|auth|syslog|lpr|news|uucp|cron|authpriv|ftp|local[0-7]|[0-9]+",
+        "a syslog facility such as daemon or local0",
+    ),
+    "scheduler": _Form(r"other|batch|idle|fifo|rr|ext|[0-9]+", "other, batch, idle, fifo or rr"),
+    "cpus": _Form(r"numa|all|(?:[0-9]++(?:-[0-9]++)?|[, \t\"'])++", "numbers or ranges such as 0-3"),
+    "variables": _Form(r"[A-Za-z_]\w*", "names of variables; Environment= sets values", each_word=True),
+    "time-limit": _Form(f"(?:{_TIME})(?::(?:{_TIME}))?", "a time span, infinity, or soft:hard"),
     "mode": _Form(r"0*[0-7]{1,4}", "an octal mode such as 0750"),
-    "time": _Form(rf"infinity|(?:{_DECIMAL} *+(?:{_TIME_UNIT})? *+)+", "a time span such as 30s, 5min or infinity"),
+    "time": _Form(_TIME, "a time span such as 30s, 5min or infinity"),
     "size": _Form(_SIZE, "a size such as 64K or 8M"),
     "memory": _Form(f"infinity|{_SIZE}|{_SHARE}", "a size such as 512M or 2G, a percentage, or infinity"),
     "tasks": _Form(f"infinity|(?!0$){_COUNT}|{_SHARE}", "a number above 0, a percentage, or infinity"),
@@ -106,11 +186,16 @@ def refusals(setting: Setting, directive: Directive) -> Iterator[Refusal]:
     if directive.type == "units" and directive.list:
         parts = setting.value.split() if setting.section != "Install" else [w.text for w in split_words(setting.value)]
     elif form and form.each_word:
-        parts = [word.text for word in split_words(setting.value)]
+        words = split_words(setting.value)
+        parts = [word.text for word in words]
+        if unclosed := next((word.written for word in words if word.unclosed and setting.value.known), None):
+            yield Refusal(unclosed, "words whose quotes are closed")
     else:
         parts = [setting.value]
     for part in parts:
         filled_in = (directive.specifiers or setting.section == "Install") and re.search(SPECIFIER, part.raw)
+        if filled_in and directive.type == "units" and (suffix := re.search(r"\.([A-Za-z]+)$", part.raw)):
+            filled_in = suffix[1] in UNIT_TYPES
         # Only coreos-cloudinit's own variables, such as $private_ipv4, can be left in a network file.
         if (
             part.known
@@ -138,7 +223,7 @@ def _refusal(value: Text, key: str, directive: Directive, form: _Form | None) ->
                 return Refusal(value, f"one of {', '.join(streams)}, or file: and an absolute path", streams)
         case "path":
             raw = _bare_path(key, raw)
-    return Refusal(value, form.wanted) if form and not re.fullmatch(form.pattern, raw) else None
+    return Refusal(value, form.wanted, form.names) if form and not form.takes(raw) else None
 
 
 def _bare_path(key: str, raw: str) -> str:

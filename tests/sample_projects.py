@@ -45,6 +45,14 @@ def variable(default):
     return f'variable "admins" {{\n  default = "{default}"\n}}\n'
 
 
+def caller(name, remark=""):
+    """A call of SHARED_GROUP that opens it to the world."""
+    return f'module "{name}" {{\n  source = "../group"\n  admins = "0.0.0.0/0" {remark}\n}}\n'
+
+
+SHARED_GROUP = {"group/main.tf": security_group("ssh", "var.admins") + 'variable "admins" {}\n'}
+
+
 def own_rule(body, name="own_rule", imports=""):
     """The source of a rule that runs `body` for each machine."""
     return f"{imports}\nfrom cfgcheck.api import *\n\n@rule(Severity.ERROR)\ndef {name}(machine: Machine):\n    {body}\n    yield from ()\n"

@@ -4,7 +4,19 @@ import json
 
 import pytest
 from jsonschema import Draft202012Validator
-from sample_projects import CLEAN, DECIMAL, MODULE, ROOT, TYPO, commit, own_rule, security_group, variable
+from sample_projects import (
+    CLEAN,
+    DECIMAL,
+    MODULE,
+    ROOT,
+    SHARED_GROUP,
+    TYPO,
+    caller,
+    commit,
+    own_rule,
+    security_group,
+    variable,
+)
 
 from cfgcheck.engine.config_model import json_schema
 
@@ -218,6 +230,14 @@ UNIT = "[Unit]\n{}\nDescriptoin=web\n[Service]\nExecStart=/bin/true\n"
 def test_a_suppression_hides_its_finding(lint, files):
     assert lint(files).shown == []
     assert len(lint({name: text.replace("cfgcheck", "other") for name, text in files.items()}).shown) == 1
+
+
+def test_one_caller_of_a_module_is_suppressed_where_it_sets_the_value(lint):
+    files = {**SHARED_GROUP, "prod/a.tf": caller("jump", "# cfgcheck: ignore[ssh-open-to-world]")}
+    assert lint(files).shown == []
+    run = lint({**files, "prod/b.tf": caller("web")})
+    assert run.shown == ["ssh-open-to-world"]
+    assert run.of("ssh-open-to-world")[0]["message"].startswith("module.web.")
 
 
 def test_a_suppression_reaches_no_further(lint):

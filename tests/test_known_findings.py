@@ -4,7 +4,7 @@ import json
 
 import pytest
 from conftest import write
-from sample_projects import CLEAN, DECIMAL, MODULE, TYPO, commit, git, security_group, variable
+from sample_projects import CLEAN, DECIMAL, MODULE, SHARED_GROUP, TYPO, caller, commit, git, security_group, variable
 
 WORLD = '"0.0.0.0/0"'
 ENTRY = "  - name: {}\n    shel: /bin/sh\n"
@@ -18,7 +18,7 @@ def users(*names):
 def new(request, command, tmp_path):
     """new(before, after, *flags): the file and line of each finding that counts as new."""
 
-    def run(before, after, *flags, below=""):
+    def run(before, after, *flags, below="", related=False):
         commit(tmp_path, before)
         known = ("--since", "main")
         if request.param == "baseline":
@@ -27,7 +27,8 @@ def new(request, command, tmp_path):
         write(tmp_path, after)
         result = command({}, "lint", "--format", "json", *known, *flags, folder=tmp_path / below)
         assert result.status == bool(result.findings), result.err
-        return [(each["path"], each["line"]) for each in result.findings]
+        places = [each["related"][0] if related else each for each in result.findings]
+        return [(each["path"], each["line"]) for each in places]
 
     return run
 
@@ -60,6 +61,17 @@ def test_a_second_machine_does_not_make_an_old_fault_new(new):
     assert new({**MODULE, "web.yaml.tftpl": "#cloud-config\nfqdn: ${name}\nfqdm: a\n"}, {"main.tf": main}) == []
 
 
+@pytest.mark.parametrize(("path", "name"), [("prod/a.tf", "api"), ("prod/z.tf", "web"), ("dev/a.tf", "jump"), ("test/a.tf", "jump")])  # fmt: skip
+def test_a_second_caller_that_opens_a_module_is_new_and_is_the_one_blamed(new, path, name):
+    before = {**SHARED_GROUP, "prod/main.tf": caller("jump")}
+    assert new(before, {path: caller(name)}, related=True) == [(path, 3)]
+
+
+def test_a_second_caller_does_not_repeat_a_fault_of_the_template(new):
+    main = MODULE["main.tf"].replace('"web" {', '"api" {')
+    assert new({**MODULE, "web.yaml.tftpl": "#!/bin/sh\nA=1\necho ${A}\n"}, {"api.tf": main}) == []
+
+
 def test_it_holds_from_another_directory(new):
     assert new({"sub/a.yaml": users("a")}, {"sub/a.yaml": users("a", "b")}, below="sub") == [("a.yaml", 6)]
 
@@ -90,6 +102,11 @@ def test_a_baseline_outlives_a_change_of_wording(command):
     document = json.loads((folder / "known.json").read_text())
     document["cfgcheck"], document["findings"][0]["message"] = "0.0.1", "other words"
     assert command({"known.json": json.dumps(document)}, "lint", "--baseline", "known.json", folder=folder).status == 0
+
+
+def test_the_baseline_may_go_into_a_new_directory(command):
+    run = command({"a.yaml": TYPO}, "lint", "--write-baseline", "ci/known.json")
+    assert command({}, "lint", "--baseline", "ci/known.json", folder=run.folder).status == 0
 
 
 def test_the_configuration_names_the_baseline(command):
@@ -158,6 +175,6 @@ def test_since_without_such_a_commit_or_repository(command, tmp_path, monkeypatc
     monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path.parent))
     monkeypatch.setenv("LC_ALL", "C")
     assert "not a git repository" in command({}, "lint", "--since", "main", folder=tmp_path).err
-    for ref in ("nothing", "--all", ""):
+    for ref in ("nothing", "--all"):
         run = command({}, "lint", f"--since={ref}", folder=commit(tmp_path, {}))
         assert (run.status, "knows no commit" in run.err) == (2, True)

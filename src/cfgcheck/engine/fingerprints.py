@@ -24,12 +24,13 @@ class Mark(NamedTuple):
 
 
 def fingerprinted(results: Iterable[Result]) -> Iterator[Result]:
-    """Three digests in a row: of the masked line, of the lines it is indented under, and of the file and a count."""
+    """Three digests in a row: of the masked line, of what surrounds and feeds it, and of the file and a count."""
     seen: Counter[tuple[str, str]] = Counter()
     for result in results:
         _, text, start, end = result.place.excerpts[0]
         path = repository_path(result.place.path)
-        known_by = _digest(result.rule, text, text[start:end])[_LINE] + _digest(*result.context)[_CONTEXT]
+        context = (*result.context, repository_path(result.origin.path)) if result.origin else result.context
+        known_by = _digest(result.rule, text, text[start:end])[_LINE] + _digest(*context)[_CONTEXT]
         seen[path, known_by] += 1
         yield result._replace(fingerprint=known_by + _digest(path, known_by, str(seen[path, known_by]))[:12])
 

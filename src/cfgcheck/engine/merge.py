@@ -22,7 +22,7 @@ def merge(
     outcomes, policy = list(checked.values()), found.settings.policy
     unique: dict[object, Result] = {}
     for result in (result for outcome in outcomes for result in outcome.results):
-        key = (result.rule, result.place[:5], result.inner_line)
+        key = (result.rule, result.place[:5], result.inner_line, result.origin)
         kept = unique.setdefault(key, result)
         unique[key] = (result if result.severity > kept.severity else kept)._replace(
             involves=kept.involves | result.involves
@@ -68,16 +68,20 @@ def _graded(results: Iterable[Result], policy: Policy, rules: Mapping[str, Rule]
 def _suppress(
     results: list[Result], suppressions: list[Suppression], rules: Mapping[str, Rule]
 ) -> tuple[list[Result], list[Suppression]]:
-    """The results that remain, and the suppressions that hid none."""
+    """The results that remain, and the suppressions that hid none. Any of a finding's places may be covered."""
     by_line: dict[tuple[str, str, int], list[Suppression]] = {}
     for each in suppressions:
         for block in range(each.lines.start // 64, each.lines.stop // 64 + 1):
             by_line.setdefault((each.place.path, each.name, block), []).append(each)
     remaining, used = [], set()
     for result in results:
-        path, line = result.place[:2]
-        names = (result.rule, rules[result.rule].topic)
-        hiding = [each for name in names for each in by_line.get((path, name, line // 64), ()) if line in each.lines]
+        hiding = [
+            each
+            for place in (result.place, *result.related)
+            for name in (result.rule, rules[result.rule].topic)
+            for each in by_line.get((place.path, name, place.line // 64), ())
+            if place.line in each.lines
+        ]
         used.update(hiding)
         if not hiding:
             remaining.append(result)

@@ -42,7 +42,13 @@ def place_finding(rule: Rule, finding: Finding, redactor: Redactor) -> Result:
         route.inner_line,
         frozenset(path for text in (finding.at, *(text for text, _ in related)) for path in _files_of(text)),
         _context(span, redactor),
+        next((place_span(locate(text)) for text, _ in related if _arrives_at(text, span)), None),
     )
+
+
+def _arrives_at(value: Text, span: Span) -> bool:
+    references = map(locate, route_of(value).references)
+    return any(each.source is span.source and span.start <= each.start < span.end for each in references)
 
 
 def _context(span: Span, redactor: Redactor) -> tuple[str, ...]:

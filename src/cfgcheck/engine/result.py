@@ -60,6 +60,8 @@ class Result(NamedTuple):
     """Every file that it stands in or that its value passed through."""
     context: tuple[str, ...] = ()
     """The masked lines that its own is indented under."""
+    origin: Place | None = None
+    """Where the value is written, if `place` only refers to it. Two callers that each pass a bad one are two faults."""
     fingerprint: str = ""
 
     @property

@@ -5,8 +5,12 @@ import re
 from xml.etree import ElementTree
 
 import pytest
+from conftest import SHARED
+from jsonschema import Draft4Validator
 from sample_projects import CLEAN, DECIMAL, TYPO, commit, own_rule, security_group, variable
 
+from cfgcheck.engine.documentation import documentation_of
+from cfgcheck.engine.registry import shipped_rules
 from cfgcheck.report import FORMATS, sarif
 
 each_format = pytest.mark.parametrize("form", FORMATS)
@@ -131,6 +135,20 @@ def test_sarif(command):
         region = edit["deletedRegion"]
         line = line[: region["startColumn"] - 1] + edit["insertedContent"]["text"] + line[region["endColumn"] - 1 :]
     assert re.fullmatch(r"""    permissions: (['"])0644\1""", line)
+
+
+SARIF_SCHEMA = SHARED / "reference/sarif-schema-2.1.0.json"
+
+
+@pytest.mark.skipif(not SARIF_SCHEMA.exists(), reason="OASIS's schema is not at hand")
+def test_sarif_of_every_rule_fits_the_official_schema(command):
+    examples = {rule.id: documentation_of(rule).bad for rule in shipped_rules().values()}
+    files = {f"{id} é/{name}": text for id, bad in examples.items() for name, text in bad.items()}
+    document = json.loads(command(files, "lint", "--format", "sarif", "--min-severity", "info", ".", "gone").out)
+    Draft4Validator(json.loads(SARIF_SCHEMA.read_text())).validate(document)
+    [run] = document["runs"]
+    assert len(run["tool"]["driver"]["rules"]) > 0.9 * len(examples)
+    assert {"fixes", "relatedLocations"} <= {key for result in run["results"] for key in result}
 
 
 def test_sarif_keeps_the_gravest_within_the_limit_and_tells_of_failure(command, monkeypatch):

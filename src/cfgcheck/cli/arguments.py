@@ -65,6 +65,11 @@ def parse_arguments(argv: Sequence[str] | None) -> Namespace:
         if not hasattr(arguments, "paths"):
             command.error(f"unexpected {word!a}")
         arguments.paths = [*arguments.paths, word]
+    for name, value in vars(arguments).items():
+        if value == "" and name != "name":  # as an unset variable in a CI script leaves it
+            command.error(f"--{name.replace('_', '-')} was given an empty value")
+    if getattr(arguments, "diff", False) and arguments.write_baseline:
+        command.error("--diff changes no file, so it cannot go with --write-baseline")
     return arguments
 
 

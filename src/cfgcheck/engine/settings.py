@@ -19,7 +19,8 @@ class UsageError(Exception):
 
 def hint(name: str, choices: Collection[str], otherwise: str = "") -> str:
     """The end of a message about a mistyped name."""
-    near = closest(name, choices)
+    longer = [each for each in choices if name in each]
+    near = closest(name, choices) or (len(longer) == 1 and longer[0])
     return f"did you mean `{near}`?" if near else otherwise or f"it takes {', '.join(choices)}"
 
 

@@ -33,6 +33,7 @@ def write_bytes(path: Path, data: bytes) -> None:
     """All or nothing, through any symbolic link, keeping the mode and the owner."""
     real = Path(os.path.realpath(path))
     try:
+        real.parent.mkdir(parents=True, exist_ok=True)
         old = real.stat() if real.exists() else None
         if old and stat.S_ISREG(old.st_mode) and old.st_nlink == 1 and os.access(real, os.W_OK):
             _replace(real, data, old)

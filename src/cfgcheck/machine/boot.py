@@ -54,8 +54,8 @@ class Boot:
         self.unfollowed.append(command)
 
     def spend(self, at: Text) -> None:
-        if self._step > limits.EVALUATION_STEPS // 3:
-            raise LimitExceeded(at, f"following the scripts takes more than {limits.EVALUATION_STEPS // 3:,} commands")
+        if len(self.commands) > limits.COMMANDS:
+            raise LimitExceeded(at, f"following the scripts takes more than {limits.COMMANDS:,} commands")
 
     def schedule(self, stage: Stage, work: Callable[P, object], *args: P.args, **kwargs: P.kwargs) -> None:
         self._work.append((stage, partial(work, *args, **kwargs)))

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from cfgcheck.documents.merge import merge
 from cfgcheck.documents.model import Document, DocumentKind
+from cfgcheck.documents.sniff import TEMPLATE_SUFFIXES
 from cfgcheck.documents.unwrap import Variants, unwrap
 from cfgcheck.hosts import model as host
 from cfgcheck.machine.boot import Boot
@@ -38,7 +39,8 @@ def _machines(instance: host.Instance, reading: Reading) -> Iterator[Machine]:
     """One for each way that the payloads' own templates can go."""
     found = [variants for payload in instance.payloads for variants in _documents(payload, instance, reading)]
     for index in range(max(map(len, found), default=1)):
-        yield _machine(instance, [variants[min(index, len(variants) - 1)] for variants in found], reading)
+        with reading.tolerating():
+            yield _machine(instance, [variants[min(index, len(variants) - 1)] for variants in found], reading)
 
 
 def _documents(payload: host.Payload, instance: host.Instance, reading: Reading) -> Iterator[Variants]:
@@ -116,7 +118,7 @@ def _schedule(boot: Boot, document: Document) -> None:
         boot.schedule(Stage.BOOTHOOK, run_script, boot, body, "boothook", Context(Stage.BOOTHOOK, homeless=True))
     elif kind is DocumentKind.UNIT:
         path = locate(text[:1]).source.path
-        place = re.search(r"([^/]+)\.d/([^/]+\.conf)[^/]*$|([^/]+?)(?:\.(?:in|j2|tpl|tmpl|tftpl|erb|template))?$", path)
+        place = re.search(rf"([^/]+)\.d/([^/]+\.conf)[^/]*$|([^/]+?)(?:\.(?:{'|'.join(TEMPLATE_SUFFIXES)}))*$", path)
         name = (place[1] or place[3]) if place else path
         boot.unit_texts.append((name, place[2] if place else None, (text.without_bom().lines() or [text])[0], text))
 

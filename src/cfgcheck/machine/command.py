@@ -135,7 +135,7 @@ class Command:
     def environment_flags(self) -> tuple[Flag, ...]:
         """The variables that this program reads in place of flags."""
         prefix = self.syntax.environment
-        names = [name for name in self.environment if prefix and name.startswith(prefix)]
+        names = [name for name in self.environment if name.startswith(prefix)] if prefix else []
         return tuple(
             Flag(name.removeprefix(prefix).lower().replace("_", "-"), self.environment[name], self.environment[name])
             for name in names

@@ -11,7 +11,7 @@ _REQUIRE_TOKENS = 'in its metadata options, set http_tokens (HttpTokens) to "req
 
 
 def _name(machine: Machine) -> str:
-    return re.sub(r"\[[^\]]*\]", "", machine.instance.name)
+    return re.sub(r"\[[^][]*\]", "", machine.instance.name)
 
 
 def _served_secret(machine: Machine) -> tuple[Text, str] | None:

@@ -52,26 +52,35 @@ def _arrives_at(value: Text, span: Span) -> bool:
 
 
 def _context(span: Span, redactor: Redactor) -> tuple[str, ...]:
-    parents, number, lines = _parents(span.source), span.source.position(span.start)[0], list[str]()
-    while (number := parents[number]) and len(lines) < _MOST_CONTEXT:
+    outline, number, lines = _outline(span.source), span.source.position(span.start)[0], list[str]()
+    while (number := outline.parent(number)) and len(lines) < _MOST_CONTEXT:
         lines.append(redactor.line(span.source, number)[: _WIDEST * 2])
     return tuple(lines)
 
 
-@lru_cache(maxsize=16)
-def _parents(source: Source) -> list[int]:
-    """For each line's number, that of the line which it is indented under, or 0. Comments do not count."""
-    parents, enclosing = [0], [(-1, 0)]
-    for number in range(1, len(source.line_starts) + 1):
-        line = source.line(number)
-        indent = len(line) - len(text := line.lstrip())
-        if counts := text and not text.startswith(("#", "//")):
-            while enclosing[-1][0] >= indent:
-                enclosing.pop()
-        parents.append(enclosing[-1][1])
-        if counts:
-            enclosing.append((indent, number))
-    return parents
+class _Outline:
+    """Which line each is indented under, worked out only as far down the file as is asked. Comments do not count."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._parents = [0]
+        self._enclosing = [(-1, 0)]
+
+    def parent(self, number: int) -> int:
+        """0 for a line that is under none."""
+        for each in range(len(self._parents), number + 1):
+            line = self._source.line(each)
+            indent = len(line) - len(text := line.lstrip())
+            if counts := text and not text.startswith(("#", "//")):
+                while self._enclosing[-1][0] >= indent:
+                    self._enclosing.pop()
+            self._parents.append(self._enclosing[-1][1])
+            if counts:
+                self._enclosing.append((indent, each))
+        return self._parents[number]
+
+
+_outline = lru_cache(maxsize=16)(_Outline)
 
 
 def _worded(message: str, redactor: Redactor) -> str:

@@ -93,8 +93,8 @@ PAST_A_LIMIT: dict[str, Callable[[], Files]] = {
         **module('templatefile("a.tftpl", {})'),
         "a.tftpl": f"${{{nested(DEEP, '(', '1', ')')}}}",
     },
-    "nesting, operators": lambda: module(f'"#!/bin/sh\\necho ${{{"1 + " * DEEP}1}}"'),
-    "nesting, references": lambda: module("local.a0", f"locals {{\n{times(5000, 'a§ = local.a¶', chr(10))}\n}}"),
+    "depth, operators": lambda: module(f'"#!/bin/sh\\necho ${{{"1 + " * DEEP}1}}"'),
+    "depth, references": lambda: module("local.a0", f"locals {{\n{times(5000, 'a§ = local.a¶', chr(10))}\n}}"),
     "nesting, ARM": lambda: arm(f"[{nested(DEEP, 'base64(', repr('a'), ')')}]", {}),
     "aliases": lambda: config("a0: &a0 [a, a]\n" + times(60, "a¶: &a¶ [*a§, *a§]\n")),
     "aliases, merge keys": lambda: config("a0: &a0 {a: b}\n" + times(60, "a¶: &a¶ {<<: [*a§, *a§]}\n")),
@@ -117,8 +117,8 @@ PAST_A_LIMIT: dict[str, Callable[[], Files]] = {
     "text size, Terraform": lambda: module(
         "local.a0", "locals {\n" + times(30, 'a§ = "${local.a¶}${local.a¶}"\n') + 'a30 = "abcdefgh"\n}'
     ),
-    "text size, indent": lambda: module('indent(999999999, "a\\nb")'),
-    "text size, replace": lambda: module(nested(12, "replace(", '"a"', f', "a", "{"a" * 30}")')),
+    "steps, indent": lambda: module('indent(999999999, "a\\nb")'),
+    "steps, replace": lambda: module(nested(12, "replace(", '"a"', f', "a", "{"a" * 30}")')),
     "text size, CloudFormation": lambda: stack(nested(20, "!Sub ['${a}${a}${a}${a}', {a: ", "abcdefgh", "}]")),
     "text size, ARM": lambda: arm(
         "[base64(variables('a0'))]",

@@ -8,15 +8,15 @@ from collections.abc import Iterator
 from cfgcheck.hosts.model import Deployment, Instance, Payload
 from cfgcheck.schemas import table
 from cfgcheck.syntax.json import parse_json
-from cfgcheck.syntax.nodes import Node, get, text_of, walk
+from cfgcheck.syntax.nodes import Node, get, text_of, texts_of, walk
 from cfgcheck.text import limits
 from cfgcheck.text.encoding import decode_base64, encode_base64
 from cfgcheck.text.mapped import LimitExceeded, ParseError, Text, concat, substitute
 from cfgcheck.text.reading import Reading
 
-_TOKEN = r"'(?:[^']++|'')*+'|[\w.]++\s*+\(|[\w-]++|\S"
+_TOKEN = r"'(?:[^']++|'')*+'|[\w.]{1,100}+\s*+\(|[\w-]++|\S"
 # Azure takes comments, and line ends within strings; JSON takes neither.
-_STRING_OR_COMMENT = r'"(?:[^"\\]++|\\.)*+"|//.*+|/\*(?:[^*]++|\*(?!/))*+\*/'
+_STRING_OR_COMMENT = r'"(?:[^"\\]++|\\.)*+"?|//.*+|/\*(?:[^*]++|\*(?!/))*+(?:\*/)?'
 
 
 def read_arm_template(text: Text, reading: Reading) -> Deployment:
@@ -38,6 +38,7 @@ def _as_json(token: Text) -> Text | str:
 def _instances(root: Node, reading: Reading) -> Iterator[Instance]:
     evaluator, limit = _Evaluator(root, reading), table("providers")["providers"]["azure"]["limit"]
     for node in walk(root):
+        reading.waivers += [(rule, node.written) for rule in texts_of(node, "metadata", "cfgcheck", "ignore")]
         properties = get(node, "properties")
         profile = get(properties, "osProfile") or get(properties, "virtualMachineProfile", "osProfile")
         name, written = text_of(node, "name"), text_of(profile, "customData")

@@ -176,4 +176,6 @@ def _kubeadm_file(path: Text, file: Node) -> PutFile:
 
 
 def _filled(text: Text) -> Text:
-    return substitute(text, _PLACEHOLDER, lambda match: text.group(match).unknown())
+    """To clusterctl, `$$` is one `$` that it leaves alone. With nothing after it, it may be the shell's own."""
+    pattern = rf"\$\$(?=[\w({{@?#])|{_PLACEHOLDER}"
+    return substitute(text, pattern, lambda match: "$" if match[0] == "$$" else text.group(match).unknown())

@@ -7,7 +7,7 @@ from enum import Enum
 
 from cfgcheck.documents import sniff
 from cfgcheck.documents.model import DocumentKind
-from cfgcheck.text.source import Source
+from cfgcheck.text.source import BOM, Source
 
 
 class FileType(Enum):
@@ -113,6 +113,12 @@ def _document(path: str, raw: str, named: bool) -> FileType | None:
     headed = sniff.meant_as_cloud_config(raw)
     if (headed or kind) and ("cloud.cfg" in path or sniff.has_key(raw, "datasource_list|cloud_init_modules")):
         return FileType.CLOUD_CFG
+    if kind is DocumentKind.NETWORK_CONFIG and sniff.has_key(raw, "instance[-_]id|local[-_]hostname"):
+        return None  # meta-data
+    if kind is DocumentKind.IGNITION and not (named or name.endswith(".ign") or _may_be_ignition(raw)):
+        return None
+    if named and raw.startswith(("I2Nsb3VkLWNvbmZp", "H4sI")):  # base64 of a cloud-config, and of gzip
+        return FileType.USER_DATA
     if (kind is DocumentKind.NETWORK_CONFIG and (not headed or "network" in name)) or name == "network-config":
         return FileType.NETWORK_CONFIG
     if re.match(sniff.JINJA_HEADER, raw) or re.match(r"\s*#cloud-boothook", raw):
@@ -132,6 +138,17 @@ def _document(path: str, raw: str, named: bool) -> FileType | None:
             else FileType.CLOUD_CONFIG
         )
     return None
+
+
+def _may_be_ignition(raw: str) -> bool:
+    """Other JSON has an `ignition` key too, but not at its top and with a version."""
+    import json
+
+    try:
+        section = json.loads(raw.removeprefix(BOM)).get("ignition")
+    except (ValueError, RecursionError):
+        return re.search(r'"ignition"\s*:\s*\{[^{}]{0,200}?"(?:version|config)"', raw) is not None
+    return isinstance(section, dict) and "version" in section
 
 
 def _might_be_user_data(raw: str) -> bool:

@@ -106,7 +106,7 @@ def _structured(text: Text, file_type: FileType, reading: Reading) -> list[Node]
             reading.checked(text, file_type.value)
             raise
         roots = _parse_template(text, error, reading)
-    if roots:
+    if roots and file_type is FileType.CLOUDFORMATION:
         reading.checked(text, file_type.value)
     return roots
 

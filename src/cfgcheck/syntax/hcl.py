@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 
 from cfgcheck.syntax.hcl_expression import ExpressionParser
 from cfgcheck.syntax.hcl_nodes import (
@@ -23,7 +24,15 @@ _LABEL = re.compile(r'[^\W\d][\w-]*|"(?:[^"\\\n]|\\.)*+"')
 
 def parse_file(text: str) -> HclFile:
     """Parse a .tf or .tfvars file. Raises HclError."""
-    parser = _BodyParser(text)
+    try:
+        return _file(_BodyParser(text))
+    except HclError:
+        with suppress(HclError):
+            return _file(_BodyParser(text, lenient=True))
+        raise
+
+
+def _file(parser: _BodyParser) -> HclFile:
     attributes, blocks = parser.body(None)
     body = Block(0, 0, "", (), attributes, blocks)
     return HclFile(body, tuple(parser.legacy), tuple(parser.foreign), tuple(parser.repeated_keys))

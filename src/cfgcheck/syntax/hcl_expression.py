@@ -34,8 +34,11 @@ _PRECEDENCE = {op: level for level, row in enumerate(_LEVELS, 1) for op in row.s
 class ExpressionParser:
     """A cursor over one text. `lines` says whether a newline is only white space here."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, lenient: bool = False) -> None:
         self.text = text
+        self.lenient = lenient
+        """Also take what 0.11 took but would turn today's unclosed string or heredoc into an error far away."""
+        self.interpolating = False
         self.at = 0
         self.depth = 0
         self.legacy: list[n.Legacy] = []
@@ -271,7 +274,13 @@ class ExpressionParser:
             return n.Template(start, end, (n.Chars(start + 1, end - 1),), Form.QUOTED)
         self.at += 1
         tokens: list[Token] = []
-        while (found := _IN_QUOTES.search(text, self.at)) and found[0] != "\n":
+        spans_lines = self.lenient and self.interpolating
+        while (found := _IN_QUOTES.search(text, self.at)) and (found[0] != "\n" or spans_lines):
+            if found[0] == "\n":
+                if text.find("\n", start, found.start()) < 0:
+                    self.legacy.append(n.Legacy(start, start + 1, "a string that spans lines"))
+                self._chars(tokens, found.end())
+                continue
             self._chars(tokens, found.start())
             if found[0] == '"':
                 self.at += 1
@@ -281,11 +290,16 @@ class ExpressionParser:
 
     def _heredoc(self, opener: re.Match[str]) -> n.Template:
         closer = re.compile(rf"^[^\S\n]*+{re.escape(opener[2])}(?=[^\S\n]*+$)", re.MULTILINE)
+        proper = closer
+        if self.lenient:
+            closer = re.compile(rf"{proper.pattern}|{re.escape(opener[2])}(?=\r?$)", re.MULTILINE)
         self.at = opener.end()
         tokens: list[Token] = []
         while found := closer.search(self.text, self.at):
             self.bare(tokens, found.start())
             if self.at == found.start():  # else the marker was inside an interpolation
+                if not proper.match(self.text, self.at):
+                    self.legacy.append(n.Legacy(*found.span(), "a heredoc's end that shares its line"))
                 self.at = found.end()
                 flush = bool(opener[1])
                 return assemble(self.text, opener.start(), self.at, tokens, Form.HEREDOC, flush)
@@ -337,7 +351,11 @@ class ExpressionParser:
         # `${#a}` and `${a//b/c}` would start a comment that swallows the brace.
         if re.compile(r"\w*(?:#|//)[^}\n]{0,400}\}").match(self.text, self.at):
             raise self.unexpected("a value")
-        value = self.expression()
+        outer, self.interpolating = self.interpolating, True
+        try:
+            value = self.expression()
+        finally:
+            self.interpolating = outer
         self._close_sequence()
         return n.Interpolation(start, self.at, value)
 

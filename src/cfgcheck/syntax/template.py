@@ -14,7 +14,7 @@ from cfgcheck.text import limits
 from cfgcheck.text.mapped import LimitExceeded, ParseError, Text, concat, substitute
 
 _MOST_VARIANTS = 4
-_EXPRESSION = r"\{\{(?:[^{}]|\{[^{}]{0,500}+\}){0,1000}?\}\}|<%=[^\n%]{0,1000}+%>"
+_EXPRESSION = r"\{\{(?:[^{}]|\{[^{}]{0,500}+\}){0,1000}?\}\}|<%=[^\n%]{0,1000}+%>|<%[A-Z]\w{0,80}+%>"
 _STATEMENT = (
     r"\{%(?:[^%]|%(?!\}|$)){0,1000}+%\}|<%[^\n%]{0,1000}+%>"
     r"|(?<!%)%\{~? *(?:if|else|endif|for|endfor)\b[^}\n]{0,1000}+\}"
@@ -25,7 +25,7 @@ _PLACEHOLDER = (
     r"|\$(?:private|public)_ipv[46]\b|\b__[A-Z][A-Z0-9_]{1,60}__\b|@@?[A-Za-z_]{3,60}@@?"
     r"|(?<=[:-] )(?:\$(?P<bare>[A-Za-z_]\w*+)|\{\w++\})(?= *\r?$)"
 )
-_DEFINITION = r"\b([A-Za-z_]\w*+)\+?=|\b(?:for|read(?: -\w+)*|local) +(\w+)"
+_DEFINITION = r"\b([A-Za-z_]\w*+)\+?=|\b(?:for|read(?: -\w+){0,8}|local) +(\w+)"
 _ENVIRONMENT = frozenset("HOME PATH USER PWD SHELL HOSTNAME RANDOM MAINPID BASH_SOURCE UID EUID".split())
 _BLOCKS = frozenset("if unless for range with raw block macro call filter define".split())
 _SILENT_BLOCKS = frozenset(["macro", "define"])
@@ -139,7 +139,7 @@ def _statement(tag: str) -> tuple[str | None, str]:
             return "", ""
         if word not in ("if", "else", "end", "range", "with", "define"):
             return None, ""
-    elif tag.startswith("<%="):
+    elif re.match(r"<%(?:=|[A-Z]\w*%>)", tag):
         return None, ""
     elif tag.startswith(("{#", "<%#")):
         return "", ""
@@ -193,12 +193,12 @@ def _fill(text: Text, dialect: Dialect, variables: Mapping[str, str]) -> Text:
         written, name, rest = match[0], match["name"] or match["bare"], match["rest"] or ""
         if written.startswith("$$"):
             return written if dialect in (Dialect.EVALUATED, Dialect.SYSTEMD) else written[1:]
-        if dialect is Dialect.SYSTEMD and rest.startswith(":"):
+        if dialect is Dialect.SYSTEMD and (rest.startswith(":") or match["bare"]):
             return written
         if (key := _name(written)) in variables:
             return variables[key]
         for_the_shell = name in defined and not rest.startswith((".", "(", " "))
-        if for_the_shell or re.match(r"[/%#^,]|:[^-=]|\[[@*]", rest):
+        if for_the_shell or rest.count("'") % 2 or re.match(r"[/%#^,]|:[^-=]|\[[@*]", rest):
             return written
         return text.group(match).unknown()
 

@@ -62,7 +62,7 @@ def call_of(node: Node | None) -> tuple[str, Node] | None:
 
 def referenced(node: Node | None) -> str | None:
     """The name behind an evaluated Ref or Fn::GetAtt whose value only the deployed stack knows."""
-    match = re.fullmatch(r"\$\{(\w+)[\w.]*\}", str(node.text)) if isinstance(node, Scalar) else None
+    match = re.fullmatch(r"\$\{(\w++)[\w.]*\}", str(node.text)) if isinstance(node, Scalar) else None
     return match[1] if match else None
 
 

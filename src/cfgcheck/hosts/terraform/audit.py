@@ -30,14 +30,15 @@ _MOST_RELATED = 20
 
 def audit(config: Config, reading: Reading) -> None:
     """Report the module's faults, and settle whether it is written for 0.11."""
-    for file in config.files:
-        audit_file(file, reading)
     for name, module in config.modules.items():
         if finding := _unpinned(name, module):
             reading.fault("unpinned-module", finding)
     legacy = [place for file in config.files for place in _legacy(file)]
     wanted = reading.given.targets.get("terraform") or _required_version(config)
     config.legacy = bool(legacy) or re.match(r"(?:~>|<=?|=)? *v?0\.(?:\d|1[01])\b|.*< *0\.12", wanted) is not None
+    old = config.legacy or _is_old_throughout(config)
+    for file in config.files:
+        audit_file(file, reading, old)
     if legacy:
         (at, what), *others = legacy
         more = f" (and {len(others)} more in this module)" if others else ""
@@ -54,16 +55,22 @@ def audit(config: Config, reading: Reading) -> None:
         reading.fault("legacy-terraform-syntax", finding)
 
 
-def audit_file(file: File, reading: Reading) -> None:
+def audit_file(file: File, reading: Reading, old: bool = False) -> None:
     text = file.text
     for block in file.tree.body.nested():
         seen: dict[str, n.Attribute] = {}
         for attribute in block.attributes:
             if (earlier := seen.setdefault(attribute.name, attribute)) is not attribute:
+                values = (earlier.value, attribute.value)
+                objects = all(isinstance(value, n.ObjectOf) for value in values)
+                if old and objects and block.type == "resource" and attribute.name not in _MAP_ARGUMENTS:
+                    continue  # in 0.11, a way to repeat a block
+                harmless = old and len({text.raw[value.start : value.end] for value in values}) == 1
                 message = f"{attribute.name} is set twice in one block: Terraform refuses that, and 0.11 used only one"
                 related = ((text.cut(earlier.start, earlier.name_end), "first set here"),)
                 at = text.cut(attribute.start, attribute.name_end)
-                reading.fault("duplicate-attribute", Finding(at, message, "keep one of the two", related=related))
+                severity = Severity.INFO if harmless else None
+                reading.fault("duplicate-attribute", Finding(at, message, "keep one of the two", severity, related))
     for first, second in file.tree.repeated_keys:
         at, related = text.cut(second.start, second.end), ((text.cut(first.start, first.end), "first set here"),)
         message = f"{at} is set twice in one object, and Terraform silently drops the first value"

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from typing import NamedTuple
 from cfgcheck.documents.charset import check_charset
 from cfgcheck.syntax import hcl_nodes as n
 from cfgcheck.syntax.hcl import parse_file
+from cfgcheck.text.finding import Finding, Severity
 from cfgcheck.text.mapped import FileText, LimitExceeded, ParseError, Text
 from cfgcheck.text.reading import Reading, Refusal, Unreadable
 
@@ -89,17 +91,25 @@ def _parse_native(text: Text) -> n.HclFile:
         raise ParseError(text[error.start : error.end], f"invalid HCL: {error.message}") from None
 
 
+def _parser_for(path: Path, text: Text, reading: Reading) -> Callable[[Text], n.HclFile]:
+    brace = re.match(r"\ufeff?\s*+(\{)", text.raw) if path.suffix == ".tfvars" else None
+    if path.suffix != ".json" and not brace:
+        return _parse_native
+    from cfgcheck.syntax.hcl_json import parse_json_module, parse_json_values
+
+    if brace:
+        message = "Terraform 0.11 syntax that current versions refuse: JSON in a .tfvars file"
+        finding = Finding(text.group(brace, 1), message, "end its name with .tfvars.json", Severity.INFO)
+        reading.fault("legacy-terraform-syntax", finding)
+    return parse_json_module if path.name.endswith(MODULE_SUFFIXES) else parse_json_values
+
+
 def read_file(path: Path, reading: Reading) -> File | None:
     """A file of a module or of values. None, and a finding or a note, where it cannot be read."""
-    parse = _parse_native
-    if path.suffix == ".json":
-        from cfgcheck.syntax.hcl_json import parse_json_module, parse_json_values
-
-        parse = parse_json_module if path.name.endswith(MODULE_SUFFIXES) else parse_json_values
     try:
         text = reading.read(path)
         reading.checked(text, "terraform")
-        file = File(text, reading.files.parsed(text, parse))
+        file = File(text, reading.files.parsed(text, _parser_for(path, text, reading)))
         check_charset(text, "Terraform", reading, _strings(file))
         return file
     except ParseError as error:

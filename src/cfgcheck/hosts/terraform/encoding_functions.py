@@ -58,7 +58,7 @@ def to_json(call: Call, value: Value, depth: int = 0) -> Text:
         opener, closer = "{", "}"
         rows = [[to_json(call, k), k.text.becomes(":"), to_json(call, item, depth + 1)] for k, item in value.pairs()]
     else:
-        return at.becomes("null") if value.kind is Kind.NULL else at
+        return at.becomes("null") if value.kind is Kind.NULL else at.quoted(_unless_escaped)
     parts = [part for row in rows for part in (at[:1].becomes(","), *row)]
     return concat((at[:1].becomes(opener), *parts[1:], at[-1:].becomes(closer)))
 

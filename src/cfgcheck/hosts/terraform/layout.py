@@ -43,7 +43,7 @@ def size(text: Text) -> int | None:
 
 def has_joined_items(text: Text) -> bool:
     """Whether a list item seems to continue the one before it, which parses, as one longer string."""
-    return re.search(r"(?m)^( *+)- (?![-|>])[^\n]*[^\n:](?:\n\1 +- | +- )", text.raw) is not None
+    return re.search(r"(?m)^( *+)- (?![-|>])[^\n]*[^\n:](?:\n\1 +- | - )", text.raw) is not None
 
 
 def _indent(line: str) -> int:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from typing import TYPE_CHECKING
 
 from cfgcheck.hosts.terraform.worlds import World
@@ -20,6 +21,7 @@ _SET_AT_BOOT = re.compile(
     "HOME|HOSTNAME|LANG|LOGNAME|PATH|PWD|RANDOM|SHELL|TERM|UID|USER|INSTANCE_ID|RELEASE|MIRROR|KEY_FILE"
     "|(?:private|public)_ipv[46]|basearch|releasever"
 )
+_FILLED_AT_BOOT = r"envsubst|\bsed\b.{0,400}\$\\?\{|\.(?:tf|hcl|nomad)\b|EnvironmentFile|## template:"
 _ASSIGNED = r"\b(\w++)\+?=|\b(?:for|select|read|export|local|declare|mapfile|getopts|--arg|set) ((?:[-\w$:]++ ?)++)"
 _TERRAFORM_SYNTAX = r"\$\{(?:var|local|module|data|each|count|path)\.\w[^}\n]{0,80}\}|%\{~? *(?:if|for) [^}\n]{1,200}\}"
 
@@ -194,6 +196,10 @@ def check_doubled_dollars(scope: Scope, template: n.Template, rendered: Text) ->
 
 def unrendered(payload: Text) -> Finding | None:
     """Template syntax in a payload that comes straight from a file: a rendered `${` comes from an escape instead."""
+    if "{" not in payload.raw or re.search(_FILLED_AT_BOOT, payload.raw):
+        return None
+    assigned = _assigned(payload.raw)
+    sources = cache(re.compile(r"(?m)^[ \t]*(?:source|\.) ").search)
     for found in re.finditer(rf"{_TERRAFORM_SYNTAX}|(?<![$\\])\$\{{([a-z]\w*)\}}", payload.raw):
         file, offset = payload.atom_at(found.start())
         if not isinstance(file, FileText) or _in_comment(file.raw, offset):
@@ -202,13 +208,7 @@ def unrendered(payload: Text) -> Finding | None:
             (".tftpl", ".tpl") if found[1] else (".tftpl", ".tpl", ".tmpl", ".sh", ".yaml", ".yml")
         ):
             continue
-        if re.search(r"envsubst|\bsed\b.*\$\\?\{|\.(?:tf|hcl|nomad)\b|EnvironmentFile|## template:", payload.raw):
-            return None
-        if found[1] and (
-            found[1] in _assigned(payload.raw)
-            or _SET_AT_BOOT.fullmatch(found[1])
-            or re.search(r"(?m)^\s*(?:source|\.) ", file.raw)
-        ):
+        if found[1] and (found[1] in assigned or _SET_AT_BOOT.fullmatch(found[1]) or sources(file.raw)):
             continue
         at = payload.group(found)
         message = f"this file is read without being rendered, so the machine gets `{at.raw[:40]}` as it is written"

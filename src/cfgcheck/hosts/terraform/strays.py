@@ -169,7 +169,7 @@ def _instances(source: Source, taken: frozenset[Span], module: ModuleInstance) -
             if not (
                 is_user_data(text)
                 if declared
-                else re.match(r"\s*(?:## template: jinja\s+)?#cloud-config\b.*\s+\S", text.raw)
+                else re.match(r"\s*(?:## template: jinja\s+)?#cloud-config\b.*+\s++\S", text.raw)
             ):
                 continue
             if not all(

@@ -140,7 +140,7 @@ class World:
         if label is None:
             # Literal arguments are left out: one of them may be a secret.
             written = " ".join(at.raw[:200].split()).partition('"')[0][:60]
-            label = written if written == at.raw else f"{written}..."
+            label = written if written == at.raw else f"{written}...{')' * (written.count('(') - written.count(')'))}"
             uses = self._label_uses[label] = self._label_uses.get(label, 0) + 1
             label = f"${{{label}}}" if uses == 1 else f"${{{label} #{uses}}}"
             if symbol:

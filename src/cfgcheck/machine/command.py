@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ from cfgcheck.machine.endpoint import Endpoint, endpoints
 from cfgcheck.machine.facts import Container, File, Moment, Stage
 from cfgcheck.machine.flags import Flag, Syntax, parse_flags, syntax_of
 from cfgcheck.text.mapped import HOLE, Text
+from cfgcheck.text.record import Record
 
 
 class Use(NamedTuple):
@@ -22,8 +22,7 @@ class Use(NamedTuple):
     """Under `set -u`."""
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Script:
+class Script(Record):
     text: Text
     shell: str
     """sh, bash and so on; empty where unknown."""
@@ -77,8 +76,7 @@ class Context(NamedTuple):
     depth: int = 0
 
 
-@dataclass(frozen=True, eq=False)
-class Command:
+class Command(Record):
     """One run of one program. A wrapper such as `sudo` is a command, and so is what it runs."""
 
     argv: tuple[Text, ...]

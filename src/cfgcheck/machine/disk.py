@@ -5,7 +5,6 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from cfgcheck.machine.facts import File, Mode, location_of
@@ -51,13 +50,13 @@ class Disk:
                 self.change(location, mode=file.mode)
             return
         if index is not None and not file.mode.stated and file.node is None:
-            file = replace(file, mode=self._writes[index].mode)
+            file = file._replace(mode=self._writes[index].mode)
         self._current[location] = len(self._writes)
         self._writes.append(file)
 
     def change(self, location: str, **fields: Any) -> None:
         index = self._current[location]
-        self._writes[index] = replace(self._settled(index), **fields)
+        self._writes[index] = self._settled(index)._replace(**fields)
 
     def remove(self, location: str) -> None:
         self.change(location, removed=True)
@@ -85,7 +84,7 @@ class Disk:
     def _settled(self, index: int) -> File:
         file = self._writes[index]
         if (more := self._appended.pop(index, None)) and file.content is not None:
-            file = self._writes[index] = replace(file, content=concat([file.content, *more]))
+            file = self._writes[index] = file._replace(content=concat([file.content, *more]))
         return file
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Callable
-from dataclasses import replace
 
 from cfgcheck.documents.unit_name import UNIT_TYPES
 from cfgcheck.machine.boot import Boot
@@ -96,8 +95,8 @@ def _copied(boot: Boot, command: Command, original: File | None, path: Text) -> 
         mode = changed_mode(Mode(0, path), stated) if stated else Mode(0o755, path)
     fresh = File(path, None, mode, command.when, Writer.COMMAND, conditional=command.context.conditional)
     if original:
-        fresh = replace(
-            fresh, content=original.content, url=original.url, edited=original.edited, directory=original.directory
+        fresh = fresh._replace(
+            content=original.content, url=original.url, edited=original.edited, directory=original.directory
         )
         if command.program == "mv" and boot.disk.holds(original.location):
             boot.disk.remove(original.location)
@@ -189,7 +188,7 @@ def _add_user(boot: Boot, command: Command) -> None:
             tuple(listed.split(",")) if listed else (),
         )
         boot.users.append(
-            replace(user, password_hash=command.value("p", "password"), home=command.value("d", "home", "home-dir"))
+            user._replace(password_hash=command.value("p", "password"), home=command.value("d", "home", "home-dir"))
         )
 
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Mapping
-from dataclasses import dataclass
 from enum import Enum, IntEnum
 from typing import TYPE_CHECKING, NamedTuple
 
 from cfgcheck.machine.endpoint import is_loopback
 from cfgcheck.syntax.nodes import Node
 from cfgcheck.text.mapped import Text
+from cfgcheck.text.record import Record
 
 if TYPE_CHECKING:
     from cfgcheck.machine.command import Command
@@ -67,8 +67,7 @@ class Mode(NamedTuple):
         return "unknown" if self.bits is None else f"{self.bits:04o}"
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class File:
+class File(Record):
     path: Text
     content: Text | None
     """Decoded. None where it is unknown, as for a download."""
@@ -103,8 +102,7 @@ def location_of(path: Text) -> str:
     return posixpath.normpath(str(path))
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class User:
+class User(Record):
     name: Text
     when: Moment
     groups: tuple[Text, ...] = ()
@@ -156,8 +154,7 @@ class UnitAction(NamedTuple):
     """The `systemctl` that does it."""
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Container:
+class Container(Record):
     image: Text
     at: Text
     name: Text | None

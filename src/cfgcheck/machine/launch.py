@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from cfgcheck.machine.boot import Boot
@@ -108,7 +107,7 @@ def launch(boot: Boot, command: Command) -> Command:
 def _identified(boot: Boot, command: Command) -> Command:
     programs = table("programs")
     if command.arguments and (name := programs["subcommands"].get(f"{command.program} {command.arguments[0].raw}")):
-        command = replace(command, program=name, argv=(join(" ", command.argv[:2]), *command.argv[2:]))
+        command = command._replace(program=name, argv=(join(" ", command.argv[:2]), *command.argv[2:]))
     if not command.argv or command.context.container:
         return command
     word = command.argv[0]
@@ -116,7 +115,7 @@ def _identified(boot: Boot, command: Command) -> Command:
         [location_of(absolute(word, command.context))] if "/" in word.raw else [f"{d}/{word.raw}" for d in _SEARCHED]
     )
     file = next((file for location in locations if (file := boot.disk.get(location))), None)
-    return replace(command, file=file) if file else command
+    return command._replace(file=file) if file else command
 
 
 def _inner(
@@ -146,7 +145,7 @@ def _wrapped(boot: Boot, command: Command) -> Command | None:
         unseen = bool(command.flag("env-file")) or command.open
         inside = context._replace(container=container, homeless=False, unseen_environment=unseen)
         inner = _inner(boot, command, argv, inside, container.environment)
-        return replace(inner, program=image_program(container.image)) if argv[0] is container.image else inner
+        return inner._replace(program=image_program(container.image)) if argv[0] is container.image else inner
     skipped = table("programs")["wrappers"].get(command.program)
     if skipped is None or (command.program == "command" and command.flags):
         return None
@@ -166,7 +165,7 @@ def _wrapped(boot: Boot, command: Command) -> Command | None:
     if not rest or rest[0].raw.startswith("-"):
         return None
     context = context._replace(homeless=context.homeless and "HOME" not in environment)
-    return replace(_inner(boot, command, rest, context, environment), assignments=tuple(assignments))
+    return _inner(boot, command, rest, context, environment)._replace(assignments=tuple(assignments))
 
 
 def _follow(boot: Boot, command: Command) -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -30,6 +29,7 @@ from cfgcheck.syntax.nodes import Node, get
 from cfgcheck.text.finding import Fault, Finding
 from cfgcheck.text.mapped import Text
 from cfgcheck.text.reading import Given
+from cfgcheck.text.record import Record
 
 if TYPE_CHECKING:
     from cfgcheck.machine.etcd_keys import KeyUse
@@ -42,8 +42,7 @@ if TYPE_CHECKING:
     from cfgcheck.machine.unit_order import Order
 
 
-@dataclass(frozen=True, eq=False)
-class Machine:
+class Machine(Record):
     """What exists after boot. Each sequence is in boot order."""
 
     instance: Instance
@@ -223,8 +222,7 @@ class Machine:
         return commands
 
 
-@dataclass(frozen=True, eq=False)
-class Stack:
+class Stack(Record):
     """One workspace: a Terraform module, a CloudFormation template, or a file alone."""
 
     machines: tuple[Machine, ...]

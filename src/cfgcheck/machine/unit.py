@@ -7,11 +7,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from cfgcheck.text.mapped import Text
+from cfgcheck.text.record import Record
 
 if TYPE_CHECKING:
     from cfgcheck.documents.unit import ExecLine
@@ -34,8 +34,7 @@ class Fragment(NamedTuple):
     parsed: UnitFile
 
 
-@dataclass(frozen=True, eq=False)
-class Unit:
+class Unit(Record):
     name: str
     """With its suffix, and with holes shown by name."""
     at: Text

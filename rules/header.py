@@ -23,7 +23,8 @@ def bad_header(machine: Machine) -> Iterator[Finding]:
 
     cloud-init ignores case and leading white space, but not a comment, `---` or a byte order mark; coreos-cloudinit
     wants exactly `#cloud-config` on the first line. A script must have `#!` as its first two bytes, and a MIME body
-    needs its own `MIME-Version` header. A file that nothing shows to be whole user-data gets only info.
+    needs its own `MIME-Version` header. A file that nothing shows to be whole user-data gets only info, and a MIME part
+    without `#!` a warning where the image may be Amazon Linux 2, which runs it.
 
     Bad (user-data.yaml):
         # cloud-config
@@ -40,9 +41,9 @@ def bad_header(machine: Machine) -> Iterator[Finding]:
         match document.kind:
             case DocumentKind.CLOUD_CONFIG | DocumentKind.AUTOINSTALL | DocumentKind.COREOS if document.needs_header:
                 yield from _byte_order_mark(document) or _cloud_config(document)
+            case DocumentKind.SCRIPT | DocumentKind.UNKNOWN if "shellscript" in str(document.content_type):
+                yield from _byte_order_mark(document) or _script_part(document, machine.distro)
             case DocumentKind.SCRIPT if document.needs_header and document.delivered:
-                yield from _byte_order_mark(document) or _script(document)
-            case DocumentKind.UNKNOWN if "shellscript" in str(document.content_type):
                 yield from _byte_order_mark(document) or _script(document)
             case DocumentKind.UNKNOWN if document.needs_header:
                 yield from _byte_order_mark(document) or [_unknown(document)]
@@ -168,6 +169,13 @@ def _script(document: Document) -> Iterator[Finding]:
         help = f"move `{late[0].strip()}` to the very top" if late else "make `#!/bin/bash` the first line"
         fix = None if late else Fix.wrap(first, "#!/bin/bash\n", safe=False)
         yield Finding(first, "this script does not begin with `#!`, so it is never run", help, fix=fix)
+
+
+def _script_part(document: Document, distro: str) -> Iterator[Finding]:
+    """Amazon Linux 2 runs a part that is typed as a script without `#!`; Amazon Linux 2023 does not."""
+    for finding in _script(document):
+        message = f"{finding.message}, unless the image is Amazon Linux 2"
+        yield finding._replace(message=message, severity=Severity.WARNING) if distro in ("", "amazon") else finding
 
 
 def _unknown(document: Document) -> Finding:

@@ -110,6 +110,8 @@ def _retype(misfit: Misfit) -> tuple[str, Fix | None]:
     if "integer" in types and misfit.path[-1:] == ("mode",) and word and set(word) <= set("01234567"):
         number = str(int(word, 8)) if misfit.reader == "Ignition" else f"0{word.removeprefix('0')}"
         return f"write {number}, without quotes", Fix.replace(node.written, number, safe=word.startswith("0"))
+    if "array" in types and misfit.path and isinstance(misfit.path[-1], int):
+        return "write its parts as a list: [first, second]", None
     if "array" in types:
         return "write it on a line of its own, after `- `", None
     return f"write {misfit.wanted}", None

@@ -239,8 +239,8 @@ def misspelt_unit_dependency(machine: Machine) -> Iterator[Finding]:
 def trigger_without_service(machine: Machine) -> Iterator[Finding]:
     """A timer, socket or path unit starts a service that does not exist.
 
-    It starts the service of its own name, unless Unit= or Service= names another. The rule stays silent where a package
-    or the image may supply that service.
+    It starts the service of its own name, unless Unit= or Service= names another. It is a warning where another
+    service is written and never started, and otherwise info, as the image may supply the one that is missing.
 
     Bad (user-data.yaml):
         #cloud-config
@@ -279,7 +279,12 @@ def trigger_without_service(machine: Machine) -> Iterator[Finding]:
         parts = unit.id.of(name)
         if machine.unit(name) or machine.unit(str(parts.template)) or not parts.is_valid or parts.type != "service":
             continue
-        if idle and parts.prefix not in supplied and not parts.prefix.startswith("systemd-"):
+        if parts.prefix in supplied or parts.prefix.startswith("systemd-"):
+            continue
+        if not idle:
+            message = f"{unit.name} starts {name}, which nothing here defines"
+            yield Finding(at, message, "write it, unless a package or the image has it", Severity.INFO)
+        else:
             meant = closest(name, (other.name for other in idle)) or idle[0].name
             key = "Service" if unit.type == "socket" else "Unit"
             message = f"{unit.name} starts {name}, which nothing defines, while nothing starts {meant}"

@@ -33,6 +33,7 @@ def repeated_exec_start(machine: Machine) -> Iterator[Finding]:
     """A service has more than one ExecStart= and is not a oneshot.
 
     systemd refuses to load it. A drop-in adds to the unit's ExecStart= unless an empty `ExecStart=` clears it first.
+    Where the unit itself is out of sight, that is a warning if the line runs its own program, and otherwise info.
 
     Bad (user-data.yaml):
         #cloud-config
@@ -65,7 +66,15 @@ def repeated_exec_start(machine: Machine) -> Iterator[Finding]:
             yield Finding(at, message, help, related=[(starts[0][0].key, "the first")], fix=clear)
         elif unit.main is None and not any(s.key.raw == "ExecStart" and not s.value for s, _ in unit.directives):
             message = f"this adds to the ExecStart= that {unit.name} has; systemd refuses a service with two"
-            yield Finding(setting.key, message, "put an empty `ExecStart=` above it", Severity.WARNING, fix=clear)
+            severity = Severity.WARNING if _restates_daemon(unit, setting.value.raw) else Severity.INFO
+            yield Finding(setting.key, message, "put an empty `ExecStart=` above it", severity, fix=clear)
+
+
+def _restates_daemon(unit: Unit, command: str) -> bool:
+    """The unit is out of sight and may be a oneshot, unless the line runs the program that it is named after."""
+    program = command.partition(" ")[0].rpartition("/")[2]
+    name = unit.id.prefix.removeprefix("serial-").removesuffix("d")
+    return name in ("docker", "kubelet") or name in program
 
 
 @rule(Severity.ERROR)

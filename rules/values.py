@@ -77,7 +77,7 @@ def invalid_timezone(machine: Machine) -> Iterator[Finding]:
 
 @rule(Severity.WARNING)
 def invalid_hostname(machine: Machine) -> Iterator[Finding]:
-    """A host name with characters that a host name cannot have, or a part longer than 63.
+    """A host name with characters that a host name cannot have, or a part that is empty or longer than 63.
 
     No shell reads the value, so `$(...)` and `$VAR` stay as they are. The name is refused or stripped.
 
@@ -96,6 +96,9 @@ def invalid_hostname(machine: Machine) -> Iterator[Finding]:
                 yield Finding(name, f"`{key}` holds {what}, which no host name can", "use letters, digits and `-`")
             elif any(len(label) > 63 for label in name.raw.split(".")):
                 yield Finding(name, f"a part of `{key}` is longer than 63 characters", "shorten it")
+            elif re.search(r"^[.-]|\.[.-]|-\.|-$", name.raw.strip()):
+                message = f"a part of `{key}` is empty, or begins or ends with `-`"
+                yield Finding(name, message, "begin and end each part with a letter or a digit")
 
 
 @rule(Severity.ERROR)

@@ -51,7 +51,7 @@ def placeholder_value(machine: Machine) -> Iterator[Finding]:
                 plea = re.search(_PLEA, raw) if "<" in raw and "sed " not in raw else None
                 at = node.text.group(plea) if plea else None
             if at and name:
-                harmless = signs.example or (at.raw.isupper() and not machine.instance.evaluated)
+                harmless = signs._replace(placeholder=at).example
                 message = f"`{name}` still holds the placeholder `{at}`"
                 yield Finding(at, message, "put the real value in", Severity.INFO if harmless else None)
 

@@ -47,6 +47,8 @@ def _key_lines(machine: Machine) -> Iterator[list[Text]]:
     keys = [key.text for key in machine.keys]
     for document in machine.documents:
         keys += texts_of(document.root, "autoinstall", "ssh", "authorized-keys")
+    files = (file for file in machine.files if file.name == "authorized_keys" and not (file.edited or file.removed))
+    keys += [file.content for file in files if file.content is not None]
     for key in keys:
         yield [line.strip() for line in key.lines() if line.raw.strip() and not line.raw.lstrip().startswith("#")]
 
@@ -98,7 +100,7 @@ def invalid_ssh_key(machine: Machine) -> Iterator[Finding]:
     """An authorised key that sshd cannot read: cut short, wrapped, or not a public key at all.
 
     The boot succeeds and the login is refused. A private key in this place is an error, as user-data is no secret.
-    A key in a file of examples is info.
+    A key in a file of examples, or a blank such as `<YOUR-KEY>` in a file that nothing deploys, is info.
 
     Bad (user-data.yaml):
         #cloud-config

@@ -28,14 +28,6 @@ _REPEAT_EFFECTS = {
     DocumentKind.BUTANE: "Butane refuses the file",
     DocumentKind.CONTAINER_LINUX: "the transpiler refuses the file",
 }
-# Ignition's JSON has no octal, so people do write 420 for 0644.
-_USUAL_MODES = frozenset(
-    int(mode, 8)
-    for mode in (
-        "0 400 440 444 500 540 544 550 555 600 640 644 660 664 666 700 710 711 740 744 750 751 754 755 770 774 775 777 "
-        "1777 2750 2755 2770 2775 4755"
-    ).split()
-)
 
 
 @rule(Severity.ERROR)
@@ -163,7 +155,7 @@ def decimal_file_mode(machine: Machine) -> Iterator[Finding]:
     in_json = any(document.kind is DocumentKind.IGNITION for document in machine.documents)
     for file in machine.files:
         at = text_of(file.node, "permissions") or text_of(file.node, "mode") or file.mode.at
-        if not file.mode.decimal or not re.fullmatch(r"[1-7][0-7]{2,3}", at.raw) or int(at.raw) in _USUAL_MODES:
+        if not file.mode.decimal or not re.fullmatch(r"[1-7][0-7]{2,3}", at.raw):
             continue
         right = f"'0{at}'" if file.writer is not Writer.IGNITION else str(int(at.raw, 8)) if in_json else f"0{at}"
         message = f"{at} is read as decimal, so {file.path} gets mode {int(at.raw):04o}"

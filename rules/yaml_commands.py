@@ -38,6 +38,8 @@ _FIRST_LINES = (
 )
 _PROSE = frozenset({"content", "inline", "contents", "gecos", "realname", "final_message", "message"})
 _PRINTERS = frozenset({"echo", "printf", "logger", "wall", "sed", "grep"})
+# A setting, an APT source or a sed script: curly quotes around these are no typography.
+_QUOTED_CODE = r" [\u201c\u2018](?:(?:export )?[\w.-]+ ?=|deb |s[/|#])"
 _NAMES = {"\u00a0": "a non-breaking space", "\u200b": "a zero-width space", "\u2013": "a dash", "\u2014": "a dash"}
 _PLAIN_FORMS = str.maketrans("\u201c\u201d\u2018\u2019\u00a0", "\"\"'' ", "\u200b")
 
@@ -214,12 +216,14 @@ def typographic_character(machine: Machine) -> Iterator[Finding]:
                 yield Finding(
                     node.written, f"YAML takes {name} here as part of the text", "retype it in ASCII", fix=fix
                 )
-        indent = re.search(r"(?m)^[ ]*(\u00a0+)", document.text.raw)
-        if indent and document.root is None and document.kind in (DocumentKind.CLOUD_CONFIG, DocumentKind.COREOS):
-            message = "YAML does not take a non-breaking space for indentation"
-            yield Finding(document.text.group(indent, 1), message, "retype it in ASCII", explains=document.text)
+        gap = re.search(r"(?m)^ *+(?:-|(?:- )?[\w-]++:)?(\u00a0+)", document.text.raw)
+        shapeless = document.root is None or isinstance(document.root, Scalar)
+        if gap and shapeless and document.kind in (DocumentKind.CLOUD_CONFIG, DocumentKind.COREOS):
+            message = "YAML does not take a non-breaking space for a space, so none of this document is applied"
+            yield Finding(document.text.group(gap, 1), message, "retype it in ASCII", explains=document.text)
     for command in machine.commands:
-        for word in command.argv[:1] if command.program in _PRINTERS else command.argv:
+        prose = command.program in _PRINTERS and not re.search(_QUOTED_CODE, " ".join(w.raw for w in command.argv))
+        for word in command.argv[:1] if prose else command.argv:
             if slip := re.match(r"-?[\u2013\u2014](?=-?[a-z])|[\u201c\u201d\u2018\u2019]|[^\s]*?\u00a0", word.raw):
                 at = word[slip.end() - 1 : slip.end()]
                 message = f"the shell takes {_NAMES.get(at.raw, 'a curly quote')} here as part of the word"

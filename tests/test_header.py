@@ -24,7 +24,6 @@ PART = "Content-Type: multipart/mixed; boundary=B\nMIME-Version: 1.0\n\n--B\nCon
         ("#/bin/bash\nls\n", "not a `#!` line"),
         ("apt-get update\n", "does not begin with `#!`"),
         ("--B\nContent-Type: text/cloud-config\n\n#cloud-config\n" + BODY + "--B--\n", "MIME-Version"),
-        (PART.format("text/x-shellscript", "ls"), "does not begin with `#!`"),
         ("scripts/boot.sh\n", "name of a file"),
     ],
 )
@@ -79,3 +78,9 @@ def test_a_remark_after_a_wrong_header_moves_to_its_own_line(command):
 def test_jinja_header(lint, text, words):
     messages = [finding["message"] for finding in lint(text, "user-data").of("bad-jinja-header")]
     assert [words in message for message in messages] == [True] if words else messages == []
+
+
+@pytest.mark.parametrize(("flags", "severity"), [((), "warning"), (("--target", "distro=ubuntu"), "error")])
+def test_only_amazon_linux_2_runs_a_part_without_its_first_line(lint, flags, severity):
+    (finding,) = lint(PART.format("text/x-shellscript", "ls"), "user-data", *flags).of("bad-header")
+    assert finding["severity"] == severity

@@ -291,3 +291,18 @@ def test_mending_a_name_keeps_the_sign_that_inverts_its_list(command):
     files = {"web.service": service(f"{START}\nSystemCallFilter=~@priviledged")}
     result = command(files, "lint", "--fix", "--unsafe-fixes")
     assert "SystemCallFilter=~@privileged\n" in (result.folder / "web.service").read_text()
+
+
+@pytest.mark.parametrize(
+    ("name", "program", "severity"),
+    [("nginx", "nginx", "warning"), ("getty@tty1", "agetty", "warning"), ("clean-up", "touch", "info")],
+)
+def test_a_drop_in_for_a_unit_out_of_sight_may_extend_a_oneshot(lint, name, program, severity):
+    result = lint(machine({f"{name}.service.d/10.conf": f"[Service]\nExecStart=/usr/bin/{program} -a"}))
+    assert [finding["severity"] for finding in result.of("repeated-exec-start")] == [severity]
+
+
+@pytest.mark.parametrize(("name", "severities"), [("backup", ["info"]), ("fstrim", [])])
+def test_a_timer_alone_may_count_on_the_image(lint, name, severities):
+    result = lint(machine({f"{name}.timer": "[Timer]\nOnCalendar=daily"}, f"systemctl start {name}.timer"))
+    assert [finding["severity"] for finding in result.of("trigger-without-service")] == severities

@@ -47,6 +47,17 @@ def source(line):
         ("timezone: europe/paris", "invalid-timezone", "europe/paris"),
         ("timezone: UTC+2", "invalid-timezone", "UTC+2"),
         (f"hostname: {'a' * 64}", "invalid-hostname", "longer"),
+        ("fqdn: web..example.org", "invalid-hostname", "empty"),
+        (file("text/plain", f"ssh-ed25519 {BLOB[:-4]}", "/root/.ssh/authorized_keys"), "invalid-ssh-key", "cut short"),
+        ("coreos: {update: {reboot_strategy: best-effort}}", "invalid-value", "once took it"),
+        (
+            file(
+                "text/plain", "'network: {version: 2, ethernets: {e: {addresses: [192.0.2.5]}}}'", "/etc/netplan/a.yaml"
+            ),
+            "invalid-netplan-file",
+            "no prefix length",
+        ),
+        ("autoinstall: {version: '1'}", "invalid-type", "a whole number"),
         (user("sudo: ALL"), "invalid-sudo-rule", "ops"),
         (user("sudo: ops ALL=(ALL) ALL"), "invalid-sudo-rule", "ops"),
         (user("sudo: ALL=(ALL) NOPASSWD"), "invalid-sudo-rule", "ops"),
@@ -78,6 +89,11 @@ def test_reported(lint, body, rule, words):
     [
         key(f'no-pty,command="echo a b" ssh-ed25519 {BLOB} Some One <one@example.org>'),
         key(f"|\n    ssh-ed25519 {BLOB} a\n    # and\n    ssh-ed25519 {BLOB} b"),
+        file("text/plain", f"ssh-ed25519 {BLOB}", "/root/.ssh/authorized_keys"),
+        "runcmd:\n  - echo $KEY >> /root/.ssh/authorized_keys\n  - cat /a.pub >> /root/.ssh/authorized_keys",
+        key("ssh-rsa <YOUR-KEY-HERE>"),
+        user("passwd: <HASH-HERE>"),
+        "repo_update: true\nrepo_upgrade: all\nfqdn: web.example.org.",
         key("${key}"),
         key("ssh-ed25519 {{ key }}"),
         key("__SSH_KEY__"),

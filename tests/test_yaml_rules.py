@@ -28,6 +28,10 @@ FILE = "write_files:\n  - path: /etc/a\n    "
         ("runcmd:\n  - [ls, '|', wc]", "shell-syntax-in-argv", "|"),
         ("runcmd:\n  - [apt-get update]", "shell-syntax-in-argv", "apt-get update"),
         (FILE + "permissions: “0644”", "typographic-character", "“0644”"),
+        ("runcmd:\n-\u00a0ls", "typographic-character", "\u00a0"),
+        ("hostname:\u00a0a", "typographic-character", "\u00a0"),
+        ("runcmd:\n  - echo “vm.swappiness=1” >> /etc/a", "typographic-character", "“"),
+        ("runcmd:\n  - sed -i ‘s/a/b/’ /etc/a", "typographic-character", "‘"),
         ("runcmd:\n  - mkdir –p /a", "typographic-character", "–"),
     ],
 )
@@ -55,6 +59,7 @@ def test_reported_once(lint, body, rule, covered):
         "runcmd:\n  - echo 'a' # it's fine\n  - echo a#b\n  - echo a:b",
         "runcmd:\n  - >\n    ls\n    -l",
         "runcmd:\n  - [sh, -c, 'ls | wc']\n  - [tr, '|', ',']\n  - [find, /a, -exec, ls, '{}', ';']",
+        "runcmd:\n  - sed -i 's/“/x/' /etc/a",
         "runcmd:\n  - echo “done” – really",
     ],
 )

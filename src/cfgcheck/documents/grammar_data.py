@@ -83,6 +83,9 @@ def _netplan_keys(content: Text, root: Mapping) -> Iterator[Finding]:
         yield Finding(
             misfit.at, f"`{misfit.at}` is not a key in {misfit.subject}", help, None if help else Severity.WARNING
         )
+    for misfit in document.misfits("value"):
+        if misfit.path[-2:-1] == ("addresses",):
+            yield Finding(misfit.at, f"`{misfit.at}` has no prefix length", f"write {misfit.wanted}")
     for misfit in document.misfits("type"):
         # netplan reads each scalar by its text, so only the shape can be wrong.
         shapes = {"array", "object"}

@@ -23,14 +23,17 @@ class StandIn(NamedTuple):
     marker: bool
     """It looks like something for another tool to replace, and no wrapper that we saw has had its turn."""
     value: Text
+    evaluated: bool
 
     @property
     def example(self) -> bool:
-        """It is written in a file of examples, or is a default that a caller is to override."""
+        """It is in a file of examples, a default that a caller is to override, or a `<BLANK>` that nothing deploys."""
+        if self.placeholder and self.placeholder.raw.isupper() and not self.evaluated:
+            return True
         return is_defaulted(self.value) or re.search(_FOR_SHOW, locate(self.value).source.path) is not None
 
 
 def stand_in(value: Text, *, evaluated: bool) -> StandIn:
     found = re.search(f"{_ANGLED}|{_WORDS}", value.raw)
     marker = not evaluated and re.search(_MARKER, value.raw) is not None
-    return StandIn(value.group(found) if found else None, marker, value)
+    return StandIn(value.group(found) if found else None, marker, value, evaluated)

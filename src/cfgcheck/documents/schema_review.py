@@ -124,6 +124,8 @@ def _counts(problem: Problem, document: Document, about: Subject) -> bool:
         return False
     if re.search(f"^[{_LOOK_ALIKES}]|[{_LOOK_ALIKES}]$", problem.at.raw):
         return False  # the character is reported instead
+    if not path and isinstance(node, Scalar) and ":\u00a0" in node.text.raw:
+        return False  # likewise
     keys = [problem.key.text.raw] if problem.key else node.by_key if isinstance(node, Mapping) else ()
     if not document.evaluated and any(re.search(r"__[A-Z][A-Z0-9_]*__", key) for key in keys):
         return False  # something replaces the marker first
@@ -158,6 +160,8 @@ def _misfit(problem: Problem, about: Subject) -> Misfit:
         clause = "{reader} refuses the whole config"
     elif problem.flaw is Flaw.TYPE and not path:
         severity, clause = Severity.ERROR, "{reader} applies none of it"
+    elif isinstance(node, Scalar) and node.text.raw in (problem.note("x-withdrawn") or ()):
+        severity, clause = Severity.WARNING, "{reader} once took it, and its last release fails on {section}"
     elif effect is Effect.MISREAD and problem.note("x-reads") == "truth":
         clause = "{reader} takes any string as true"
     elif problem.flaw is Flaw.MISSING_KEY and "snapuser" in problem.wanted:
@@ -194,8 +198,8 @@ def _stray(misfit: Misfit, problem: Problem, about: Subject, hinted: bool) -> It
     for place, entry in table("foreign-keys")["places"].items() if about.schema == "cloud-config" else ():
         if name in entry["keys"] and not misfit.path:
             if place == "removed" or not re.search(r"cloud\.cfg|(^|/)\d\d[\w-]*\.cfg$", locate(misfit.at).source.path):
-                severity = Severity.INFO if place == "removed" else Severity.WARNING
-                outcome = f"has no effect in user-data: {entry['why']}"
+                severity = Severity.INFO if place in ("removed", "amazon") else Severity.WARNING
+                outcome = f"has no effect {entry.get('where', 'in user-data')}: {entry['why']}"
                 yield misfit._replace(cause="foreign key", severity=severity, outcome=outcome, advice=entry["help"])
             return
     meant, certain, home = hint(problem, about.schema) if hinted else (None, False, None)

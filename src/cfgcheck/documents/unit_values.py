@@ -193,7 +193,7 @@ def refusals(setting: Setting, directive: Directive) -> Iterator[Refusal]:
     else:
         parts = [setting.value]
     for part in parts:
-        filled_in = (directive.specifiers or setting.section == "Install") and re.search(SPECIFIER, part.raw)
+        filled_in = (directive.specifiers or setting.section == "Install") and bool(re.search(SPECIFIER, part.raw))
         if filled_in and directive.type == "units" and (suffix := re.search(r"\.([A-Za-z]+)$", part.raw)):
             filled_in = suffix[1] in UNIT_TYPES
         # Only coreos-cloudinit's own variables, such as $private_ipv4, can be left in a network file.

@@ -156,7 +156,9 @@ def _kubeadm(spec: Node, owner: _Object) -> Iterator[Instance]:
     before, after = ([_filled(line) for line in texts_of(spec, key)] for key in _COMMAND_KEYS)
     ignition = text_of(spec, "ignition", "containerLinuxConfig", "additionalConfig")
     if steps or before or after or ignition:
-        script = join("\n", [*before, owner.at.unknown("kubeadm"), *after])
+        # A hole that began its line could hold any keyword, and so excuse every syntax error.
+        kubeadm = concat([owner.at[:0].becomes("command "), owner.at.unknown("kubeadm")])
+        script = join("\n", [*before, kubeadm, *after])
         if str(text_of(spec, "format")) == "ignition":
             script = concat([owner.at[:0].becomes("#!/bin/bash\n"), script])
         payloads = [Payload(ignition, Role.BUTANE)] if ignition else []

@@ -1,9 +1,9 @@
 """Compare cfgcheck with butane, ignition-validate and ct, on valid configs and on seeded mutations of them.
 
-    python benchmarks/differential_ignition.py DIRECTORY --butane PROGRAM [--validate PROGRAM] [--ct PROGRAM]
+    python benchmarks/differential_ignition.py DIRECTORY [--butane PROGRAM] [--validate PROGRAM] [--ct PROGRAM]
 
-DIRECTORY holds Butane files (*.bu). The Ignition and Container Linux configs are made from them: the first by butane,
-the second by dropping `variant` and `version` from those that ct then takes without a warning.
+DIRECTORY holds Butane files (*.bu) and Ignition files (*.ign). More Ignition files are made from the first by butane,
+and Container Linux configs by dropping `variant` and `version` from those that ct then takes without a warning.
 """
 
 from __future__ import annotations
@@ -86,16 +86,18 @@ def compare(kind: str, command: list[str], values: list[Any], dump: Callable[[An
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("directory", type=Path)
-    parser.add_argument("--butane", required=True)
+    parser.add_argument("--butane")
     parser.add_argument("--validate")
     parser.add_argument("--ct")
     parser.add_argument("--count", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=1)
     given = parser.parse_args()
     configs = [yaml.safe_load(path.read_text()) for path in sorted(given.directory.rglob("*.bu"))]
-    compare("butane", [given.butane], configs, yaml.safe_dump, given)
+    outputs = [path.read_text() for path in sorted(given.directory.rglob("*.ign"))]
+    if given.butane:
+        compare("butane", [given.butane], configs, yaml.safe_dump, given)
+        outputs += [run([given.butane], yaml.safe_dump(config)).stdout for config in configs]
     if given.validate:
-        outputs = (run([given.butane], yaml.safe_dump(config)).stdout for config in configs)
         made = [json.loads(output) for output in outputs if output.startswith("{")]
         compare("ignition", [given.validate, "-"], made, json.dumps, given)
     if given.ct:

@@ -154,7 +154,8 @@ def missing_template_file(stack: Stack) -> Iterator[Finding]:
     """templatefile() or file() names a file that does not exist.
 
     Terraform reads files before it creates anything, and stops. A path that rests on a default, and files such as keys
-    that are commonly made just before a run, are left alone.
+    that are commonly made just before a run, are left alone. So is one that git ignores, or that a script, a workflow
+    or a README writes.
 
     Bad (main.tf):
         resource "hcloud_server" "web" {

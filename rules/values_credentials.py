@@ -31,6 +31,8 @@ _NOT_KEYS = (
     (r"^AAAA", "this key lacks its type, such as `ssh-ed25519`", "paste the whole line of the .pub file"),
     (r"", "this is not an SSH public key", "paste the whole line of the .pub file"),
 )
+# Words where the key belongs: its author knows, and fills it in when the file is used.
+_BLANK = r"(?:ssh-[\w-]+ +)?(?!ssh-|ecdsa-|sk-)[<\[]?[A-Za-z]+(?:[-_][A-Za-z]+){2,9}[>\]]?(?: |$)"
 # What follows `$id$`, after crypt(5).
 _HASHES = {
     "1": r"[^$:]{0,8}\$[./\w]{22}",
@@ -84,6 +86,8 @@ def _key_fault(line: str, rest: str) -> tuple[str, str] | None:
     if parts is None:
         return next((fault, help) for sign, fault, help in _NOT_KEYS if re.search(sign, line))
     kind, words = parts
+    if words[:1] == [kind]:
+        return f"this key says `{kind}` twice", "remove one"
     fields = _fields(words[0]) if words else []
     if kind not in _FIELDS or (len(fields) == _FIELDS[kind] and fields[0] == kind.encode()):
         return None
@@ -100,7 +104,7 @@ def invalid_ssh_key(machine: Machine) -> Iterator[Finding]:
     """An authorised key that sshd cannot read: cut short, wrapped, or not a public key at all.
 
     The boot succeeds and the login is refused. A private key in this place is an error, as user-data is no secret.
-    A key in a file of examples, or a blank such as `<YOUR-KEY>` in a file that nothing deploys, is info.
+    A key in a file of examples, or a blank to fill in such as `<YOUR-KEY>` or `your_key_here`, is info.
 
     Bad (user-data.yaml):
         #cloud-config
@@ -122,7 +126,8 @@ def invalid_ssh_key(machine: Machine) -> Iterator[Finding]:
                 yield Finding(line[:40], "this is a private key, where the public one belongs", help, Severity.ERROR)
                 break
             if fault := _key_fault(line.raw, " ".join(later.raw for later in lines[index + 1 : index + 40])):
-                severity = Severity.INFO if signs.example else None
+                blank = re.match(_BLANK, line.raw)
+                severity = Severity.INFO if signs.example or blank else None
                 yield Finding(line, f"{fault[0]}, so nobody can log in with it", fault[1], severity)
                 break
 

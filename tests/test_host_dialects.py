@@ -74,3 +74,7 @@ def test_an_arm_resource_ignores_rules_in_its_metadata(lint, ignored, shown):
     profile = {"osProfile": {"customData": "[base64('#cloud-config\npakages: []')]"}}
     machine = {"name": "a", "metadata": {"cfgcheck": {"ignore": [ignored]}}, "properties": profile}
     assert lint({"a.json": json.dumps({"$schema": "deploymentTemplate.json", "resources": [machine]})}).shown == shown
+
+
+def test_an_invisible_character_in_hcl_is_named(lint):
+    assert "U+200B" in lint({"a.tf": "\u200b\nlocals {}\n"}).of("syntax-error")[0]["message"]

@@ -71,3 +71,7 @@ def test_a_retyped_password_is_not_repeated(lint):
     (finding,) = lint(HEADER + "password: 01234\n").of("retyped-scalar")
     assert "1234" not in finding["message"]
     assert str(0o1234) not in finding["message"]
+
+
+def test_an_unclosed_quote_is_shown_where_it_opens(lint):
+    assert lint('#cloud-config\nhostname: "web\nusers:\n  - name: "ops"\n').covered("syntax-error") == ['"web']

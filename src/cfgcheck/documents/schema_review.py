@@ -14,7 +14,7 @@ from cfgcheck.documents.schema_effect import Effect, effect_of
 from cfgcheck.documents.schema_hints import either, found, hint, subject, wanted
 from cfgcheck.documents.schema_subjects import Subject, numbers, subjects
 from cfgcheck.schemas import table
-from cfgcheck.syntax.nodes import Mapping, Node, Scalar, Style, get, items_of
+from cfgcheck.syntax.nodes import Mapping, Node, Scalar, Style, get, items_of, text_of
 from cfgcheck.text.finding import Severity
 from cfgcheck.text.locate import locate
 
@@ -224,8 +224,10 @@ def _keys_of_cloud_init(path: tuple[str | int, ...]) -> dict[str, object]:
 
 
 def _is_a_note(misfit: Misfit, name: str, about: Subject) -> bool:
-    """A top-level key that was never meant for the reader: it holds an anchor, or a label for other tools."""
+    """Nothing is lost with this key: it holds an anchor or a label for other tools, or says what is so anyway."""
     value = get(misfit.node, name)
+    if name == "filesystem" and about.schema == "butane":
+        return str(text_of(value)) == "root"
     if misfit.path or value is None:
         return False
     anchored = re.search(r"(?:^|[:-] +)&[\w-]+\s", value.written.raw) is not None

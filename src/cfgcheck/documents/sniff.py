@@ -84,6 +84,12 @@ def is_unit(raw: str) -> bool:
     return re.search(_UNIT_SECTION, raw) is not None
 
 
+def is_for_windows(raw: str) -> bool:
+    """A cloud-config for cloudbase-init, whose keys, paths and shell are not cloud-init's."""
+    sign = r"""(?mi)^[ -]*+(?:path: *+["']?[a-z]:[\\/]|["']?(?:powershell\.exe|cmd\.exe|cmd /c) )"""
+    return (":\\" in raw or ".exe" in raw or "C:/" in raw) and re.search(sign, raw) is not None
+
+
 def is_for_another_system(raw: str) -> bool:
     """User-data for Windows, Bottlerocket, Talos, EKS's nodeadm, network appliances and the like."""
     start = raw[:4096].lstrip("\ufeff \t\r\n").lower()

@@ -102,7 +102,7 @@ def _kind(outline: Document, raw: str) -> DocumentKind:
     if header in (None, DocumentKind.SCRIPT) and sniff.meant_as_cloud_config(raw):
         return DocumentKind.CLOUD_CONFIG
     if header:
-        return header
+        return DocumentKind.OPAQUE if header is DocumentKind.CLOUD_CONFIG and sniff.is_for_windows(raw) else header
     if raw.lstrip().startswith(HOLE):
         return DocumentKind.OPAQUE
     if "mime-version:" not in raw[:4096].lower() and re.match(r"\s*--\S+\s+Content-Type:", raw, re.IGNORECASE):

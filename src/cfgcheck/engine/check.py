@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -17,13 +18,15 @@ from cfgcheck.hosts.workspace import read_workspace
 from cfgcheck.machine.build import build_stack
 from cfgcheck.machine.model import Stack
 from cfgcheck.machine.rule import Rule
-from cfgcheck.text.finding import Finding
+from cfgcheck.text.finding import Finding, Severity
 from cfgcheck.text.locate import leading_pieces, locate
 from cfgcheck.text.mapped import Text
 from cfgcheck.text.reading import Files, Given, Reading, Unreadable, display_path
 
 # The limits on nesting and on layers multiply, and each level takes several frames.
 _FRAMES = 20_000
+# What a test compares its output with is never deployed, and is mended by mending what made it.
+_SNAPSHOT = r"/(?:testdata|__snapshots__|goldens?|tests?/(?:.+[/_-])?(?:outputs?|rendered|expected|snapshots?))/"
 
 
 class Outcome(NamedTuple):
@@ -56,10 +59,12 @@ def check(workspace: Workspace, rules: Sequence[Rule], given: Given, files: File
         sources = [source for path in reading.kinds if (source := files.source(path)) and "cfgcheck" in source.text]
         redactor = redactor_for(stack) if found or sources else Redactor(())
         causes = [finding.explains for _, finding in found if finding.explains is not None]
+        snapshot = found and re.search(_SNAPSHOT, workspace.path.as_posix().removeprefix(workspace.root.as_posix()))
         for rule, finding in found:
             with _guarded(workspace, f" in rule {rule.id}", outcome):
                 if rule.id != "syntax-error" or not any(_lies_in(finding.at, cause) for cause in causes):
-                    outcome.results.append(place_finding(rule, finding, redactor))
+                    shown = finding._replace(severity=Severity.INFO) if snapshot else finding
+                    outcome.results.append(place_finding(rule, shown, redactor))
         outcome.suppressions.extend(each for source in sources for each in comments_in(source, redactor))
         outcome.suppressions.extend(waiver(name, region, redactor) for name, region in reading.waivers)
     return outcome

@@ -51,6 +51,9 @@ _PROVISIONING = (
 )
 _USER_DATA_NAME = r"(?:user|custom|vendor)[-_]?data|cloud[-_]?(?:init|config)"
 
+# Such a file is joined to another, which has the header.
+_PART_NAME = r"(?<![a-z])(?:extras?|fragment|snippet|part|partial|common|shared|include|append|additional)(?![a-z])"
+
 
 def suffix_of(name: str) -> str:
     """The suffix that says what a file holds: `sh` for `boot.sh.tftpl`."""
@@ -127,6 +130,8 @@ def _document(path: str, raw: str, named: bool) -> FileType | None:
         r"(?i)\s*(?:--|content-|mime-|from)", raw
     ):
         return FileType.USER_DATA
+    if named and kind is DocumentKind.CLOUD_CONFIG and not headed and re.search(_PART_NAME, name):
+        return FileType.CLOUD_CONFIG
     if named and (headed or kind or (name in ("user-data", "user_data", "userdata") and _might_be_user_data(raw))):
         return FileType.USER_DATA
     if kind is DocumentKind.IGNITION:

@@ -78,6 +78,10 @@ class Machine(Record):
         """Nothing that we cannot see may have happened by the time this command runs. Units start in any order."""
         if len(self.unknowns) > len(self.unfollowed):
             return False
+        # What cfn-init sets up is played after the script that calls it.
+        call = next(iter(self._commands.get("cfn-init", ())), command)
+        if call.when < command.when and command.when.stage is Stage.SCRIPTS:
+            return False
         unit = command.context.unit
         earliest = self.unfollowed[0] if self.unfollowed else command
         return earliest.when >= command.when and (not unit or self._unfollowed_units <= {unit})

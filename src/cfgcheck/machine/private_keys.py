@@ -19,7 +19,7 @@ _KEY_NAME = (
 )
 _PUBLIC = r"(?i)pub|gpg|pgp|keyring|/apt/|rpm|licen[sc]e|signing|repo|archive|release|authorized"
 # Closed to other users on every distribution that has them.
-_CLOSED = frozenset(["/root", "/etc/ssl/private", "/etc/wireguard"])
+_CLOSED = frozenset(["/root", "/etc/ssl/private", "/etc/wireguard", "/etc/elasticsearch"])
 
 
 class PrivateKey(NamedTuple):

@@ -43,7 +43,7 @@ class ExpressionParser:
         self.depth = 0
         self.legacy: list[n.Legacy] = []
         self.foreign: list[n.Foreign] = []
-        self.repeated_keys: list[tuple[Expression, Expression]] = []
+        self.repeated_keys: list[tuple[Expression, ...]] = []
 
     def peek(self, lines: bool = True) -> str:
         """Skip blanks and comments; return the next character, or "" at the end."""
@@ -68,7 +68,8 @@ class ExpressionParser:
             return HclError("this comment is never closed", self.at, self.at + 2)
         if char == "'":
             return HclError("HCL strings take double quotes, not single", self.at)
-        found = {"": "the end of the file", "\n": "the end of the line"}.get(char, f"`{char}`")
+        shown = f"`{char}`" if char.isprintable() else f"the invisible character U+{ord(char):04X}"
+        found = {"": "the end of the file", "\n": "the end of the line"}.get(char, shown)
         return HclError(f"expected {wanted}, found {found}", min(self.at, len(self.text) - 1))
 
     def descend(self) -> None:
@@ -215,15 +216,13 @@ class ExpressionParser:
         start = self.at
         self.at += 1
         items: list[tuple[Expression, Expression]] = []
-        keys: dict[str, Expression] = {}
+        keys: dict[str, tuple[Expression, Expression]] = {}
         while (char := self.peek()) != "}":
             if not char:
                 raise HclError("this `{` is never closed", start)
             key = self.expression(lines=False)
             if isinstance(key, n.Name | n.Constant) and char != "(":
                 key = n.Template(key.start, key.end, (n.Chars(key.start, key.end),), Form.QUOTED)
-            if (earlier := keys.setdefault(self.text[key.start : key.end].strip('"'), key)) is not key:
-                self.repeated_keys.append((earlier, key))
             sign = self.peek(lines=False)
             if sign in ("=", ":"):
                 self.at += 1
@@ -231,7 +230,9 @@ class ExpressionParser:
                 self.legacy.append(n.Legacy(key.start, key.end, "a map's entry with no `=`"))
             else:
                 raise self.unexpected("`=` after the key")
-            items.append((key, self.expression(lines=False)))
+            items.append(item := (key, self.expression(lines=False)))
+            if (earlier := keys.setdefault(self.text[key.start : key.end].strip('"'), item)) is not item:
+                self.repeated_keys.append((*earlier, *item))
             self.end_of_entry(in_object=True)
         self.at += 1
         return n.ObjectOf(start, self.at, tuple(items))

@@ -234,8 +234,8 @@ class HclFile(NamedTuple):
     body: Block
     legacy: tuple[Legacy, ...] = ()
     foreign: tuple[Foreign, ...] = ()
-    repeated_keys: tuple[tuple[Expression, Expression], ...] = ()
-    """Keys written twice in one object: the earlier and the later."""
+    repeated_keys: tuple[tuple[Expression, ...], ...] = ()
+    """Keys written twice in one object: the earlier and its value, then the later and its value."""
 
 
 def walk(root: Expression) -> Iterator[tuple[Expression | Part, frozenset[str]]]:

@@ -61,6 +61,10 @@ def _explained(text: Text, error: yaml.MarkedYAMLError) -> ParseError:
     # An unclosed quote or bracket, or a key without its colon, is noticed far from where it must be mended.
     if error.context_mark and (re.search("simple key|a flow", context) or "found unexpected" in problem):
         mark = error.context_mark
+    if opening := _runaway_quote(text.raw, mark.index if mark else 0):
+        return ParseError(
+            text.group(opening, 1), "invalid YAML: this quote is not closed on its line", "close the quote"
+        )
     start = min(mark.index if mark else 0, max(len(text.raw.rstrip()) - 1, 0))
     word = re.compile(r"\S{0,40}").match(text.raw, start)
     at = text[start : max(word.end() if word else 0, start + 1)]
@@ -70,6 +74,15 @@ def _explained(text: Text, error: yaml.MarkedYAMLError) -> ParseError:
         return ParseError(at, "invalid YAML: a tab cannot stand here", "use spaces")
     advice = next((advice for sign, advice in _ADVICE.items() if sign in f"{problem} {context}"), "")
     return ParseError(at, f"invalid YAML: {problem} {context}".rstrip(), advice)
+
+
+def _runaway_quote(raw: str, error_at: int) -> re.Match[str] | None:
+    """Where the quote just before an error was opened, if that was for a value on an earlier line."""
+    quote = raw[error_at - 1 : error_at]
+    opening = raw.rfind(quote, 0, error_at - 1) if quote in ("'", '"') else -1
+    if opening < 2 or raw[opening - 2 : opening] not in (": ", "- ") or "\n" not in raw[opening:error_at]:
+        return None
+    return re.compile(r"(\S{1,40})").match(raw, opening)
 
 
 class _Composer:

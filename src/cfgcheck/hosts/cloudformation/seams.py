@@ -19,7 +19,8 @@ _HEADERS = ("#!", "#cloud-config")
 _INHERITED = ("HOME", "HOSTNAME", "LANG", "PATH", "PWD", "SHELL", "USER")
 _COMMAND = (
     r"(?:/opt/aws/bin/|/usr/local/bin/)?cfn-(?:init|signal|hup)\b|(?:sudo|yum|dnf|apt-get|apt|rpm|dpkg|pip3?|echo|export"
-    r"|cd|mkdir|chmod|chown|cp|mv|rm|ln|curl|wget|systemctl|chkconfig|useradd|sed|touch|mount|aws|docker|set) [^\s=:]"
+    r"|cd|mkdir|chmod|chown|cp|mv|rm|ln|curl|wget|systemctl|chkconfig|useradd|sed|touch|mount|aws|docker|set"
+    r"|if|cat|tar) [^\s=:]"
 )
 _YAML_LINE = r"(?: {2,})?(?:- \S|[a-z][\w-]*:\s)"
 _LONGEST_LINE = 2000

@@ -71,10 +71,12 @@ def audit_file(file: File, reading: Reading, old: bool = False) -> None:
                 at = text.cut(attribute.start, attribute.name_end)
                 severity = Severity.INFO if harmless else None
                 reading.fault("duplicate-attribute", Finding(at, message, "keep one of the two", severity, related))
-    for first, second in file.tree.repeated_keys:
-        at, related = text.cut(second.start, second.end), ((text.cut(first.start, first.end), "first set here"),)
+    for parts in file.tree.repeated_keys:
+        first, dropped, at, kept = (text.cut(part.start, part.end) for part in parts)
+        related = ((first, "first set here"),)
+        severity = Severity.INFO if dropped.raw == kept.raw else Severity.WARNING
         message = f"{at} is set twice in one object, and Terraform silently drops the first value"
-        reading.fault("duplicate-attribute", Finding(at, message, "keep one of the two", Severity.WARNING, related))
+        reading.fault("duplicate-attribute", Finding(at, message, "keep one of the two", severity, related))
     for start, end in file.tree.foreign:
         reading.fault("unescaped-shell-variable", seams.foreign_finding(text.cut(start, end)))
 

@@ -10,6 +10,7 @@ from cfgcheck.documents.charset import miscoded
 from cfgcheck.hosts.terraform import templates
 from cfgcheck.hosts.terraform import values as v
 from cfgcheck.hosts.terraform.calls import Call, Function
+from cfgcheck.hosts.terraform.made_files import is_made_beforehand
 from cfgcheck.hosts.terraform.values import Invalid, Undecided, Value
 from cfgcheck.text.encoding import encode_base64
 from cfgcheck.text.finding import Finding
@@ -60,8 +61,9 @@ def _is_certain(scope: Scope, path: Value, template: bool) -> bool:
     anchored = isinstance(start, StandIn) and start.origin.raw == "path.module"
     if not anchored and not scope.module.workspace.is_root_module:
         return False
-    beside_others = scope.module.workspace.reading.listing(_resolved(scope, path).parent)
-    return template or bool(beside_others and path.text.raw.endswith(_COMMITTED_SUFFIXES))
+    missing, reading = _resolved(scope, path), scope.module.workspace.reading
+    committed = template or (reading.listing(missing.parent) and path.text.raw.endswith(_COMMITTED_SUFFIXES))
+    return bool(committed) and not is_made_beforehand(missing, reading)
 
 
 def _read_text(call: Call, path: Value, *, template: bool = False) -> FileText:

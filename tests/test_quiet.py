@@ -1,0 +1,80 @@
+"""Files of the kinds that real repositories hold and that look worse than they are, each beside its guilty twin."""
+
+import pytest
+
+SERVER = 'resource "hcloud_server" "a" {\n  user_data = file("${path.module}/boot.yaml")\n}\n'
+TYPO = "#cloud-config\npakages: []\n"
+
+
+@pytest.mark.parametrize(
+    ("other", "text", "shown"),
+    [
+        (".github/workflows/deploy.yml", "steps:\n  - run: cat a.yaml b.yaml > boot.yaml\n", []),
+        ("infra/Makefile", "boot.yaml: boot.bu\n\tbutane $< > $@\n", []),
+        ("README.md", "First `cp template.yaml infra/boot.yaml`.\n", []),
+        (".gitignore", "infra/boot.yaml\n", []),
+        ("infra/boot.yaml.example", "a\n", []),
+        ("README.md", "Edit boot.yaml, then `cp boot.yaml boot.yaml.old`.\n", ["missing-template-file"]),
+    ],
+)
+def test_a_file_that_is_made_before_terraform_runs(lint, other, text, shown):
+    assert lint({"infra/main.tf": SERVER, other: text}).shown == shown
+
+
+@pytest.mark.parametrize(("name", "shown"), [("extra-cloud-init.yaml", []), ("web-cloud-init.yaml", ["bad-header"])])
+def test_a_part_needs_no_header(lint, name, shown):
+    assert lint({name: "runcmd:\n  - ls\n"}).shown == shown
+
+
+@pytest.mark.parametrize(("order", "shown"), [(1, []), (-1, ["used-before-written"])])
+def test_cfn_init_writes_its_files_when_it_is_called(lint, order, shown):
+    lines = ["/opt/aws/bin/cfn-init -s ${AWS::StackName} -r Web --region ${AWS::Region}", "/tmp/start.sh"][::order]
+    template = f"""
+Resources:
+  Web:
+    Type: AWS::EC2::Instance
+    Metadata:
+      AWS::CloudFormation::Init:
+        config:
+          files:
+            /tmp/start.sh: {{content: "#!/bin/sh\\nls\\n", mode: "000755"}}
+    Properties:
+      UserData:
+        Fn::Base64: !Sub |
+          #!/bin/sh
+          {lines[0]}
+          {lines[1]}
+"""
+    assert lint({"stack.yaml": template}).shown == shown
+
+
+@pytest.mark.parametrize(("path", "shown"), [("C:\\init.ps1", []), ("/init.ps1", ["unknown-key"])])
+def test_a_cloud_config_for_windows(lint, path, shown):
+    assert lint(f"#cloud-config\nscript: a\nwrite_files:\n  - path: {path}\n    content: a\n").shown == shown
+
+
+@pytest.mark.parametrize(
+    ("folder", "severity"),
+    [("pkg/testdata", "info"), ("tests/examples_output", "info"), ("test/a/rendered", "info"), ("tests", "warning"), ("output", "warning")],
+)  # fmt: skip
+def test_what_a_test_compares_with(lint, folder, severity):
+    assert [each["severity"] for each in lint({f"{folder}/a.yaml": TYPO}).findings] == [severity]
+
+
+@pytest.mark.parametrize(("second", "shown"), [("var.a", []), ("var.b", ["duplicate-attribute"])])
+def test_a_key_twice_with_one_value(lint, second, shown):
+    assert lint({"a.tf": f"locals {{\n  a = {{\n    k = var.a\n    k = {second}\n  }}\n}}\n"}).shown == shown
+
+
+@pytest.mark.parametrize(
+    ("key", "shown"),
+    [("ssh-rsa put-your-key-here", []), ("your_public_key", []), ("ssh-rsa AAAAB3Nza", ["invalid-ssh-key"])],
+)
+def test_words_where_a_key_belongs(lint, key, shown):
+    assert lint(f"#cloud-config\nssh_authorized_keys:\n  - {key}\n").shown == shown
+
+
+@pytest.mark.parametrize(("value", "shown"), [("root", []), ("data", ["unknown-key"])])
+def test_butane_writes_to_the_root_file_system_anyway(lint, value, shown):
+    text = f"variant: flatcar\nversion: 1.0.0\nstorage:\n  files:\n    - path: /etc/a\n      filesystem: {value}\n"
+    assert lint({"a.bu": text}).shown == shown

@@ -155,7 +155,9 @@ def ignored_cfn_config(stack: Stack) -> Iterator[Finding]:
                 yield Finding(init.at, "nothing runs cfn-init, so this is never applied", "call cfn-init in UserData")
             elif init and init.implicit and init.configs and "config" not in init.configs:
                 message = f"without configSets cfn-init runs only `config`, so {init.configs[0]} is never applied"
-                yield Finding(init.at, message, "list the configs in configSets, under `default`")
+                is_section = init.configs[0] in "packages groups users sources files commands services".split()
+                hint = "nest it under `config`" if is_section else "list the configs in configSets, under `default`"
+                yield Finding(init.at, message, hint)
 
 
 @rule(Severity.WARNING)

@@ -64,7 +64,7 @@ def unbounded_wait(machine: Machine) -> Iterator[Finding]:
         limit = (
             str(unit.value("Service", "TimeoutStartSec") or unit.value("Service", "TimeoutSec") or "0") if unit else "0"
         )
-        endless = re.fullmatch(r"while\s+(?:true|:|\[ 1 \]|read\b.*)\s*;?\s*", head.raw, re.DOTALL)
+        endless = re.fullmatch(r"while\s+(?:true|:|\[ 1 \]|read\b.*)\s*+;?\s*+", head.raw, re.DOTALL)
         counts = loop and re.search(r"-[lg][te]\b|\(\(|\b(?:break|exit|return)\b", loop.written.raw)
         if not (endless or counts or machine.running("timeout")) and limit in ("0", "infinity"):
             yield Finding(

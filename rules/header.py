@@ -79,9 +79,7 @@ def _unrendered(document: Document, first: Text) -> Iterator[Finding]:
     written = document.written
     use = re.search(_INSTANCE_DATA, written.raw)
     # An inner header belongs to a value that is rendered on its own, and `cloud-init query` renders its format.
-    if not use or re.search(
-        r"\S.*## *template:|(?m:^[ \t]+## *template:)|cloud-init +(?:query|devel)|\{%-? *raw", written.raw
-    ):
+    if not use or re.search(r".## *template:|cloud-init +(?:query|devel)|\{%-? *raw", written.raw):
         return
     late = re.search(rf"(?m)^({_JINJA})[ \t]*\r?\n", written.raw)
     fix = Fix(Fix.wrap(first, f"{_JINJA}\n").edits + (Fix.replace(written.group(late), "").edits if late else ()))

@@ -103,7 +103,7 @@ def home_written_before_user(machine: Machine) -> Iterator[Finding]:
             continue
         seen.add(home[1])
         makers = _makers(machine, home[1], file)
-        mended = machine.mentions(rf"chown .*(?:/home(?:/{re.escape(home[1])})?/?(?![\w./-])|[$~])")
+        mended = machine.mentions(rf"chown .{{0,300}}(?:/home(?:/{re.escape(home[1])})?/?(?![\w./-])|[$~])")
         if (makers or _is_default_user(home[1], file)) and not mended:
             message = (
                 f"this makes /home/{home[1]} before {home[1]} exists, so it belongs to root and they cannot write to it"

@@ -279,7 +279,7 @@ def invalid_unit_value(machine: Machine) -> Iterator[Finding]:
                 key, f"an empty {key}= resets nothing: systemd ignores it", "give it a value", Severity.WARNING
             )
         refusal = directive.refusal(setting)
-        if refusal and (unit.installed or not re.search(r"\$\{|\{\{|<.+>|@\w+@|__\w+__", refusal.at.raw)):
+        if refusal and (unit.installed or not re.search(r"\$\{|\{\{|<[^<>]+>|@\w+@|__\w{1,80}__", refusal.at.raw)):
             fatal = directive.fatal and not value.raw.startswith("-")
             message = f"{key}= cannot be `{refusal.at}`, so systemd {f'refuses {unit.name}' if fatal else 'ignores it'}"
             word = refusal.at[refusal.at.raw.startswith("~") :]  # `~` turns a list into its opposite

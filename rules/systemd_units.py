@@ -25,7 +25,7 @@ def _service_type(unit: Unit) -> str | None:
 
 def _definition(machine: Machine, name: str) -> Unit | None:
     unit = machine.unit(name)
-    return unit if unit and unit.main else machine.unit(re.sub(r"@.*(?=\.)", "@", name))
+    return unit if unit and unit.main else machine.unit(re.sub(r"^([^@]*@).*(?=\.)", r"\1", name))
 
 
 @rule(Severity.ERROR)

@@ -78,3 +78,24 @@ def test_words_where_a_key_belongs(lint, key, shown):
 def test_butane_writes_to_the_root_file_system_anyway(lint, value, shown):
     text = f"variant: flatcar\nversion: 1.0.0\nstorage:\n  files:\n    - path: /etc/a\n      filesystem: {value}\n"
     assert lint({"a.bu": text}).shown == shown
+
+
+@pytest.mark.parametrize(("opening", "shown"), [('cluster "a" {\n  snippet = <<EOF\n', []), ("", ["unknown-key"])])
+def test_yaml_in_a_file_of_another_language(lint, opening, shown):
+    text = f"# a cluster\n{opening}storage:\n  files: []\n  filez: []\n"
+    assert lint({"a.conf.envsubst": text, "b.yaml": "#cloud-config\npackages: [git]\n"}).shown == shown
+
+
+@pytest.mark.parametrize(("password", "shown"), [("", []), ("k3Jd92mXq7Lp", ["hardcoded-secret"])])
+def test_a_flag_is_not_a_password(lint, password, shown):
+    assert lint(f"#cloud-config\nruncmd:\n  - docker login -p {password} -u deploy\n").shown == shown
+
+
+@pytest.mark.parametrize(("kind", "shown"), [("remote-exec", []), ("local-exec", ["unit-never-started"])])
+def test_a_unit_that_another_resource_starts(lint, kind, shown):
+    starter = (
+        f'resource "null_resource" "b" {{\n  provisioner "{kind}" {{\n    inline = ["systemctl start a"]\n  }}\n}}\n'
+    )
+    unit = "[Service]\\nExecStart=/bin/a\\n[Install]\\nWantedBy=multi-user.target\\n"
+    boot = f'#cloud-config\nwrite_files:\n  - path: /etc/systemd/system/a.service\n    content: "{unit}"\n'
+    assert lint({"main.tf": SERVER + starter, "boot.yaml": boot}).shown == shown

@@ -56,7 +56,7 @@ def meant_as_cloud_config(raw: str) -> bool:
     )
     if not preamble or not re.search(_MEANT_AS_HEADER, preamble[0]):
         return False
-    exact = re.search(r"(?im)^\ufeff?\s*#!?cloud-config\b", preamble[0]) and not re.match(r"#! */", raw)
+    exact = re.search(r"(?im)^\ufeff?[ \t]*#!?cloud-config\b", preamble[0]) and not re.match(r"#! */", raw)
     return bool(exact) or has_key(raw, f"{_TELLING_KEYS}|{_WEAKER_KEYS}")
 
 
@@ -78,6 +78,13 @@ def by_keys(raw: str, *, delivered: bool) -> DocumentKind | None:
     if has_key(raw, f"{_TELLING_KEYS}|{_WEAKER_KEYS}" if delivered else "runcmd|bootcmd|write_files|autoinstall"):
         return DocumentKind.CLOUD_CONFIG
     return None
+
+
+def opens_as_yaml(raw: str) -> bool:
+    """The first line of content is a key. A file in another language may hold YAML too, in a here-document."""
+    lines = (line.strip("\ufeff \t") for line in raw[:16384].splitlines())
+    first = next((line for line in lines if line and not line.startswith(("#", "---", "%", "{", "<%", "$"))), "")
+    return re.match(r"""["']?[\w.-]++["']? *:""", first) is not None
 
 
 def is_unit(raw: str) -> bool:

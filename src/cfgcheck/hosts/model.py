@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import dataclass
 from enum import Enum, IntEnum
 from typing import TYPE_CHECKING, NamedTuple
 
 from cfgcheck.documents.model import DocumentKind
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import HOLE, Text
+from cfgcheck.text.record import Record
 
 if TYPE_CHECKING:
     from cfgcheck.hosts.bootstrap import Bootstrap
@@ -78,8 +78,7 @@ class AddUser(NamedTuple):
 Step = PutFile | RunScript | RunProgram | InstallPackage | RunService | AddUser
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Instance:
+class Instance(Record):
     """One machine, or one variant of it where a condition could go either way."""
 
     name: str
@@ -140,8 +139,7 @@ class Certainty(IntEnum):
     LITERAL = 2
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Ingress:
+class Ingress(Record):
     """Inbound traffic from one address block to one range of ports. Egress and groups as sources are left out."""
 
     group: str

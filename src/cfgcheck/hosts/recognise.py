@@ -136,7 +136,7 @@ def _document(path: str, raw: str, named: bool) -> FileType | None:
         return FileType.USER_DATA
     if kind is DocumentKind.IGNITION:
         return FileType.IGNITION
-    if headed or (kind and not sniff.has_key(raw, "apiVersion|Resources|hosts|jobs|k3os")):
+    if headed or (kind and sniff.opens_as_yaml(raw) and not sniff.has_key(raw, "apiVersion|Resources|hosts|jobs|k3os")):
         return (
             FileType.BUTANE
             if kind in (DocumentKind.BUTANE, DocumentKind.CONTAINER_LINUX) and not headed

@@ -53,7 +53,7 @@ def _documents(payload: host.Payload, instance: host.Instance, reading: Reading)
     elif role is host.Role.NETWORK_CONFIG:
         outline = outline._replace(kind=DocumentKind.NETWORK_CONFIG)
     elif role is host.Role.BUTANE:
-        butane = re.search(r"""(?m)^\s*["']?variant["']?:""", text.raw)
+        butane = re.search(r"""(?m)^[ \t]*["']?variant["']?:""", text.raw)
         outline = outline._replace(kind=DocumentKind.BUTANE if butane else DocumentKind.CONTAINER_LINUX)
     elif role is host.Role.STARTUP_SCRIPT and not text.raw.lstrip().startswith("#cloud-config"):
         outline = outline._replace(kind=DocumentKind.SCRIPT, needs_header=False)

@@ -79,9 +79,9 @@ def _in_command(command: Command) -> Iterator[Secret]:
                 short = _SHORT_FLAGS.get(command.program) == flag.name and (
                     command.program != "docker" or command.verb == "login"
                 )
-                yield from by_name(
-                    "password" if short else flag.name, flag.value, f"--{flag.name}".replace("--", "-", short)
-                )
+                if not (flag.spaced and flag.value.raw.startswith("-")):  # the value was left out
+                    place = f"--{flag.name}".replace("--", "-", short)
+                    yield from by_name("password" if short else flag.name, flag.value, place)
     if pattern := _BY_USE.get(command.program):
         for text in (*command.arguments, *filter(None, [command.stdin])):
             for match in re.finditer(pattern, text.raw):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from cfgcheck.text.mapped import Text
@@ -36,12 +35,12 @@ class Word(NamedTuple):
     written: Text
 
 
-@dataclass(slots=True)
 class Redirect:
-    descriptor: str
-    operator: str
-    target: Word
-    """For a here-document, its body; that is filled in when the line ends."""
+    def __init__(self, descriptor: str, operator: str, target: Word) -> None:
+        self.descriptor = descriptor
+        self.operator = operator
+        self.target = target
+        """For a here-document, its body; that is filled in when the line ends."""
 
 
 class Assignment(NamedTuple):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -52,7 +51,7 @@ def read_instances(template: Template) -> Iterator[Instance]:
                 for instance in variant.value:
                     if (content := _content(instance)) not in seen:
                         seen.add(content)
-                        yield replace(instance, primary=variant.primary)
+                        yield instance._replace(primary=variant.primary)
     with template.reading.tolerating():
         yield from _unapplied(stack)
 

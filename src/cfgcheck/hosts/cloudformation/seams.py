@@ -151,7 +151,7 @@ def _run_together(lost: list[tuple[Text, Text]]) -> Finding:
 
 def exposed_secrets(text: Text, place: str, severity: Severity, template: Template) -> None:
     """NoEcho parameters whose values are put into `text`."""
-    for _, route in leading_pieces(text):
+    for _, route in leading_pieces(text) if template.secrets else ():
         if route.secret:
             site = route.references[0]
             name = next((word for word in re.findall(r"\w+", site.raw) if word in template.parameters), "this")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 
 from cfgcheck.hosts.cloudformation.evaluate import Evaluator, names_in, referenced, variants
@@ -28,12 +27,12 @@ def read_ingress(template: Template) -> Iterator[Ingress]:
             for outcome in outcomes:
                 for key, rule in outcome.value.items():
                     if outcome.against_defaults:
-                        rule = replace(rule, certainty=Certainty.OFF_BY_DEFAULT)
+                        rule = rule._replace(certainty=Certainty.OFF_BY_DEFAULT)
                     elif not all(key in other.value for other in outcomes):
-                        rule = replace(rule, certainty=Certainty.BY_DEFAULT)
+                        rule = rule._replace(certainty=Certainty.BY_DEFAULT)
                     if key not in best or rule.certainty > best[key].certainty:
                         best[key] = rule
-            yield from (replace(rule, balancer=rule.group in balancers) for rule in best.values())
+            yield from (rule._replace(balancer=rule.group in balancers) for rule in best.values())
 
 
 def _for_balancers_only(template: Template) -> set[str]:

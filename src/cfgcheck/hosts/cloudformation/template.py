@@ -26,6 +26,9 @@ class Template:
         self.parameters = {entry.key.text.raw: entry.value for entry in entries_of(root, "Parameters")}
         self.resources = {entry.key.text.raw: entry for entry in entries_of(root, "Resources")}
         self.transformed = "Transform" in root.by_key or "Fn::Transform" in self.resources
+        self.secrets = {
+            name for name, declared in self.parameters.items() if str(text_of(declared, "NoEcho")).lower() == "true"
+        }
         self._steps = 0
 
     def of_type(self, *types: str) -> Iterator[tuple[str, Entry]]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -53,18 +52,18 @@ class Written(NamedTuple):
     source: Text
 
 
-@dataclass(slots=True, eq=False)
 class Config:
-    directory: Path
-    files: list[File] = field(default_factory=list)
-    variables: dict[str, Declared] = field(default_factory=dict)
-    locals: dict[str, Written] = field(default_factory=dict)
-    outputs: dict[str, Declared] = field(default_factory=dict)
-    modules: dict[str, Declared] = field(default_factory=dict)
-    resources: dict[str, Declared] = field(default_factory=dict)
-    """By address: `aws_instance.web`, `data.template_file.boot`."""
-    legacy: bool = False
-    """Written for Terraform 0.11."""
+    def __init__(self, directory: Path) -> None:
+        self.directory = directory
+        self.files: list[File] = []
+        self.variables: dict[str, Declared] = {}
+        self.locals: dict[str, Written] = {}
+        self.outputs: dict[str, Declared] = {}
+        self.modules: dict[str, Declared] = {}
+        self.resources: dict[str, Declared] = {}
+        """By address: `aws_instance.web`, `data.template_file.boot`."""
+        self.legacy = False
+        """Written for Terraform 0.11."""
 
     def add(self, file: File, overriding: bool) -> None:
         self.files.append(file)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 
 from cfgcheck.hosts.model import Certainty, Ingress
 from cfgcheck.hosts.terraform import values as v
@@ -84,7 +83,7 @@ def _links(resource: Resource) -> Iterator[tuple[str, str]]:
 def read_ingress(survey: Survey, topology: Topology) -> Iterator[Ingress]:
     for place, address in survey.resources(section("firewalls").__contains__):
         outcomes = list(survey.each_instance(place, address, lambda resource: list(_rules(resource, topology))))
-        yield from (replace(rule, balancer=topology.is_for_balancers(rule.group)) for rule in _weighed(outcomes))
+        yield from (rule._replace(balancer=topology.is_for_balancers(rule.group)) for rule in _weighed(outcomes))
 
 
 def _weighed(outcomes: list[Outcome[Ingress]]) -> Iterator[Ingress]:
@@ -102,7 +101,7 @@ def _weighed(outcomes: list[Outcome[Ingress]]) -> Iterator[Ingress]:
                 continue
             ceiling = Certainty.LITERAL if worlds[key(rule)] == len(outcomes) else Certainty.BY_DEFAULT
             ceiling = Certainty.OFF_BY_DEFAULT if outcome.choice.overrides_defaults else ceiling
-            yield replace(rule, certainty=min(rule.certainty, ceiling))
+            yield rule._replace(certainty=min(rule.certainty, ceiling))
         earlier.update(map(key, outcome.found))
 
 

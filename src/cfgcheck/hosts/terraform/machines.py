@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from functools import partial
 
 from cfgcheck.hosts.model import Ingress, Instance, RunScript
 from cfgcheck.hosts.terraform import values as v
@@ -36,7 +36,7 @@ def distinct(survey: Survey, outcomes: Iterable[Outcome[Instance]]) -> Iterator[
             content = _content(instance)
             if outcome.is_primary or content not in seen:
                 variants += not outcome.is_primary
-                yield instance if outcome.is_primary else replace(instance, primary=False)
+                yield instance if outcome.is_primary else instance._replace(primary=False)
             seen.add(content)
         for note in outcome.notes if outcome.found else ():
             if isinstance(note, FileText):
@@ -56,18 +56,22 @@ def read_machines(survey: Survey, topology: Topology, ingress: Sequence[Ingress]
         )
         return frozenset((*groups.intersection(name.removeprefix("name:") for name in around), *by_target))
 
-    def look(resource: Resource) -> list[Instance]:
-        return [replace(each, groups=covering(resource, each.tags)) for each in _instances(resource)]
+    def look(later: str | None, resource: Resource) -> list[Instance]:
+        return [each._replace(groups=covering(resource, each.tags)) for each in _instances(resource, later)]
 
     for place in survey.places:
-        for address, declared in place.config.resources.items():
-            is_machine = address.rpartition(".")[0] in section("machines")
-            if is_machine or remote_provisioners(declared.block):
-                most = MOST_WORLDS if is_machine else MOST_WORLDS // 3
-                yield from distinct(survey, survey.each_instance(place, address, look, most, MOST_COPIES))
+        resources = place.config.resources
+        machines = {address for address in resources if address.rpartition(".")[0] in section("machines")}
+        others = [each for each in resources if each not in machines and remote_provisioners(resources[each].block)]
+        read, wanted = partial(look, others[0] if others else None), machines.union(others)
+        for address in resources:
+            if address in wanted:
+                most = MOST_WORLDS if address in machines else MOST_WORLDS // 3
+                yield from distinct(survey, survey.each_instance(place, address, read, most, MOST_COPIES))
 
 
-def _instances(resource: Resource) -> Iterator[Instance]:
+def _instances(resource: Resource, later: str | None) -> Iterator[Instance]:
+    """`later` is a resource beside this one whose provisioners may go on setting the machine up."""
     row, steps = section("machines").get(resource.type), tuple(read_steps(resource))
     if row is None:
         # Provisioners of a null_resource run on a machine that was set up somewhere else.
@@ -75,6 +79,8 @@ def _instances(resource: Resource) -> Iterator[Instance]:
         if steps:
             yield Instance(resource.address, resource.header, provisioning=(earlier, *steps))
         return
+    if later:
+        steps += (RunScript(resource.header.unknown(f"${{whatever {later} runs here}}")),)
     provider = section("providers")[row["provider"]]
     for owner in v.select(resource.body.value, row.get("each", "")):
         payloads = tuple(read_payloads(resource.body.scope.world, owner, row))

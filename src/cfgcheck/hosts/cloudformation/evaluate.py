@@ -163,7 +163,7 @@ class Evaluator:
         vague = chosen is None and (name in self._overridden or not (text or self._comparing))
         if text is None or vague or kind.startswith("AWS::SSM::Parameter::Value"):
             text = site.unknown(f"${{{name}}}")
-        secret = str(text_of(declared, "NoEcho")).lower() == "true"
+        secret = name in self.template.secrets
         if secret or text.known is not None:
             text = text.through(site, default=chosen is None and text.known is not None, secret=secret)
         if text.known is not None and (kind == "CommaDelimitedList" or kind.startswith("List<")):

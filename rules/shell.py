@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from cfgcheck.api import Command, Finding, Fix, Machine, Script, Severity, Stack, Stage, Text, get, rule, table
@@ -38,7 +39,7 @@ def _sh_is(machine: Machine) -> str:
 
 def _bashisms(machine: Machine) -> dict[Script, list[tuple[Text, str]]]:
     found = {script: list(script.bashisms) for script in machine.scripts if script.shell in ("sh", "dash")}
-    for command in machine.running(*_BASH_BUILTINS, "set", "[") if found else ():
+    for command in machine.running(*_BASH_BUILTINS, "set", "[", "curl") if found else ():
         here, words = (
             found.get(command.context.script) if command.context.script else None,
             {each.raw: each for each in command.arguments},
@@ -51,6 +52,10 @@ def _bashisms(machine: Machine) -> dict[Script, list[tuple[Text, str]]]:
             here.append((words["pipefail"], "before 0.5.12-7 stops with `Illegal option`"))
         elif command.program == "[" and "==" in words:
             here.append((words["=="], "has no such operator, so the test is always false"))
+        elif command.program == "curl" and not command.flag("g", "globoff"):
+            # curl expands a list in braces itself.
+            lists = re.findall(r"\{[^{},]*,[^{}]*\}", command.at.raw)
+            here[:] = [each for each in here if each[0].raw not in lists]
     return {script: each for script, each in found.items() if each}
 
 

@@ -99,3 +99,16 @@ def test_a_unit_that_another_resource_starts(lint, kind, shown):
     unit = "[Service]\\nExecStart=/bin/a\\n[Install]\\nWantedBy=multi-user.target\\n"
     boot = f'#cloud-config\nwrite_files:\n  - path: /etc/systemd/system/a.service\n    content: "{unit}"\n'
     assert lint({"main.tf": SERVER + starter, "boot.yaml": boot}).shown == shown
+
+
+@pytest.mark.parametrize(
+    ("fetch", "braces", "shown"),
+    [
+        ("curl --remote-name-all", "{,.sha256sum}", []),
+        ("curl -g --remote-name-all", "{,.sha256sum}", ["bashism-in-sh"]),
+        ("curl --remote-name-all", "{1..3}", ["bashism-in-sh"]),
+        ("wget", "{,.sha256sum}", ["bashism-in-sh"]),
+    ],
+)
+def test_curl_expands_a_list_itself(lint, fetch, braces, shown):
+    assert lint(f"#cloud-config\nruncmd:\n  - {fetch} https://example.com/a.tar{braces}\n").shown == shown

@@ -55,8 +55,6 @@ class Context(NamedTuple):
     """Its failure is expected: a condition, the left of `||`, systemd's `-`."""
     subshell: bool = False
     background: bool = False
-    captured: bool = False
-    """Inside `$(...)`."""
     unattended: bool = True
     """Nobody is there to answer a question."""
     homeless: bool = False

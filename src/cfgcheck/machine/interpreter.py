@@ -149,7 +149,7 @@ class Interpreter:
         for part in word.parts:
             if isinstance(part, sh.Substitution) and part.body:
                 with self.scope.branch(keep=False), self.collecting():
-                    self.block(part.body, context._replace(subshell=True, captured=True, standalone=False))
+                    self.block(part.body, context._replace(subshell=True, standalone=False))
         return word
 
     def redirections(self, redirects: Sequence[sh.Redirect], context: Context) -> tuple[Text | None, bool, Text | None]:

@@ -114,8 +114,3 @@ def route_of(text: Text) -> Route:
 def is_defaulted(text: Text) -> bool:
     """Whether any of `text` comes from a default that a caller may override."""
     return any(piece.route.default for piece in leading_pieces(text))
-
-
-def secret_reference(text: Text) -> Text | None:
-    """The first reference through which a value declared secret reaches `text`."""
-    return next((route.references[0] for _, route in leading_pieces(text) if route.secret), None)

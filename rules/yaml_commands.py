@@ -222,6 +222,8 @@ def typographic_character(machine: Machine) -> Iterator[Finding]:
             message = "YAML does not take a non-breaking space for a space, so none of this document is applied"
             yield Finding(document.text.group(gap, 1), message, "retype it in ASCII", explains=document.text)
     for command in machine.commands:
+        if "".join([word.raw for word in command.argv]).replace(HOLE, "").isascii():
+            continue
         prose = command.program in _PRINTERS and not re.search(_QUOTED_CODE, " ".join(w.raw for w in command.argv))
         for word in command.argv[:1] if prose else command.argv:
             if slip := re.match(r"-?[\u2013\u2014](?=-?[a-z])|[\u201c\u201d\u2018\u2019]|[^\s]*?\u00a0", word.raw):

@@ -22,10 +22,10 @@ def mispacked(document: Document) -> Iterator[Finding]:
         content, encoding = get(entry, "content"), text_of(entry, "encoding")
         if not isinstance(content, Scalar) or not content.text.raw.strip():
             continue
-        if len(content.text.raw.split()) == 1 and stand_in(content.text, evaluated=document.evaluated).marker:
-            continue
         name = encoding.raw.strip().lower() if encoding else ""
         if fault := _fault(content, name, str(text_of(entry, "path") or "the file")):
+            if len(content.text.raw.split()) == 1 and stand_in(content.text, evaluated=document.evaluated).marker:
+                continue
             related = [(encoding, "declared here")] if encoding else []
             yield Finding(content.written.partition("\n")[0], *fault, related=related)
 

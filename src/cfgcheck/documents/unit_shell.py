@@ -17,6 +17,7 @@ _SHELLS = ("sh", "bash", "dash", "ash", "zsh", "ksh", "fish", "su", "runuser")
 _TAKES_OPERATORS = ("ssh", "watch", "parallel", "expr", "test", "[", "tmux", "machinectl")
 _EXPECTS_FILES = ("rm", "cp", "mv", "chmod", "chown", "chgrp", "cat", "ls", "ln", "gzip", "touch")
 _BUILTINS = ("cd", "source", ".", "export", "exec", "eval", "set", "ulimit", "umask", "if", "for", "while", "until")
+_SIGNS = frozenset("|&<>$`;*~")
 _OPERATORS = (
     (r"\|&?", "a pipe"),
     (r"&&|\|\|", "a list of commands"),
@@ -56,6 +57,8 @@ def shell_syntax(line: ExecLine) -> tuple[Text, str] | None:
 
 def _in_word(word: Word, following: Text | None, program: str, shell: bool) -> tuple[Text, str] | None:
     text, bare = word.written, word.written.raw == word.text.raw
+    if _SIGNS.isdisjoint(text.raw):
+        return None
     if meaning := next((meaning for form, meaning in _OPERATORS if bare and re.fullmatch(form, text.raw)), None):
         return text, meaning
     if (bare or (not shell and re.match(r"[-$`]|\w+=", word.text.raw))) and (

@@ -26,7 +26,7 @@ from cfgcheck.text.reading import Files, Given, Reading, Unreadable, display_pat
 # The limits on nesting and on layers multiply, and each level takes several frames.
 _FRAMES = 20_000
 # What a test compares its output with is never deployed, and is mended by mending what made it.
-_SNAPSHOT = r"/(?:testdata|__snapshots__|goldens?|tests?/(?:.+[/_-])?(?:outputs?|rendered|expected|snapshots?))/"
+_SNAPSHOT = r"/(?:testdata|__snapshots__|goldens?|tests?/(?:.{1,200}[/_-])?(?:outputs?|rendered|expected|snapshots?))/"
 
 
 class Outcome(NamedTuple):
@@ -54,8 +54,10 @@ def check(workspace: Workspace, rules: Sequence[Rule], given: Given, files: File
         stack = evaluate(workspace, reading)
         found: list[tuple[Rule, Finding]] = []
         for rule in rules:
-            with _guarded(workspace, f" in rule {rule.id}", outcome):
+            try:
                 found += [(rule, finding) for finding in rule.findings(stack)]
+            except (Exception, SystemExit) as error:
+                _record(error, workspace, f" in rule {rule.id}", outcome)
         sources = [source for path in reading.kinds if (source := files.source(path)) and "cfgcheck" in source.text]
         redactor = redactor_for(stack) if found or sources else Redactor(())
         causes = [finding.explains for _, finding in found if finding.explains is not None]
@@ -81,15 +83,20 @@ def _lies_in(text: Text, outer: Text) -> bool:
 
 @contextmanager
 def _guarded(workspace: Workspace, where: str, outcome: Outcome) -> Iterator[None]:
-    """A bug of ours, or of someone's own rule, fails the run and loses nothing else."""
     try:
         yield
-    except Unreadable as error:
-        outcome.errors.append(str(error))
     except (Exception, SystemExit) as error:
-        import traceback
+        _record(error, workspace, where, outcome)
 
-        name = display_path(workspace.path)
-        # The exception's own words may quote the file, and so a secret.
-        outcome.errors.append(f"{name}: internal error{where} ({type(error).__name__}); --verbose shows where")
-        outcome.traces.extend("".join(traceback.format_tb(error.__traceback__, -8)).splitlines())
+
+def _record(error: BaseException, workspace: Workspace, where: str, outcome: Outcome) -> None:
+    """A bug of ours, or of someone's own rule, fails the run and loses nothing else."""
+    if isinstance(error, Unreadable):
+        outcome.errors.append(str(error))
+        return
+    import traceback
+
+    name = display_path(workspace.path)
+    # The exception's own words may quote the file, and so a secret.
+    outcome.errors.append(f"{name}: internal error{where} ({type(error).__name__}); --verbose shows where")
+    outcome.traces.extend("".join(traceback.format_tb(error.__traceback__, -8)).splitlines())

@@ -9,8 +9,7 @@ from cfgcheck.engine.redaction import Redactor
 from cfgcheck.engine.result import Excerpt, FileEdit, Place, Result
 from cfgcheck.machine.rule import Rule
 from cfgcheck.text.finding import Edit, Finding, Severity, Side
-from cfgcheck.text.locate import is_defaulted, leading_pieces, locate, route_of
-from cfgcheck.text.mapped import Text
+from cfgcheck.text.locate import Piece, Route, leading_pieces, locate, span_of
 from cfgcheck.text.source import Source, Span
 
 _MOST_LINES = 3
@@ -21,14 +20,14 @@ _LONGEST_MESSAGE = 500
 
 
 def place_finding(rule: Rule, finding: Finding, redactor: Redactor) -> Result:
-    route = route_of(finding.at)
+    own = leading_pieces(finding.at)
+    route, span = own[0].route, span_of(own)
     severity = rule.severity if finding.severity is None else finding.severity
-    if finding.severity is None and severity is Severity.ERROR and is_defaulted(finding.at):
+    if finding.severity is None and severity is Severity.ERROR and any(piece.route.default for piece in own):
         severity = Severity.WARNING  # a caller may override the value
     inner = f" (line {route.inner_line} of the decoded text)" if route.inner_line else ""
-    related = finding.related[:_MOST_RELATED]
+    related = [(leading_pieces(text), label) for text, label in finding.related[:_MOST_RELATED]]
     edits = [_file_edit(edit, redactor) for edit in finding.fix.edits] if finding.fix else []
-    span = locate(finding.at)
     return Result(
         rule.id,
         severity,
@@ -36,18 +35,18 @@ def place_finding(rule: Rule, finding: Finding, redactor: Redactor) -> Result:
         _worded(finding.help, redactor),
         place_span(span, redactor),
         tuple(_worded(layer, redactor) for layer in dict.fromkeys(route.layers)),
-        tuple(place_span(locate(text), redactor, label) for text, label in related),
+        tuple(place_span(span_of(found), redactor, label) for found, label in related),
         tuple(filter(None, edits)) if all(edits) else (),
         bool(finding.fix and finding.fix.safe),
         route.inner_line,
-        frozenset(path for text in (finding.at, *(text for text, _ in related)) for path in _files_of(text)),
+        _files_of([*own, *(piece for found, _ in related for piece in found)]),
         _context(span, redactor),
-        next((place_span(locate(text)) for text, _ in related if _arrives_at(text, span)), None),
+        next((place_span(span_of(found)) for found, _ in related if _arrives_at(found[0].route, span)), None),
     )
 
 
-def _arrives_at(value: Text, span: Span) -> bool:
-    references = map(locate, route_of(value).references)
+def _arrives_at(route: Route, span: Span) -> bool:
+    references = map(locate, route.references)
     return any(each.source is span.source and span.start <= each.start < span.end for each in references)
 
 
@@ -88,10 +87,9 @@ def _worded(message: str, redactor: Redactor) -> str:
     return message if len(message) <= _LONGEST_MESSAGE else f"{message[:_LONGEST_MESSAGE]}…"
 
 
-def _files_of(text: Text) -> set[str]:
-    found = leading_pieces(text)
+def _files_of(found: list[Piece]) -> frozenset[str]:
     references = {reference for piece in found for reference in piece.route.references}
-    return {piece.span.source.path for piece in found} | {locate(each).source.path for each in references}
+    return frozenset(span.source.path for span in (*(piece.span for piece in found), *map(locate, references)))
 
 
 def place_span(span: Span, redactor: Redactor | None = None, label: str = "") -> Place:

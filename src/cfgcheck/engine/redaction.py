@@ -23,11 +23,11 @@ _BY_LOOKS = (
 )
 _PEM = r"BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----(?P<body>[^-]{1,20000}+)"
 _UNDER = r"[ \t\r]*+\n(?P<body>(?:(?P=indent)[ \t].*+\n?)++)"
-# A word that must be in the file, a pattern for the block, and one for what is hidden in the block's body.
+# A quick test of the file, a pattern for the block, and one for what is hidden in the block's body.
 _BY_HEADING = (
     ("PRIVATE KEY", _PEM, r"(?<!\\)([A-Za-z0-9+/=]{2,})"),
     ("chpasswd", rf"(?m)^(?P<indent> *+)chpasswd:{_UNDER}", r"[\w}]:([^\s'\"]\S*+)"),
-    (":", rf"(?mi)^(?P<indent> *+)[\w-]{{0,30}}?(?:passw(?:or)?d|secret|token): *+[|>][-+]?{_UNDER}", r"(\S++)"),
+    (": *+[|>]", rf"(?mi)^(?P<indent> *+)[\w-]{{0,30}}?(?:passw(?:or)?d|secret|token): *+[|>][-+]?{_UNDER}", r"(\S++)"),
 )
 _SHORTEST_VALUE = 6
 _MOST_VALUES = 200
@@ -81,11 +81,12 @@ class Redactor:
     def message(self, message: str) -> str:
         return self._masked(message, _suspects(message, prose=True))
 
-    def _masked(self, text: str, ranges: Iterable[tuple[int, int]]) -> str:
-        characters = list(text)
-        for start, end in ranges:
-            characters[start:end] = ["*"] * len(characters[start:end])
-        text = "".join(characters)
+    def _masked(self, text: str, ranges: list[tuple[int, int]]) -> str:
+        if ranges:
+            characters = list(text)
+            for start, end in ranges:
+                characters[start:end] = ["*"] * len(characters[start:end])
+            text = "".join(characters)
         for value in self._values:
             if value in text:  # a weak password may also be an ordinary word, which we hide only where it stands alone
                 text = re.sub(rf"(?<![\w/.-]){re.escape(value)}(?![\w/-])", "*" * len(value), text)
@@ -95,12 +96,13 @@ class Redactor:
 def _blocks(text: str) -> Iterator[tuple[int, int]]:
     """The lines that are secret because of a line above them."""
     for sign, pattern, part in _BY_HEADING:
-        for block in re.finditer(pattern, text) if sign in text else ():
+        for block in re.finditer(pattern, text) if re.search(sign, text) else ():
             yield from (each.span(1) for each in re.compile(part).finditer(text, *block.span("body")))
 
 
 def _suspects(text: str, *, prose: bool = False) -> list[tuple[int, int]]:
-    if not re.search(r"(?i)pass|secret|token|key|@|\$\w\w?\$|A[KS]IA|gh._|_pat_|glpat|xox|[\w+/]{60}", text):
+    blob = len(text) >= 60 and max(map(len, text.split()), default=0) >= 60
+    if not (blob or re.search(r"pass|secret|token|key|@|\$\w\w?\$|a[ks]ia|gh._|_pat_|glpat|xox", text.lower())):
         return []
     matches = re.finditer(_BY_LOOKS, text)
     return [

@@ -100,7 +100,7 @@ class Command(Record):
 
     @cached_property
     def parsed(self) -> tuple[tuple[Flag, ...], tuple[Text, ...]]:
-        return parse_flags(self.program, self.arguments)
+        return parse_flags(self.program, self.argv[1:])
 
     @property
     def flags(self) -> tuple[Flag, ...]:
@@ -117,7 +117,10 @@ class Command(Record):
 
     def flag(self, *names: str) -> Flag | None:
         """The last flag of any of these names (without dashes), or else the variable that the program reads for it."""
-        return next((flag for flag in (*self.environment_flags, *self.flags)[::-1] if flag.name in names), None)
+        for flag in reversed(self.environment_flags + self.flags):
+            if flag.name in names:
+                return flag
+        return None
 
     def value(self, *names: str) -> Text | None:
         flag = self.flag(*names)
@@ -130,8 +133,9 @@ class Command(Record):
     @cached_property
     def environment_flags(self) -> tuple[Flag, ...]:
         """The variables that this program reads in place of flags."""
-        prefix = self.syntax.environment
-        names = [name for name in self.environment if name.startswith(prefix)] if prefix else []
+        if not (prefix := self.syntax.environment):
+            return ()
+        names = [name for name in self.environment if name.startswith(prefix)]
         return tuple(
             Flag(name.removeprefix(prefix).lower().replace("_", "-"), self.environment[name], self.environment[name])
             for name in names

@@ -14,6 +14,7 @@ from cfgcheck.text.mapped import HOLE, Text, concat
 
 _USUAL = "0 400 440 444 500 540 544 550 555 600 640 644 660 664 666 700 710 711 740 744 750 751 754 755 770 774 775 777"
 _USUAL_MODES = frozenset(int(mode, 8) for mode in f"{_USUAL} 1777 2750 2755 2770 2775 4755".split())
+_SEARCHED = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/opt/bin")
 _WHO = {"u": 0o700, "g": 0o070, "o": 0o007, "a": 0o777}
 _WHAT = {"r": 0o444, "w": 0o222, "x": 0o111}
 
@@ -23,6 +24,7 @@ class Disk:
         self._writes: list[File] = []
         self._current: dict[str, int] = {}
         self._appended: dict[int, list[Text]] = {}
+        self._names: set[str] = set()
         self._searched = 0
 
     def files(self) -> tuple[File, ...]:
@@ -31,6 +33,12 @@ class Disk:
     def get(self, location: str) -> File | None:
         index = self._current.get(location)
         return None if index is None else self._settled(index)
+
+    def on_path(self, name: str) -> File | None:
+        """The file that a command's bare name leads to."""
+        if name not in self._names:
+            return None
+        return next((file for folder in _SEARCHED if (file := self.get(f"{folder}/{name}"))), None)
 
     def holds(self, location: str) -> bool:
         return location in self._current
@@ -52,6 +60,7 @@ class Disk:
         if index is not None and not file.mode.stated and file.node is None:
             file = file._replace(mode=self._writes[index].mode)
         self._current[location] = len(self._writes)
+        self._names.add(location.rpartition("/")[2])
         self._writes.append(file)
 
     def change(self, location: str, **fields: Any) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Mapping
 from enum import Enum, IntEnum
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from cfgcheck.machine.endpoint import is_loopback
@@ -88,7 +89,7 @@ class File(Record):
     node: Node | None = None
     """The entry that declares it."""
 
-    @property
+    @cached_property
     def location(self) -> str:
         """The normalised path, with holes shown by name: the key of `Machine.file`."""
         return location_of(self.path)

@@ -72,6 +72,8 @@ def syntax_of(program: str) -> Syntax:
 
 def parse_flags(program: str, words: Sequence[Text]) -> tuple[tuple[Flag, ...], tuple[Text, ...]]:
     """Flags and operands. A program that we do not know has values only after `=`."""
+    if not [word for word in words if word.raw.startswith("-")]:
+        return (), tuple(words)
     syntax = syntax_of(program)
     aliases = dict(syntax.aliases)
     flags: list[Flag] = []
@@ -79,7 +81,7 @@ def parse_flags(program: str, words: Sequence[Text]) -> tuple[tuple[Flag, ...], 
     pending = list(reversed(words))
     while pending:
         word = pending.pop()
-        is_flag = word.raw.startswith("-") and len(word) > 1
+        is_flag = word.raw.startswith("-") and word.raw != "-"
         if word.raw == "--" or (syntax.stops and not is_flag):
             operands += [*([] if is_flag else [word]), *reversed(pending)]
             break

@@ -34,8 +34,9 @@ class Interpreter:
         """Collects standard output while a pipe or a redirection wants it."""
 
     def script(self, body: sh.Block, context: Context) -> None:
+        alone = context._replace(standalone=True)
         for statement in body:
-            self.statement(statement, context._replace(standalone=isinstance(statement, sh.Simple)))
+            self.statement(statement, alone if isinstance(statement, sh.Simple) else context)
         for name in list(self.functions):
             if not self.calls[name]:
                 with self.scope.branch(keep=False):
@@ -139,10 +140,16 @@ class Interpreter:
             self.block(node.body, context._replace(conditional=True))
 
     def words(self, words: Sequence[sh.Word], context: Context) -> list[Text]:
-        return [field for word in words for field in self.scope.fields(self.substituted(word, context))]
+        fields = []
+        for word in words:
+            if word.plain:
+                fields.append(word.written)
+            else:
+                fields += self.scope.fields(self.substituted(word, context))
+        return fields
 
     def string(self, word: sh.Word, context: Context) -> Text:
-        return self.scope.string(self.substituted(word, context))
+        return word.written if word.plain else self.scope.string(self.substituted(word, context))
 
     def substituted(self, word: sh.Word, context: Context) -> sh.Word:
         """Follow the commands inside a word. What they print stays unknown."""
@@ -167,7 +174,7 @@ class Interpreter:
     def simple(self, node: sh.Simple, context: Context, stdin: Text | None, source: Command | None) -> Command:
         self.boot.spend(node.written)
         argv = self.words(node.words, context)
-        assignments = tuple((each.name, self.assigned(each, context)) for each in node.assignments)
+        assignments = self.assigned(node.assignments, context) if node.assignments else ()
         target, append, redirected = self.redirections(node.redirects, context)
         name = argv[0].raw if argv else ""
         environment = self.scope.environment(assignments)
@@ -193,9 +200,12 @@ class Interpreter:
             self.sink.append(line if output is None or (context.conditional and not context.subshell) else output)
         return command
 
-    def assigned(self, assignment: sh.Assignment, context: Context) -> Text:
-        value = self.string(assignment.value, context)
-        return self.scope.lookup(assignment.name.raw, assignment.name) + value if assignment.append else value
+    def assigned(self, assignments: Sequence[sh.Assignment], context: Context) -> tuple[tuple[Text, Text], ...]:
+        found = []
+        for name, word, append in assignments:
+            value = self.string(word, context)
+            found.append((name, self.scope.lookup(name.raw, name) + value if append else value))
+        return tuple(found)
 
     def call(self, name: str, arguments: Sequence[Text] | None, context: Context) -> None:
         self.calls[name] += 1

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 from cfgcheck.machine.boot import Boot
@@ -23,7 +24,6 @@ from cfgcheck.text.mapped import HOLE, LimitExceeded, ParseError, Text, join, su
 
 _MOST_RUNS = 3
 _SYSTEM_PATH = r"(?:/usr)?/s?bin/[^/]+|/opt/aws/bin/.*|/snap/bin/.*"
-_SEARCHED = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/opt/bin")
 _NOTHING: Mapping[str, Text] = {}
 
 
@@ -106,15 +106,15 @@ def launch(boot: Boot, command: Command) -> Command:
 
 def _identified(boot: Boot, command: Command) -> Command:
     programs = table("programs")
-    if command.arguments and (name := programs["subcommands"].get(f"{command.program} {command.arguments[0].raw}")):
+    if len(command.argv) > 1 and (name := programs["subcommands"].get(f"{command.program} {command.argv[1].raw}")):
         command = command._replace(program=name, argv=(join(" ", command.argv[:2]), *command.argv[2:]))
     if not command.argv or command.context.container:
         return command
     word = command.argv[0]
-    locations = (
-        [location_of(absolute(word, command.context))] if "/" in word.raw else [f"{d}/{word.raw}" for d in _SEARCHED]
-    )
-    file = next((file for location in locations if (file := boot.disk.get(location))), None)
+    if "/" in word.raw:
+        file = boot.disk.get(location_of(absolute(word, command.context)))
+    else:
+        file = boot.disk.on_path(word.raw)
     return command._replace(file=file) if file else command
 
 
@@ -170,9 +170,9 @@ def _wrapped(boot: Boot, command: Command) -> Command | None:
 
 def _follow(boot: Boot, command: Command) -> None:
     """Into the script that a command runs, where it runs one."""
-    context, program, operands = command.context, command.program, command.operands
     if not command.argv:
         return
+    context, program, operands = command.context, command.program, command.operands
     if program in SHELLS or program in (".", "source"):
         _shell(boot, command)
     elif program in ("su", "runuser", "sudo"):
@@ -214,12 +214,15 @@ def _shell(boot: Boot, command: Command) -> None:
 
 
 def _is_opaque(command: Command) -> bool:
-    word = command.argv[0].raw
-    if command.context.container:
-        return bool(command.context.container.volumes)
-    if HOLE in command.program or re.fullmatch(table("programs")["opaque"], command.program) or word.endswith(".sh"):
+    container = command.context.container
+    return bool(container.volumes) if container else _may_do_anything(command.program, command.argv[0].raw)
+
+
+@lru_cache(maxsize=1024)
+def _may_do_anything(program: str, word: str) -> bool:
+    if HOLE in program or re.fullmatch(table("programs")["opaque"], program) or word.endswith(".sh"):
         return True
-    return "/" in word and not re.fullmatch(_SYSTEM_PATH, word) and command.program not in table("programs")["programs"]
+    return "/" in word and not re.fullmatch(_SYSTEM_PATH, word) and program not in table("programs")["programs"]
 
 
 def _unclosed(boot: Boot, script: Text, marker: Text) -> None:

@@ -186,6 +186,8 @@ class Machine(Record):
         return [action for action in self._actions.get(name, ()) if not verbs or action.verb in verbs]
 
     def running(self, *programs: str) -> list[Command]:
+        if self._commands.keys().isdisjoint(programs):
+            return []
         found = [command for program in programs for command in self._commands.get(program, ())]
         return sorted(found, key=lambda command: command.when)
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 _KEY_NAME = (
     r"(?:.*[-_.])?(?:priv(?:ate)?[-_]?)?key\.pem|.*\.key|id_(?:rsa|dsa|ecdsa|ed25519)|ssh_host_\w+_key|private[-_]?key"
 )
+_KEY_CONTENT = ("-----BEGIN [A-Z ]{0,20}PRIVATE KEY", r"PrivateKey(?<!.PrivateKey) *=")
 _PUBLIC = r"(?i)pub|gpg|pgp|keyring|/apt/|rpm|licen[sc]e|signing|repo|archive|release|authorized"
 # Closed to other users on every distribution that has them.
 _CLOSED = frozenset(["/root", "/etc/ssl/private", "/etc/wireguard", "/etc/elasticsearch"])
@@ -36,7 +37,7 @@ def find_private_keys(machine: Machine) -> Iterator[PrivateKey]:
         if file.directory or file.removed or machine.file(file.location) is not file:
             continue
         reader, content = readers.get(file.location), file.content
-        if content is not None and re.search(r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY|(?m:^PrivateKey *=)", content.raw):
+        if content is not None and any(re.search(sign, content.raw) for sign in _KEY_CONTENT):
             if not content.raw.startswith("#!") or "-----END" in content.raw:
                 yield PrivateKey(file, reader, True)
         elif content is None or content.raw.strip() == HOLE:

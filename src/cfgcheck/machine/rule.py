@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from itertools import chain
 from typing import Any, NamedTuple
 
 from cfgcheck.machine.model import Machine, Stack
@@ -23,8 +24,7 @@ class Rule(NamedTuple):
         return self.check.__doc__ or ""
 
     def findings(self, stack: Stack) -> Iterable[Finding]:
-        for subject in stack.machines if self.per_machine else (stack,):
-            yield from self.check(subject)
+        return chain.from_iterable(map(self.check, stack.machines)) if self.per_machine else self.check(stack)
 
 
 def rule(severity: Severity) -> Callable[[Check], Rule]:

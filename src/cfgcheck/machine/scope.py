@@ -9,13 +9,14 @@ from contextlib import contextmanager
 from cfgcheck.machine.command import Command, Context, Use
 from cfgcheck.machine.streams import absolute
 from cfgcheck.syntax.shell_nodes import Literal, Variable, Word
-from cfgcheck.text.mapped import Text, concat
+from cfgcheck.text.mapped import HOLE, Text, concat
 
 # Each command keeps the environment that it saw, so its size bounds memory.
 _MOST_EXPORTED = 200
 _LONGEST_VALUE = 200_000
 _CWD, _UMASK, _ERREXIT, _NOUNSET, _XTRACE = " cwd", " umask", " -e", " -u", " -x"
 _OPTIONS = {"e": _ERREXIT, "errexit": _ERREXIT, "u": _NOUNSET, "nounset": _NOUNSET, "x": _XTRACE, "xtrace": _XTRACE}
+_STATE = (_CWD, _UMASK, _ERREXIT, _XTRACE, "HOME")
 _DECLARATIONS = ("export", "local", "declare", "typeset", "readonly")
 
 
@@ -29,13 +30,16 @@ class Scope:
         self._inherited = inherited
         self._undo: list[dict[str, Text | None]] = []
         self._sourced = False
+        self._applied: tuple[Context, Context] | None = None
 
     def assign(self, name: str, value: Text, *, export: bool = False) -> None:
         if self._undo:
             self._undo[-1].setdefault(name, self._values.get(name))
-        self._set(name, value.unknown(f"${name}") if len(value) > _LONGEST_VALUE else value, export)
+        self._set(name, value.unknown(f"${name}") if len(value.raw) > _LONGEST_VALUE else value, export)
 
     def _set(self, name: str, value: Text | None, export: bool = False) -> None:
+        if name in _STATE:
+            self._applied = None
         if value is None:
             self._values.pop(name, None)
             return
@@ -70,6 +74,12 @@ class Scope:
         return {**self._exported, **{name.raw: value for name, value in assignments}} if assignments else self._exported
 
     def applied(self, context: Context) -> Context:
+        """The context with the shell's own state in it. Most commands have that of the one before."""
+        if self._applied is None or self._applied[0] is not context:
+            self._applied = (context, self._with_state(context))
+        return self._applied[1]
+
+    def _with_state(self, context: Context) -> Context:
         values = self._values
         umask = context.umask
         if _UMASK in values:
@@ -118,7 +128,7 @@ class Scope:
         elif name == "shift":
             self._arguments = None
         elif name in (".", "source", "eval"):
-            self._sourced = True
+            self._sourced, self._applied = True, None
 
     def lookup(self, name: str, written: Text) -> Text:
         value = self._values.get(name)
@@ -126,9 +136,7 @@ class Scope:
             value = self._arguments[int(name[:4]) - 1]
         if value is None:
             return written.unknown()
-        return (
-            value.through(written) if len(value) != 1 or value.known else value.through(written).unknown(str(written))
-        )
+        return value.through(written).unknown(str(written)) if value.raw == HOLE else value.through(written)
 
     def _note(self, name: str, at: Text) -> None:
         if name in ("HOME", "~") and "HOME" not in self._values and not self._sourced:
@@ -143,18 +151,18 @@ class Scope:
         return self.lookup(part.name, part.written) if unchanged else part.written.unknown()
 
     def string(self, word: Word) -> Text:
-        return concat([word.written[:0], *(text for text, _ in self._pieces(word))])
+        return concat([word.written.cut(0, 0), *[text for text, _ in self._pieces(word)]])
 
     def fields(self, word: Word) -> list[Text]:
         """The arguments that one word becomes."""
         first = word.parts[0] if word.parts else None
-        if isinstance(first, Literal) and len(word.parts) == 1 and not re.search("[~{]", first.text.raw):
+        if isinstance(first, Literal) and len(word.parts) == 1 and not ("~" in first.text.raw or "{" in first.text.raw):
             return [first.text]
         if word.written.raw in ('"$@"', "$@", "$*", '"${@}"') and self._arguments is not None:
             return list(self._arguments)
         fields: list[list[Text]] = [[]]
         for text, splits in self._pieces(word):
-            if not splits:
+            if not splits or text.raw.split() == [text.raw]:
                 fields[-1].append(text)
                 continue
             for run in re.finditer(r"\s+|\S+", text.raw):
@@ -163,7 +171,8 @@ class Scope:
                 else:
                     fields[-1].append(text.group(run))
         whole = [concat(field) for field in fields if field]
-        return _braces(whole[0]) if len(whole) == 1 and not re.search("[\"'\\\\]", word.written.raw) else whole
+        braced = len(whole) == 1 and "{" in whole[0].raw and not re.search("[\"'\\\\]", word.written.raw)
+        return _braces(whole[0]) if braced else whole
 
     def _pieces(self, word: Word) -> Iterator[tuple[Text, bool]]:
         for part in word.parts:
@@ -171,7 +180,7 @@ class Scope:
                 yield self._variable(part), not part.quoted
             elif not isinstance(part, Literal):
                 yield part.written.unknown(), False
-            elif part is word.parts[0] and not part.quoted and re.match("~(?:/|$)", part.text.raw):
+            elif part is word.parts[0] and not part.quoted and part.text.raw[:2] in ("~", "~/"):
                 self._note("~", part.text[:1])
                 yield part.text[:1].unknown() + part.text[1:], False
             else:

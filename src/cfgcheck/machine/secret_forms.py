@@ -24,6 +24,8 @@ _FORMATS = (
     ("a Vault token", "hvs.", r"\b(hvs\.[\w-]{24,}+)", True),
     ("a Docker Hub token", "dckr_pat_", r"\b(dckr_pat_[\w-]{20,}+)", True),
 )  # fmt: skip
+_SHORTEST_FORMAT = 20
+_SIGNS = re.compile("pass|pwd|psk|secret|token|key")
 _IN_URL = r"://[^\s/:@]{1,100}+:([^\s/@]{1,200}+)@[\w\ufdd0]"
 _PASSWORD_NAME = r"(?:passw(?:or)?d|passphrase|(?:^|[-_.])pass|[-_]pwd|(?:^|[-_])psk)$"
 _TOKEN_NAME = r"(?:secret|token|(?:api|auth|secret|access|secret[-_]?access|license)[-_]?key)$"
@@ -57,6 +59,8 @@ _BY_FILE = {
 
 def by_format(text: Text) -> Iterator[Secret]:
     raw = text.raw
+    if len(raw) < _SHORTEST_FORMAT and "@" not in raw:
+        return
     for what, sign, pattern, grave in _FORMATS:
         for match in re.finditer(pattern, raw) if sign in raw else ():
             if what is PRIVATE_KEY or not re.search(_STAND_IN, match[1]):
@@ -69,7 +73,7 @@ def by_name(name: str, value: Text, place: str = "") -> Iterator[Secret]:
     """A value that is a hole counts too: it will be a secret on the machine, though none is written out."""
     name = name[-100:]
     lower = name.lower()
-    if not value or not any(sign in lower for sign in ("pass", "pwd", "psk", "secret", "token", "key")):
+    if not _SIGNS.search(lower) or not value:
         return
     is_password = re.search(_PASSWORD_NAME, lower)
     if not (is_password or re.search(_TOKEN_NAME, lower)) or re.search(_NOT_ITS_VALUE, lower):
@@ -103,9 +107,7 @@ def in_lines(content: Text, file_name: str) -> Iterator[Secret]:
     """Settings in a file of any common grammar: `NAME=value`, `name: value`, `"name": "value"`."""
     for match in re.finditer(_BY_FILE[file_name], content.raw) if file_name in _BY_FILE else ():
         yield from by_name("password", content.group(match, 1), file_name)
-    for match in (
-        re.finditer(_SETTING, content.raw) if re.search("(?i)pass|pwd|psk|secret|token|key", content.raw) else ()
-    ):
+    for match in re.finditer(_SETTING, content.raw) if _SIGNS.search(content.raw.lower()) else ():
         yield from by_name(match[1], content.group(match, match.lastindex or 0))
 
 

@@ -42,10 +42,8 @@ def find_secrets(machine: Machine) -> Iterator[Secret]:
 
 
 def _everywhere(machine: Machine) -> Iterator[Secret]:
-    for file in machine.files:
-        yield from (each._replace(file=file) for each in _in_file(file))
-    for command in machine.commands:
-        yield from (each._replace(command=command) for each in _in_command(command))
+    yield from (each._replace(file=file) for file in machine.files for each in _in_file(file))
+    yield from (each._replace(command=command) for command in machine.commands for each in _in_command(command))
     for unit in machine.units:
         for name, value in unit.environment(lambda _: None).items():
             yield from by_name(name, value)

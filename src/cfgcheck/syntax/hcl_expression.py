@@ -12,11 +12,13 @@ from cfgcheck.text import limits
 
 _BLANK = re.compile(r"(?:[ \t\r]+|(?:#|//)[^\n]*|/\*.*?\*/)*+", re.DOTALL)
 _BLANK_LINES = re.compile(r"(?:[\s\ufeff]+|(?:#|//)[^\n]*|/\*.*?\*/)*+", re.DOTALL)
+_NEVER_BLANK = frozenset(map(chr, range(ord("!"), ord("~") + 1))) - {"#", "/"}
 NAME = re.compile(r"[^\W\d][\w-]*+(?:::[\w-]++)*+")
 _STEP = re.compile(r"[^\W\d][\w-]*|\d+|\*")
 _NUMBER = re.compile(r"\d{1,300}(\.\d+)?([eE][+-]?\d+)?")
 _OPERATOR = re.compile(r"\|\||&&|[=!<>]=|[<>+*%-]|/(?![/*])")
 _PLAIN_STRING = re.compile(r'"[^"\\$%\n]*"')
+_STRING_LINE = re.compile(r' *+("[^"\\$%\n]*+")(?=\n)')
 _IN_QUOTES = re.compile(r'["\\\n]|\$\$?\{|%%?\{')
 _IN_BARE_TEXT = re.compile(r"\$\$?\{|%%?\{")
 _FOR = re.compile(r"for\s+[^\W\d]")
@@ -47,6 +49,9 @@ class ExpressionParser:
 
     def peek(self, lines: bool = True) -> str:
         """Skip blanks and comments; return the next character, or "" at the end."""
+        char = self.text[self.at : self.at + 1]
+        if char in _NEVER_BLANK or (char == "\n" and not lines):
+            return char
         blank = (_BLANK_LINES if lines else _BLANK).match(self.text, self.at)
         at = self.at = blank.end() if blank else self.at
         return self.text[at : at + 1]
@@ -86,6 +91,9 @@ class ExpressionParser:
         return found[0]
 
     def expression(self, lines: bool = True) -> Expression:
+        if not lines and (plain := _STRING_LINE.match(self.text, self.at)):  # as most arguments are
+            (start, end), self.at = plain.span(1), plain.end()
+            return n.Template(start, end, (n.Chars(start + 1, end - 1),), Form.QUOTED)
         self.descend()
         value = self._binary(self._term(lines), 1, lines)
         if self.text.startswith("?", self.at):

@@ -10,6 +10,7 @@ from cfgcheck.text.mapped import HOLE, Text, concat
 
 BLANKS = " \t\r\n"
 _ESCAPES = dict(zip("abfnrtvs\\\"'", "\a\b\f\n\r\t\v \\\"'", strict=True))
+_MARKS = frozenset("\"'\\")
 _ESCAPE = r"\\(?:x(?!00)[0-9a-fA-F]{2}|(?!000)[0-3][0-7]{2}|u[0-9a-fA-F]{4}|U000[0-9a-fA-F]{5}|.|\Z)"
 _WORD = r"""(?s)(?:[^ \t\r\n"'\\]++|\\.?|"(?:[^"\\]++|\\.?)*+"?|'(?:[^'\\]++|\\.?)*+'?)++"""
 
@@ -130,7 +131,7 @@ def _logical_lines(text: Text) -> Iterator[tuple[Text, tuple[Text, ...]]]:
         if _ends_in_backslash(line.raw):
             parts += [line[:-1], line[-1:].becomes(" ")]
             continue
-        if whole := concat([*parts, line]).strip(BLANKS):
+        if whole := (concat([*parts, line]) if parts else line).strip(BLANKS):
             yield whole, tuple(written[1:])
         parts, written = [], []
 
@@ -141,6 +142,8 @@ def split_words(value: Text) -> list[Word]:
 
 
 def _word(written: Text) -> Word:
+    if _MARKS.isdisjoint(written.raw):
+        return Word(written.quoted(_QUOTING[""]), written)
     parts: list[Text] = []
     opened = unknown = None
     start = 0

@@ -28,6 +28,9 @@ from cfgcheck.text import limits
 from cfgcheck.text.mapped import HOLE, LimitExceeded, ParseError, Text, substitute
 
 _BLANKS = re.compile(r"(?:[ \t]++|\\\n)*+(?:#.*)?")
+_BLANK_LINES = re.compile(r"(?:[ \t\n]++|\\\n|#.*+)*+")
+_PIPELINE_PREFIX = re.compile(r"!(?=[\s(])|time +(?=[({]|(?:for|while|until|if)\s)")
+_COMMAND_ENDS = frozenset(["", "\n", ";", "|", ")"])
 _RESERVED = re.compile(
     r"(?:if|then|elif|else|fi|do|done|case|esac|while|until|for|select|function|[{}!]|\[\[)(?![^\s;&|()<>])|;;&?|;&|[()]"
 )
@@ -64,8 +67,7 @@ class _Parser(WordReader):
         return body
 
     def commands_in(self, text: Text) -> Block:
-        with self.deeper():
-            return _Parser(text, self.depth, self.bashisms).script()
+        return _Parser(text, self.depth + 1, self.bashisms).script()
 
     def parenthesised(self, opener: Text) -> Block:
         body = self.block()
@@ -77,11 +79,14 @@ class _Parser(WordReader):
             self.position = found.end()
 
     def line_breaks(self) -> None:
-        self.blanks()
-        while self.sees("\n"):
+        if self.awaiting_body:
+            self.blanks()
+            if not self.sees("\n"):
+                return
             self.position += 1
             self.here_documents()
-            self.blanks()
+        if found := _BLANK_LINES.match(self.raw, self.position):
+            self.position = found.end()
 
     def reserved(self) -> str:
         found = _RESERVED.match(self.raw, self.position)
@@ -109,16 +114,19 @@ class _Parser(WordReader):
 
     def block(self) -> Block:
         statements: list[Statement] = []
-        with self.deeper():
+        self.descend()
+        self.line_breaks()
+        while self.position < len(self.raw) and self.reserved() not in _CLOSERS:
+            statement = self.chain()
+            ending = self.raw[self.position : self.position + 1]
+            if ending in ("&", ";") and not self.reserved():
+                self.position += 1
+                statement = Group((statement,), True, True) if ending == "&" else statement
+            elif ending not in ("\n", "") and self.reserved() not in _CLOSERS:
+                raise self.unexpected()
+            statements.append(statement)
             self.line_breaks()
-            while self.position < len(self.raw) and self.reserved() not in _CLOSERS:
-                statement = self.chain()
-                if self.sees("&", ";") and not self.reserved():
-                    statement = Group((statement,), True, True) if self.take(1).raw == "&" else statement
-                elif self.position < len(self.raw) and not self.sees("\n") and self.reserved() not in _CLOSERS:
-                    raise self.unexpected()
-                statements.append(statement)
-                self.line_breaks()
+        self.depth -= 1
         return tuple(statements)
 
     def body(self, opener: Text, closer: str | None = None) -> Block:
@@ -140,7 +148,7 @@ class _Parser(WordReader):
 
     def pipeline(self) -> Statement:
         negated = False
-        while prefix := self.match(r"!(?=[\s(])|time +(?=[({]|(?:for|while|until|if)\s)"):
+        while prefix := _PIPELINE_PREFIX.match(self.raw, self.position):
             negated = self.take(len(prefix[0])).raw == "!"
             self.blanks()
         stages = [self.command()]
@@ -269,8 +277,10 @@ class _Parser(WordReader):
         if parentheses := self.match(r"\([ \t]*\)"):
             self.position = parentheses.end()
         self.line_breaks()
-        with self.deeper():
-            return Function(name.written, self.command())
+        self.descend()
+        body = self.command()
+        self.depth -= 1
+        return Function(name.written, body)
 
     def double_brackets(self, opener: Text) -> Statement:
         self.bashisms.append((opener, "has no such command, so the test is always false"))
@@ -290,19 +300,20 @@ class _Parser(WordReader):
         assignments: list[Assignment] = []
         words: list[Word] = []
         redirects: list[Redirect] = []
-        while True:
-            declaring = not words or words[0].written.raw in _DECLARATIONS
-            if redirect := self.redirect():
+        raw, declaring = self.raw, True
+        while (first := raw[self.position : self.position + 1]) not in _COMMAND_ENDS:
+            if (first in "<>&{" or first.isdigit()) and (redirect := self.redirect()):
                 redirects.append(redirect)
-            elif declaring and (head := _ASSIGNMENT.match(self.raw, self.position)):
+            elif declaring and (head := _ASSIGNMENT.match(raw, self.position)):
                 assignments.append(self.assignment(head))
             elif word := self.word():
                 words.append(word)
+                declaring = declaring and words[0].written.raw in _DECLARATIONS
             else:
                 break
             end = self.position
             self.blanks()
-        if len(words) == 1 and not assignments and self.match(r"\([ \t]*\)"):
+        if first == "(" and len(words) == 1 and not assignments and self.match(r"\([ \t]*\)"):
             return self.function(words[0])
         if end == start:
             raise self.unexpected()

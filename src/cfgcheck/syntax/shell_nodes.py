@@ -33,6 +33,8 @@ Part = Literal | Variable | Substitution
 class Word(NamedTuple):
     parts: tuple[Part, ...]
     written: Text
+    plain: bool = False
+    """It stands for itself, as most words do."""
 
 
 class Redirect:

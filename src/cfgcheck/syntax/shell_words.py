@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from cfgcheck.syntax.shell_nodes import Block, Literal, Part, Substitution, Variable, Word
 from cfgcheck.text import limits
 from cfgcheck.text.mapped import LimitExceeded, ParseError, Text, substitute
 
 _BARE = re.compile(r"""[^ \t\n;&|()<>'"\\$`]+""")
+_PLAIN_WORD = re.compile(r"""[^ \t\n;&|()<>'"\\$`{~]++(?![^ \t\n;&|)])""")
+_WORD_ENDS = frozenset(["", " ", "\t", "\n", ";", "&", "|", ")"])
 _IN_QUOTES = re.compile(r'[^"\\$`]+')
-_NAME = re.compile(r"[A-Za-z_]\w*|[0-9@*#?$!-]", re.ASCII)
+_PLAIN_VARIABLE = re.compile(r"\$(?:([A-Za-z_]\w*|[0-9@*#?$!-])|\{(\w++)\})", re.ASCII)
+_IN_BRACES = re.compile(r"""[}'"\\$`]""")
 _BRACED = r"([#!](?=\w))?(\w+|[@*#?$!-])?(:?[-=+?]|.?)"
 _ANSI = {"n": "\n", "t": "\t", "r": "\r"}
 _BAD_SUBSTITUTION = "stops with `Bad substitution`"
@@ -38,8 +39,11 @@ class WordReader(ABC):
         return self.text.cut(start, self.position)
 
     def take(self, length: int) -> Text:
-        self.position = min(self.position + length, len(self.raw))
-        return self.since(max(self.position - length, 0))
+        self.position += length
+        if self.position > len(self.raw):
+            self.position = len(self.raw)
+            length = min(length, self.position)
+        return self.text.cut(self.position - length, self.position)
 
     def sees(self, *prefixes: str) -> bool:
         return self.raw.startswith(prefixes, self.position)
@@ -52,19 +56,21 @@ class WordReader(ABC):
             opener, f"the script does not parse: `{opener}` is never closed", f"add the missing `{closer}`"
         )
 
-    @contextmanager
-    def deeper(self) -> Iterator[None]:
+    def descend(self) -> None:
         self.depth += 1
         if self.depth > limits.NESTING:
             raise LimitExceeded(
                 self.text[self.position - 1 : self.position], f"nested deeper than {limits.NESTING} levels"
             )
-        yield
-        self.depth -= 1
 
     def word(self) -> Word | None:
-        start, parts = self.position, list[Part]()
-        while self.position < len(self.raw):
+        start = self.position
+        if plain := _PLAIN_WORD.match(self.raw, start):
+            self.position = plain.end()
+            text = self.text.cut(start, self.position)
+            return Word((Literal(text, False),), text, True)
+        parts: list[Part] = []
+        while self.raw[self.position : self.position + 1] not in _WORD_ENDS:
             if bare := _BARE.match(self.raw, self.position):
                 self.position = bare.end()
                 parts.append(Literal(self.text.group(bare), False))
@@ -126,6 +132,8 @@ class WordReader(ABC):
 
     def expansion(self, quoted: bool) -> Part:
         start = self.position
+        if plain := _PLAIN_VARIABLE.match(self.raw, start):
+            return Variable(plain[1] or plain[2], self.take(plain.end() - start), quoted)
         if self.sees("`"):
             if not (backquoted := self.match(r"`((?:[^`\\]++|\\[\s\S])*+)`")):
                 raise self.unclosed(self.take(1), "`")
@@ -143,8 +151,6 @@ class WordReader(ABC):
         if not quoted and (ansi := self.match(r"\$'((?:[^'\\]++|\\[\s\S])*+)'")):
             self.bashisms.append((self.take(len(ansi[0]))[:2], "keeps the `$` and the backslashes"))
             return Literal(substitute(self.text.group(ansi, 1), r"\\(.)", lambda m: _ANSI.get(m[1], m[1])), True)
-        if name := _NAME.match(self.raw, start + 1):
-            return Variable(name[0], self.take(len(name[0]) + 1), quoted)
         return Literal(self.take(1), quoted)
 
     def arithmetic(self, opener: int) -> bool:
@@ -170,13 +176,17 @@ class WordReader(ABC):
         start, opener = self.position, self.take(2)
         head = self.match(_BRACED)
         prefix, name, operator = (group or "" for group in head.groups()) if head else ("", "", "")
-        with self.deeper():
-            while not self.sees("}"):
-                if self.position >= len(self.raw):
-                    raise self.unclosed(opener, "}")
-                lone_quote = quoted and self.sees("'") and not self.match(r"'[^'\n]*'")
-                if lone_quote or not self.sees("'", '"', "\\", "$", "`") or self.special(after_glob=False) is None:
-                    self.position += 1
+        self.descend()
+        while mark := _IN_BRACES.search(self.raw, self.position):
+            self.position = mark.start()
+            if mark[0] == "}":
+                break
+            lone_quote = quoted and mark[0] == "'" and not self.match(r"'[^'\n]*'")
+            if lone_quote or self.special(after_glob=False) is None:
+                self.position += 1
+        else:
+            raise self.unclosed(opener, "}")
+        self.depth -= 1
         self.position += 1
         if name and (prefix == "!" or operator in ("/", "^", ",", ":", "[", "@")):
             self.bashisms.append((self.since(start), _BAD_SUBSTITUTION))

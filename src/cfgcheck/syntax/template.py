@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 from enum import Enum
+from functools import lru_cache
 from typing import NamedTuple
 
 from cfgcheck.text import limits
@@ -17,15 +18,16 @@ _MOST_VARIANTS = 4
 _EXPRESSION = r"\{\{(?:[^{}]|\{[^{}]{0,500}+\}){0,1000}?\}\}|<%=[^\n%]{0,1000}+%>|<%[A-Z]\w{0,80}+%>"
 _STATEMENT = (
     r"\{%(?:[^%]|%(?!\}|$)){0,1000}+%\}|<%[^\n%]{0,1000}+%>"
-    r"|(?<!%)%\{~? *(?:if|else|endif|for|endfor)\b[^}\n]{0,1000}+\}"
+    r"|%(?<!%%)\{~? *(?:if|else|endif|for|endfor)\b[^}\n]{0,1000}+\}"
 )
-_COMMENT = r"(?<!\$)\{#(?:[^#]|#(?!\})){0,2000}+#\}"
+_COMMENT = r"\{(?<!\$\{)#(?:[^#]|#(?!\})){0,2000}+#\}"
+# Each alternative begins with a fixed character, which lets `re` skip to it.
 _PLACEHOLDER = (
-    r"\$?\$\{(?P<name>~? *[A-Za-z_]\w*+)(?P<rest>(?:[^{}\n]|\{[^{}\n]{0,500}+\}){0,1000}+)\}"
-    r"|\$(?:private|public)_ipv[46]\b|\b__[A-Z][A-Z0-9_]{1,60}__\b|@@?[A-Za-z_]{3,60}@@?"
-    r"|(?<=[:-] )(?:\$(?P<bare>[A-Za-z_]\w*+)|\{\w++\})(?= *\r?$)"
+    r"\$\$?\{(?P<name>~? *[A-Za-z_]\w*+)(?P<rest>(?:[^{}\n]|\{[^{}\n]{0,500}+\}){0,1000}+)\}"
+    r"|\$(?:private|public)_ipv[46]\b|_(?<!\w_)_[A-Z][A-Z0-9_]{1,60}__\b|@@?[A-Za-z_]{3,60}@@?"
+    r"|\$(?<=[:-] \$)(?P<bare>[A-Za-z_]\w*+)(?= *\r?$)|\{(?<=[:-] \{)\w++\}(?= *\r?$)"
 )
-_DEFINITION = r"\b([A-Za-z_]\w*+)\+?=|\b(?:for|read(?: -\w+){0,8}|local) +(\w+)"
+_DEFINITION = r"(?:for(?<!\wfor)|read(?<!\wread)(?: -\w+){0,8}|local(?<!\wlocal)) +(\w+)"
 _ENVIRONMENT = frozenset("HOME PATH USER PWD SHELL HOSTNAME RANDOM MAINPID BASH_SOURCE UID EUID".split())
 _BLOCKS = frozenset("if unless for range with raw block macro call filter define".split())
 _SILENT_BLOCKS = frozenset(["macro", "define"])
@@ -184,11 +186,17 @@ def _subject(arm: _Arm) -> str:
     return name[0] if name else ""
 
 
-def _fill(text: Text, dialect: Dialect, variables: Mapping[str, str]) -> Text:
-    defined = _ENVIRONMENT
-    if "$" in text.raw:
-        defined |= {name for names in re.findall(_DEFINITION, text.raw) for name in names}
+@lru_cache(maxsize=8)
+def _defined_in(raw: str) -> frozenset[str]:
+    return _ENVIRONMENT.union(assigned_names(raw), re.findall(_DEFINITION, raw))
 
+
+def assigned_names(raw: str) -> set[str]:
+    """Each word that stands before a `=` or `+=`. Backwards, the search has a fixed character to skip to."""
+    return {name[::-1] for name in re.findall(r"=\+?(\w++)", raw[::-1])}
+
+
+def _fill(text: Text, dialect: Dialect, variables: Mapping[str, str]) -> Text:
     def replacement(match: re.Match[str]) -> Text | str:
         written, name, rest = match[0], match["name"] or match["bare"], match["rest"] or ""
         if written.startswith("$$"):
@@ -197,7 +205,7 @@ def _fill(text: Text, dialect: Dialect, variables: Mapping[str, str]) -> Text:
             return written
         if (key := _name(written)) in variables:
             return variables[key]
-        for_the_shell = name in defined and not rest.startswith((".", "(", " "))
+        for_the_shell = name and not rest.startswith((".", "(", " ")) and name in _defined_in(text.raw)
         if for_the_shell or rest.count("'") % 2 or re.match(r"[/%#^,]|:[^-=]|\[[@*]", rest):
             return written
         return text.group(match).unknown()

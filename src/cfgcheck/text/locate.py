@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from cfgcheck.text.mapped import Concat, Decoded, Deferred, Escape, FileText, Marked, Slice, StandIn, Text
 from cfgcheck.text.source import Span
@@ -36,43 +36,43 @@ class Piece(NamedTuple):
 
 def pieces(text: Text) -> Iterator[Piece]:
     """The runs of written characters that make up `text`, in order. Empty text has one empty run."""
-    pending = [(text, 0, len(text), Route())]
+    pending = [(text, 0, len(text.raw), Route())]
     while pending:
         node, start, end, route = pending.pop()
-        match node:
-            case FileText():
-                yield Piece(Span(node.source, start, end), route)
-            case Slice():
-                pending.append((node.parent, node.start + start, node.start + end, route))
-            case Deferred():
-                pending.append((node.parent, start, end, route))
-            case Marked():
-                pending.append((node.parent, start, end, _past(node, route)))
-            case Concat():
+        while not isinstance(node, FileText):
+            if isinstance(node, Slice):
+                node, start, end = node.parent, node.start + start, node.start + end
+            elif isinstance(node, Marked):
+                node, route = node.parent, _past(node, route)
+            elif isinstance(node, Concat):
                 first = bisect_right(node.starts, start) - 1
-                last = min(max(bisect_left(node.starts, end) - 1, first), first + _MOST_PIECES)
-                for index in range(last, first - 1, -1):
-                    part, offset = node.parts[index], node.starts[index]
-                    pending.append((part, max(start - offset, 0), min(end - offset, len(part)), route))
-            case StandIn():
-                if isinstance(node, Decoded):
+                last = min(bisect_left(node.starts, end) - 1, first + _MOST_PIECES)
+                for index in range(last, first, -1):
+                    part = node.parts[index]
+                    pending.append((part, 0, min(end - node.starts[index], len(part.raw)), route))
+                node, offset = node.parts[first], node.starts[first]
+                start, end = start - offset, min(end - offset, len(node.raw))
+            elif isinstance(node, StandIn):
+                if type(node) is Decoded:
                     line = route.inner_line or node.raw.count("\n", 0, start) + 1
                     route = route._replace(editable=False, inner_line=line)
-                elif end - start < len(node):
+                elif route.editable and end - start < len(node.raw):
                     route = route._replace(editable=False)
-                pending.append((node.origin, 0, len(node.origin), route))
+                node, start, end = node.origin, 0, len(node.origin.raw)
+            else:
+                node = cast(Deferred, node).parent
+        yield Piece(Span(node.source, start, end), route)
 
 
 def _past(mark: Marked, route: Route) -> Route:
+    layers, references, escapes, default, secret, editable, inner_line = route
     if mark.layer:
-        return route._replace(layers=(mark.layer, *route.layers))
-    if mark.escape:
-        return route._replace(escapes=(*route.escapes, mark.escape))
-    return route._replace(
-        references=route.references if mark.reference is None else (mark.reference, *route.references),
-        default=route.default or mark.default,
-        secret=route.secret or mark.secret,
-    )
+        layers = (mark.layer, *layers)
+    elif mark.escape:
+        escapes = (*escapes, mark.escape)
+    elif mark.reference is not None:
+        references = (mark.reference, *references)
+    return Route(layers, references, escapes, default or mark.default, secret or mark.secret, editable, inner_line)
 
 
 def leading_pieces(text: Text) -> list[Piece]:
@@ -82,7 +82,13 @@ def leading_pieces(text: Text) -> list[Piece]:
 
 def locate(text: Text) -> Span:
     """Where `text` is written. Where it joins values from several places, each counts as the reference to it."""
-    found = leading_pieces(text)
+    if type(text) is Slice and type(text.parent) is FileText:
+        return Span(text.parent.source, text.start, text.start + len(text.raw))
+    return span_of(leading_pieces(text))
+
+
+def span_of(found: list[Piece]) -> Span:
+    """`locate`, for a text that has been taken apart already."""
     if len(found) == 1:
         return found[0].span
     shared = _shared_references(found)

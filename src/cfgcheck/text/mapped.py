@@ -17,6 +17,8 @@ from cfgcheck.text.source import BOM, Source
 HOLE = "\ufdd0"
 """Stands in `Text.raw` for text that is not known. As a Unicode noncharacter, it is a letter to every parser."""
 
+_WORD = re.compile(r"\S+")
+
 Escape = Callable[[str], str | None]
 """Writes new text so that one layer reads it back unchanged; None where that layer cannot hold it."""
 
@@ -38,29 +40,39 @@ class Text:
         """For messages, and for comparing: two texts that show the same holes have the same value."""
         if HOLE not in self.raw:
             return self.raw
-        return re.sub(HOLE, lambda match: self.label_at(match.start()), self.raw)
+        shown, *rest = self.raw.split(HOLE)
+        index = len(shown)
+        for part in rest:
+            shown += self.label_at(index) + part
+            index += len(part) + 1
+        return shown
 
     def __repr__(self) -> str:
         return f"Text({str(self)!r})"
 
     def __getitem__(self, part: slice) -> Text:
         start, end, _ = part.indices(len(self.raw))
-        return self.cut(start, max(start, end))
+        return self.cut(start, end)
 
     def __add__(self, other: Text) -> Text:
         return concat((self, other))
 
     def cut(self, start: int, end: int) -> Text:
         """`self[start:end]` for offsets known to be in range; the fast path for parsers."""
-        return Slice(self, start, self.raw[start:end])
+        part = Slice()
+        part.raw, part.parent, part.start = self.raw[start:end], self, start
+        return part
 
     def group(self, match: re.Match[str], group: int | str = 0) -> Text:
         """The part that a match on `raw` covers."""
-        return self.cut(*match.span(group))
+        return self.cut(match.start(group), match.end(group))
 
     def strip(self, characters: str | None = None) -> Text:
-        start = len(self.raw) - len(self.raw.lstrip(characters))
-        return self.cut(start, max(start, len(self.raw.rstrip(characters))))
+        raw = self.raw
+        if len(kept := raw.strip(characters)) == len(raw):
+            return self
+        start = len(raw) - len(raw.lstrip(characters))
+        return self.cut(start, start + len(kept))
 
     def without_bom(self) -> Text:
         return self[1:] if self.raw.startswith(BOM) else self
@@ -68,11 +80,11 @@ class Text:
     def partition(self, separator: str) -> tuple[Text, Text | None]:
         """What stands before and after the first separator; None for the latter where there is none."""
         index = self.raw.find(separator)
-        return (self, None) if index < 0 else (self[:index], self[index + len(separator) :])
+        return (self, None) if index < 0 else (self.cut(0, index), self.cut(index + len(separator), len(self.raw)))
 
     def split(self, separator: str | None = None) -> list[Text]:
         if separator is None:
-            return [self.group(match) for match in re.finditer(r"\S+", self.raw)]
+            return [self.group(match) for match in _WORD.finditer(self.raw)]
         parts, start = [], 0
         for part in self.raw.split(separator):
             parts.append(self.cut(start, start + len(part)))
@@ -96,26 +108,26 @@ class Text:
 
     def within(self, layer: str) -> Text:
         """The same text, entered as one more layer; findings list their layers as `via`."""
-        return Marked(self, layer=layer)
+        return Marked(self, layer)
 
     def through(self, reference: Text, *, default: bool = False, secret: bool = False) -> Text:
         """The same value, as it arrives at a `reference` to it, perhaps from a default that a caller may override."""
-        return Marked(self, reference=reference, default=default, secret=secret)
+        return Marked(self, None, reference, default, secret)
 
     def quoted(self, escape: Escape) -> Text:
         """The same text, noting how a fix must escape what it writes here."""
-        return Marked(self, escape=escape)
+        return Marked(self, None, None, False, False, escape)
 
     def atom_at(self, index: int) -> tuple[Text, int]:
         """The file or stand-in that one character comes from, and the character's offset in it."""
         node = self
         while True:
-            if isinstance(node, Slice):
+            if type(node) is Slice:
                 index += node.start
                 node = node.parent
-            elif isinstance(node, Marked | Deferred):
+            elif type(node) is Marked or type(node) is Deferred:
                 node = node.parent
-            elif isinstance(node, Concat):
+            elif type(node) is Concat:
                 part = bisect_right(node.starts, index) - 1
                 index -= node.starts[part]
                 node = node.parts[part]
@@ -141,25 +153,27 @@ class FileText(Text):
 
 
 class Slice(Text):
-    __slots__ = ("parent", "start")
+    """Made only by `cut`, which is called so often that an `__init__` would show in the profile."""
 
-    def __init__(self, parent: Text, start: int, raw: str) -> None:
-        self.raw = raw
-        self.parent = parent
-        self.start = start
+    __slots__ = ("parent", "start")
+    parent: Text
+    start: int
 
     def cut(self, start: int, end: int) -> Text:
-        return Slice(self.parent, self.start + start, self.raw[start:end])
+        part = Slice()
+        part.raw, part.parent, part.start = self.raw[start:end], self.parent, self.start + start
+        return part
 
 
 class Concat(Text):
     __slots__ = ("parts", "starts")
 
     def __init__(self, parts: list[Text]) -> None:
-        *self.starts, length = accumulate([len(part.raw) for part in parts], initial=0)
-        if length > limits.TEXT_CHARACTERS:
+        raws = [part.raw for part in parts]
+        self.starts = [0, *accumulate(map(len, raws))]
+        if self.starts.pop() > limits.TEXT_CHARACTERS:
             raise LimitExceeded(parts[0], f"this text grows past {limits.TEXT_CHARACTERS:,} characters")
-        self.raw = "".join([part.raw for part in parts])
+        self.raw = "".join(raws)
         self.parts = parts
 
 
@@ -177,7 +191,8 @@ class Hole(StandIn):
     __slots__ = ("label",)
 
     def __init__(self, origin: Text, label: str | None) -> None:
-        super().__init__(HOLE, origin)
+        self.raw = HOLE
+        self.origin = origin
         self.label = label
 
 
@@ -248,7 +263,8 @@ def join(separator: str, parts: Iterable[Text]) -> Text:
     joined: list[Text] = []
     for part in parts:
         if joined:
-            joined.append(joined[-1][len(joined[-1]) :].becomes(separator))
+            end = len(joined[-1].raw)
+            joined.append(StandIn(separator, joined[-1].cut(end, end)))
         joined.append(part)
     return concat(joined)
 

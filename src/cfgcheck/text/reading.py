@@ -7,6 +7,7 @@ import stat
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from enum import Enum
+from functools import cache
 from pathlib import Path
 from types import MappingProxyType
 from typing import NamedTuple, TypeVar, cast
@@ -45,8 +46,9 @@ class Unreadable(Exception):
 
 def display_path(path: Path) -> str:
     """Relative to the working directory where the file lies below it."""
-    absolute = os.path.normpath(path.absolute())
-    return absolute.removeprefix(f"{Path.cwd()}{os.sep}").replace(os.sep, "/")
+    cwd = f"{os.getcwd().rstrip(os.sep)}{os.sep}"  # noqa: PTH109 - a Path costs more than all the rest
+    absolute = os.path.normpath(path if path.is_absolute() else f"{cwd}{path}")
+    return (absolute if cwd == os.sep else absolute.removeprefix(cwd)).replace(os.sep, "/")
 
 
 class Files:
@@ -56,6 +58,7 @@ class Files:
         self.overlay = overlay
         self._texts: dict[str, FileText] = {}
         self._parsed: dict[tuple[object, Text], object] = {}
+        self._real_folder = cache(os.path.realpath)
 
     def read(self, path: Path) -> FileText:
         name = display_path(path)
@@ -65,6 +68,13 @@ class Files:
                 raise LimitExceeded(FileText(Source(name, "")), f"the file is over {limits.FILE_BYTES:,} bytes")
             self._texts[name] = FileText(Source.decode(name, data))
         return self._texts[name]
+
+    def real_path(self, path: Path) -> str:
+        """With every link followed."""
+        folder, name = os.path.split(path)
+        if name in ("", "..") or os.path.islink(path):  # noqa: PTH114 - never raises
+            return os.path.realpath(path)
+        return f"{self._real_folder(folder).rstrip(os.sep)}{os.sep}{name}"
 
     def source(self, name: str) -> Source | None:
         """A file that has been read, by its path as reports show it."""
@@ -79,10 +89,10 @@ class Files:
 
 def _read_bytes(path: Path) -> bytes:
     try:
-        if not stat.S_ISREG(path.stat().st_mode):  # opening a FIFO would block
+        if not stat.S_ISREG((status := path.stat()).st_mode):  # opening a FIFO would block
             raise Unreadable(path, Refusal.IRREGULAR)
-        with path.open("rb") as file:
-            return file.read(limits.FILE_BYTES + 1)
+        with path.open("rb") as file:  # a read sets aside as much memory as it asks for
+            return file.read(min(status.st_size or limits.FILE_BYTES, limits.FILE_BYTES) + 1)
     except (FileNotFoundError, NotADirectoryError, ValueError):
         raise Unreadable(path, Refusal.MISSING) from None
     except OSError:
@@ -94,6 +104,7 @@ class Reading:
 
     def __init__(self, root: Path, given: Given, files: Files) -> None:
         self.root = root
+        self._inside = f"{str(root).rstrip(os.sep)}{os.sep}"
         self.given = given
         self.files = files
         self.faults: list[Fault] = []
@@ -109,7 +120,7 @@ class Reading:
         return self.files.read(path)
 
     def allows(self, path: Path) -> bool:
-        return "\0" not in str(path) and Path(os.path.realpath(path)).is_relative_to(self.root)
+        return "\0" not in str(path) and f"{self.files.real_path(path)}{os.sep}".startswith(self._inside)
 
     def listing(self, directory: Path) -> list[Path]:
         """What a directory holds, sorted; nothing for one that is missing or outside the root."""
@@ -124,7 +135,7 @@ class Reading:
 
     def checked(self, text: Text, kind: str) -> None:
         """List the file that `text` starts in as checked, so it is not linted again alone. The first kind stays."""
-        self.kinds.setdefault(locate(text[:1]).source.path, kind)
+        self.kinds.setdefault(locate(text.cut(0, 1)).source.path, kind)
 
     def fault(self, rule: str, finding: Finding) -> None:
         self.faults.append(Fault(rule, finding))

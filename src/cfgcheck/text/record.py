@@ -27,4 +27,4 @@ class Record:
 
     def _replace(self, **changes: object) -> Self:
         """A copy, without what was cached on this one."""
-        return type(self)(*(getattr(self, name) for name in self._fields), **changes)
+        return type(self)(*map(self.__getattribute__, self._fields), **changes)

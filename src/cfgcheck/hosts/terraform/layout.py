@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from cfgcheck.hosts.terraform.values import Kind, Value
 from cfgcheck.hosts.terraform.worlds import World
 from cfgcheck.syntax import nodes
 from cfgcheck.text.finding import Edit, Finding, Fix
-from cfgcheck.text.mapped import HOLE, ParseError, Text, substitute
+from cfgcheck.text.mapped import HOLE, FileText, ParseError, Text
+from cfgcheck.text.source import Source
 
 _BLOCK_HEADER = r"( *(?:- +)*)(?:[^\s#][^\n]*?:[ \t]+)?[|>][-+0-9]{0,2}[ \t\r]*"
 _LINES_BACK = 400
@@ -32,10 +34,16 @@ def is_yaml(text: Text) -> bool:
 
 def size(text: Text) -> int | None:
     """How many nodes the YAML has; None where it does not parse."""
+    return _size(text.raw)
+
+
+@lru_cache(maxsize=32)
+def _size(raw: str) -> int | None:
+    """Many worlds render the same text."""
     from cfgcheck.syntax.yaml import parse_yaml
 
     try:
-        roots = parse_yaml(substitute(text, f"(?m)^[ \t]*+{HOLE}+[ \t]*$", lambda _: ""))
+        roots = parse_yaml(FileText(Source("", re.sub(f"(?m)^[ \t]*+{HOLE}+[ \t]*$", "", raw))))
     except ParseError:
         return None
     return sum(1 for root in roots for _ in nodes.walk(root))

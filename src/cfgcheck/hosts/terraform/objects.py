@@ -24,7 +24,7 @@ MOST_INSTANCES = 256
 
 
 def lazy(at: Text, members: Members) -> Value:
-    return Value(Kind.LAZY, at, lazy=members)
+    return Value(Kind.LAZY, at, None, (), v.NO_ENTRIES, members)
 
 
 class Namespace(NamedTuple):
@@ -63,6 +63,8 @@ class Body:
         return dict.fromkeys([*(attribute.name for attribute in self.block.attributes), *blocks])
 
     def member(self, name: str) -> Value | None:
+        if self.base is None and not self.block.blocks and self.block.get(name) is None:
+            return None
         world = self.scope.world
         if world.is_pending((self, name)):
             return world.unknown(self.value.text)
@@ -177,8 +179,9 @@ class ModuleInstance:
 
     def _find(self, kind: str, name: str, at: Text) -> Value:
         if kind == "var" and (declared := self.config.variables.get(name)):
-            body = Body.of(declared, self, {})
-            return self._once((kind, name), at, lambda: variable_value(self, name, declared, body))
+            return self._once(
+                (kind, name), at, lambda: variable_value(self, name, declared, Body.of(declared, self, {}))
+            )
         if kind == "local" and name in self.config.locals:
             return self.local(name, at)
         if kind == "data":

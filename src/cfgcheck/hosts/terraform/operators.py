@@ -131,15 +131,26 @@ def rests_on_defaults(world: World, operands: Sequence[Value]) -> None:
 
 
 def index(world: World, at: Text, target: Value, key: Value) -> Value:
-    """`target[key]` and `target.key`."""
-    if target.alike or (target.partial and len(target.items) == 1 and target.items[0].lazy):
-        return target.elements()[0]  # a resource with an unknown count: all its instances look alike
-    if target.kind is Kind.FAILED or key.kind not in v.PRIMITIVE or key.is_vague:
-        shown = target.get(str(key.text)) if target.partial and key.kind in (Kind.UNKNOWN, Kind.STRING) else None
-        return shown or computed(world, at, "index", (target, key))
-    name = key.text.raw
+    """`target[key]`."""
+    if (key.kind in v.PRIMITIVE and not key.is_vague) or _all_alike(target):
+        return member(world, at, target, key.text.raw)
+    shown = target.get(str(key.text)) if target.partial and key.kind in (Kind.UNKNOWN, Kind.STRING) else None
+    return shown or computed(world, at, "index", (target, key))
+
+
+def _all_alike(target: Value) -> bool:
+    """A resource with an unknown count."""
+    return target.alike or (target.partial and len(target.items) == 1 and target.items[0].lazy is not None)
+
+
+def member(world: World, at: Text, target: Value, name: str) -> Value:
+    """`target.name`, and `target[key]` where the key is known."""
+    if target.items and _all_alike(target):
+        return target.elements()[0]
     step = f"[{name}]" if name.isdigit() else f".{name}"
-    if target.kind is Kind.UNKNOWN:
+    if target.kind in v.OPAQUE:
+        if target.kind is Kind.FAILED:
+            return v.failed(at)
         return world.applied(target.taken(world.unknown(at, target.symbol and target.symbol.child(step))))
     if target.kind in v.SEQUENCE:
         listed = not target.partial and name.isdecimal() and int(name[:18]) < len(target.items)

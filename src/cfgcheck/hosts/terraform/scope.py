@@ -46,7 +46,7 @@ class Scope(NamedTuple):
         return (self.binding({loop.key or loop.value: key, loop.value: value}) for key, value in pairs), partial
 
     def evaluate(self, node: n.Expression) -> Value:
-        budget, at = self.world.budget, self.at(node)
+        budget, at = self.module.world.budget, self.source.cut(node.start, node.end)
         budget.spend(at)
         if budget.depth >= limits.EVALUATION_DEPTH:
             raise LimitExceeded(at, f"a value is worked out through more than {limits.EVALUATION_DEPTH} others")
@@ -59,16 +59,16 @@ class Scope(NamedTuple):
             return v.failed(at)
         finally:
             budget.depth -= 1
-        if isinstance(node, n.Call | n.Template):
+        if type(node) is n.Template or type(node) is n.Call:
             budget.spend(at, len(value.text.raw) // _CHARACTERS_PER_STEP + len(value.items) + len(value.entries))
         return value
 
     def _evaluate(self, node: n.Expression, at: Text) -> Value:
         match node:
-            case n.Member() | n.Name() | n.Index():
-                return self._traverse(node, at)
             case n.Template():
                 return templates.render(self, node)
+            case n.Member() | n.Name() | n.Index():
+                return self._traverse(node, at)
             case n.Call():
                 return self._call(node, at)
             case n.Constant(value=None):
@@ -94,7 +94,7 @@ class Scope(NamedTuple):
 
     def _traverse(self, node: n.Expression, at: Text) -> Value:
         steps: list[n.Member | n.Index] = []
-        while isinstance(node, n.Member | n.Index):
+        while type(node) is n.Member or type(node) is n.Index:
             steps.append(node)
             node = node.target
         if not isinstance(node, n.Name):
@@ -109,8 +109,10 @@ class Scope(NamedTuple):
             seams.bare_name(self, node)
             return self.world.unknown(at)
         for step in reversed(steps):
-            key = v.string(at.becomes(step.name)) if isinstance(step, n.Member) else self.evaluate(step.key)
-            value = operators.index(self.world, at, value, key)
+            if isinstance(step, n.Member):
+                value = operators.member(self.module.world, at, value, step.name)
+            else:
+                value = operators.index(self.module.world, at, value, self.evaluate(step.key))
         return value.marked(Mark(at)) if isinstance(node, n.Name) else value
 
     def _conditional(self, node: n.Conditional, at: Text) -> Value:

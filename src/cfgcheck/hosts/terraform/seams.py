@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 from cfgcheck.hosts.terraform.worlds import World
 from cfgcheck.syntax import hcl_nodes as n
+from cfgcheck.syntax.template import assigned_names
 from cfgcheck.text.finding import Finding, Fix, Severity
 from cfgcheck.text.mapped import FileText, Text
 from cfgcheck.text.similar import closest
@@ -22,7 +23,7 @@ _SET_AT_BOOT = re.compile(
     "|(?:private|public)_ipv[46]|basearch|releasever"
 )
 _FILLED_AT_BOOT = r"envsubst|\bsed\b.{0,400}\$\\?\{|\.(?:tf|hcl|nomad)\b|EnvironmentFile|## template:"
-_ASSIGNED = r"\b(\w++)\+?=|\b(?:for|select|read|export|local|declare|mapfile|getopts|--arg|set) ((?:[-\w$:]++ ?)++)"
+_ASSIGNED = r"\b(?:for|select|read|export|local|declare|mapfile|getopts|arg|set) ((?:[-\w$:]++ ?)++)"
 _TERRAFORM_SYNTAX = r"\$\{(?:var|local|module|data|each|count|path)\.\w[^}\n]{0,80}\}|%\{~? *(?:if|for) [^}\n]{1,200}\}"
 
 
@@ -68,9 +69,10 @@ def positional_parameter(scope: Scope, sequence: Text) -> None:
         scope.world.fault("unescaped-shell-variable", escape_finding(sequence, message, severity=Severity.WARNING))
 
 
+@lru_cache(maxsize=32)
 def _assigned(raw: str) -> set[str]:
     """Names that the text may give a value to at boot. It errs towards too many."""
-    return {name.lstrip("$") for one, many in re.findall(_ASSIGNED, raw) for name in (one, *many.split())}
+    return assigned_names(raw).union(name.lstrip("$") for names in re.findall(_ASSIGNED, raw) for name in names.split())
 
 
 def check_variables(scope: Scope, free: Mapping[str, n.Name], passed: Sequence[Text], call: Text) -> None:
@@ -196,11 +198,8 @@ def check_doubled_dollars(scope: Scope, template: n.Template, rendered: Text) ->
 
 def unrendered(payload: Text) -> Finding | None:
     """Template syntax in a payload that comes straight from a file: a rendered `${` comes from an escape instead."""
-    if "{" not in payload.raw or re.search(_FILLED_AT_BOOT, payload.raw):
-        return None
-    assigned = _assigned(payload.raw)
     sources = cache(re.compile(r"(?m)^[ \t]*(?:source|\.) ").search)
-    for found in re.finditer(rf"{_TERRAFORM_SYNTAX}|(?<![$\\])\$\{{([a-z]\w*)\}}", payload.raw):
+    for found in re.finditer(rf"{_TERRAFORM_SYNTAX}|\$(?<![$\\]\$)\{{([a-z]\w*)\}}", payload.raw):
         file, offset = payload.atom_at(found.start())
         if not isinstance(file, FileText) or _in_comment(file.raw, offset):
             continue
@@ -208,8 +207,10 @@ def unrendered(payload: Text) -> Finding | None:
             (".tftpl", ".tpl") if found[1] else (".tftpl", ".tpl", ".tmpl", ".sh", ".yaml", ".yml")
         ):
             continue
-        if found[1] and (found[1] in assigned or _SET_AT_BOOT.fullmatch(found[1]) or sources(file.raw)):
+        if found[1] and (found[1] in _assigned(payload.raw) or _SET_AT_BOOT.fullmatch(found[1]) or sources(file.raw)):
             continue
+        if re.search(_FILLED_AT_BOOT, payload.raw):
+            return None
         at = payload.group(found)
         message = f"this file is read without being rendered, so the machine gets `{at.raw[:40]}` as it is written"
         hint = "read it with templatefile(path, { ... }) instead of file(path)"

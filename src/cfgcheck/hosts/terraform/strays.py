@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from cfgcheck.hosts.model import Instance
@@ -21,7 +21,9 @@ from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import Text
 from cfgcheck.text.source import Span
 
-_PROMISING = r"#cloud-config|\b(?:template)?file(?:base64)?\(|templatestring\("
+_PROMISING = re.compile(
+    r"#cloud-config|\((?:(?<=\bfile\()|(?<=\bfilebase64\()|(?<=templatefile\()|(?<=templatestring\())"
+)
 _USER_DATA_NAME = r"(?i)(?:user|custom|vendor)[-_]?data(?:_base64)?$|cloud[-_]?(?:init|config)$"
 _MULTIPART = ("cloudinit_config", "template_cloudinit_config", "ct_config")
 _MOST_VALUES = 500
@@ -49,8 +51,9 @@ def read_strays(survey: Survey, instances: Iterable[Instance]) -> Iterator[Insta
 
 def _beginnings(text: Text) -> set[Span]:
     """Where the payload, and each document inside it, is written to begin."""
-    starts = [found.start(1) for found in re.finditer(r"(\A\S|#cloud-config|#!|## template:)", text.strip().raw)]
-    return {locate(text.strip()[start : start + 1]) for start in starts[:_MOST_VALUES]}
+    text = text.strip()
+    starts = [0, *(found.start() for found in re.finditer("#(?:cloud-config|!|# template:)", text.raw))]
+    return {locate(text.cut(start, start + 1)) for start in starts[:_MOST_VALUES] if text}
 
 
 def _sources(survey: Survey) -> Iterator[tuple[Place, Source]]:
@@ -87,7 +90,12 @@ def _has_promising_default(place: Place, name: str) -> bool:
 
 
 def _is_promising(source: Text, name: str, value: n.Expression) -> bool:
-    return bool(re.compile(_PROMISING).search(source.raw, value.start, value.end) or re.search(_USER_DATA_NAME, name))
+    return bool(_PROMISING.search(source.raw, value.start, value.end)) or _names_user_data(name)
+
+
+@lru_cache(maxsize=4096)
+def _names_user_data(name: str) -> bool:
+    return re.search(_USER_DATA_NAME, name) is not None
 
 
 def _has_promise(declared: Declared) -> bool:
@@ -124,7 +132,7 @@ def _in_body(name: str, at: Text, body: Body) -> Iterator[Candidate]:
         if key in ("provisioner", "connection", "lifecycle", "count", "for_each"):
             continue
         if attribute and _is_promising(body.scope.source, key, attribute.value) and (value := body.member(key)):
-            yield Candidate(name, at, value, re.search(_USER_DATA_NAME, key) is not None)
+            yield Candidate(name, at, value, _names_user_data(key))
         elif attribute is None:
             for block in v.select(body.value, key):
                 if isinstance(block.lazy, Body):

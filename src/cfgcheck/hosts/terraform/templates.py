@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
-from functools import partial
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from cfgcheck.hosts.terraform import layout, operators, seams
@@ -85,15 +85,11 @@ _escape_quoted = partial(_escaped, n.Form.QUOTED, 0)
 
 def render(scope: Scope, template: n.Template) -> Value:
     parts = template.parts
-    if len(parts) == 1 and isinstance(parts[0], n.Interpolation):
-        return scope.evaluate(parts[0].value)
-    if (
-        len(parts) == 1
-        and isinstance(chars := parts[0], n.Chars)
-        and not chars.meaning
-        and template.form is n.Form.QUOTED
-    ):
-        return v.string(scope.source.cut(chars.start, chars.end).quoted(_escape_quoted))
+    only = parts[0] if len(parts) == 1 else None
+    if isinstance(only, n.Chars) and not only.meaning and template.form is n.Form.QUOTED:
+        return v.string(scope.source.cut(only.start, only.end).quoted(_escape_quoted))
+    if isinstance(only, n.Interpolation):
+        return scope.evaluate(only.value)
     rendering = _Rendering(scope, template)
     text = rendering.text()
     if "\n" in text.raw:
@@ -106,12 +102,16 @@ def render(scope: Scope, template: n.Template) -> Value:
     return v.string(text)
 
 
+@lru_cache(maxsize=32)
+def _first_harmful_marker(written: str) -> re.Match[str] | None:
+    """`%{ ... ~}` in the first column removes just its own line."""
+    return next((m for m in re.finditer(_LINE_DIRECTIVE, written) if m[2] or (m[4] and m[1] != "%{")), None)
+
+
 def _check_strip_markers(scope: Scope, template: n.Template, text: Text) -> None:
     """Render again without the `~` of directives that have a line to themselves, and compare."""
     written = scope.source.raw[template.start : template.end]
-    # `%{ ... ~}` in the first column removes just its own line.
-    harmful = (m for m in re.finditer(_LINE_DIRECTIVE, written) if m[2] or (m[4] and m[1] != "%{"))
-    marked = next(harmful, None)
+    marked = _first_harmful_marker(written)
     if marked is None or not layout.is_yaml(text):
         return
     if (size := layout.size(text)) is not None and not layout.has_joined_items(text):
@@ -146,17 +146,16 @@ class _Rendering:
 
     def _parts(self, scope: Scope, parts: Iterable[n.Part]) -> None:
         for part in parts:
-            match part:
-                case n.Chars(start, end, meaning):
-                    text = self.source.cut(start, end)
-                    self._add(text if meaning is None else text.becomes(meaning))
-                case n.Interpolation():
-                    self._interpolate(scope, part)
-                case n.Foreign():
-                    seams.foreign_syntax(scope.world, scope.at(part))
-                    self._add(scope.at(part).unknown())
-                case _:
-                    self._directive(scope, part)
+            if isinstance(part, n.Chars):
+                text = self.source.cut(part.start, part.end)
+                self._add(text if part.meaning is None else text.becomes(part.meaning))
+            elif isinstance(part, n.Interpolation):
+                self._interpolate(scope, part)
+            elif isinstance(part, n.Foreign):
+                seams.foreign_syntax(scope.world, scope.at(part))
+                self._add(scope.at(part).unknown())
+            else:
+                self._directive(scope, part)
 
     def _interpolate(self, scope: Scope, part: n.Interpolation) -> None:
         value, at = scope.evaluate(part.value), scope.at(part)

@@ -32,6 +32,7 @@ class Kind(Enum):
 PRIMITIVE = (Kind.STRING, Kind.NUMBER, Kind.BOOL)
 SEQUENCE = (Kind.LIST, Kind.SET)
 OPAQUE = (Kind.UNKNOWN, Kind.FAILED)
+NO_ENTRIES: Mapping[str, tuple[Text, Value]] = MappingProxyType({})
 
 
 class Undecided(Exception):
@@ -67,9 +68,6 @@ class Mark(NamedTuple):
     default: bool = False
     secret: bool = False
 
-    def on(self, text: Text) -> Text:
-        return Marked(text, None, self.reference, self.default, self.secret)
-
 
 class Members(Protocol):
     def member(self, name: str) -> Value | None: ...
@@ -84,7 +82,7 @@ class Value(NamedTuple):
     """A primitive's string form, a hole for an unknown, and otherwise the place where it is written."""
     symbol: Symbol | None = None
     items: tuple[Value, ...] = ()
-    entries: Mapping[str, tuple[Text, Value]] = MappingProxyType({})
+    entries: Mapping[str, tuple[Text, Value]] = NO_ENTRIES
     lazy: Members | None = None
     partial: bool = False
     """The collection may hold more, or other, elements than those listed."""
@@ -94,9 +92,11 @@ class Value(NamedTuple):
     """Marks that elements get as they are taken out, so that a reference to a large value costs nothing."""
 
     def marked(self, mark: Mark) -> Value:
-        if self.kind in PRIMITIVE:
-            return Value(self.kind, mark.on(self.text), self.symbol)
-        return self._replace(text=mark.on(self.text), trail=(*self.trail, mark))
+        kind, text, symbol, items, entries, lazy, partial, alike, trail = self
+        text = Marked(text, None, mark.reference, mark.default, mark.secret)
+        if kind in PRIMITIVE:
+            return Value(kind, text, symbol)
+        return Value(kind, text, symbol, items, entries, lazy, partial, alike, (*trail, mark))
 
     def taken(self, element: Value) -> Value:
         for mark in self.trail:
@@ -109,7 +109,7 @@ class Value(NamedTuple):
             found = self.lazy.member(name)
         else:
             found = self.entries[name][1] if name in self.entries else None
-        return found and self.taken(found)
+        return self.taken(found) if found and self.trail else found
 
     def elements(self) -> list[Value]:
         return [self.taken(item) for item in self.items]

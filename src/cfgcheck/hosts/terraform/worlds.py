@@ -7,7 +7,7 @@ exclude each other never meet.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -68,9 +68,11 @@ class Choice(NamedTuple):
     def overrides_defaults(self) -> bool:
         return any(assumption.overrides_default for assumption in self.assumptions)
 
-    def bearing_on(self, notes: Collection[Note]) -> Choice:
+    def bearing_on(self, notes: dict[Note, None]) -> Choice:
         """The part of this choice that an evaluation with these notes could have felt."""
-        felt = [each for each in self.assumptions if any(name in notes for name in each.symbol.inputs)]
+        if not self.assumptions and self.var_file is None:
+            return self
+        felt = [each for each in self.assumptions if not notes.keys().isdisjoint(each.symbol.inputs)]
         return Choice(tuple(felt), self.var_file if _VALUE_FILES in notes else None)
 
 

@@ -93,8 +93,7 @@ def docker_option_conflict(machine: Machine) -> Iterator[Finding]:
             if key := keys.get(table("programs")["docker_options"].get(flag.name, flag.name)):
                 message = f"`{key}` is in daemon.json and is also given as --{flag.name}, so dockerd will not start"
                 yield Finding(flag.at, message, "set it in one place", related=[(key, "in daemon.json")])
-    packaged = not machine.mentions(r"docker\.service|dockerd|fd://|snap") and machine.distro != "alpine"
-    if "hosts" in keys and packaged:
+    if "hosts" in keys and machine.distro != "alpine" and not machine.mentions(r"docker\.service|dockerd|fd://|snap"):
         message = "the packaged docker.service passes -H, so with `hosts` in daemon.json dockerd will not start"
         hint = "add a drop-in that clears ExecStart= and starts dockerd without -H"
         yield Finding(keys["hosts"], message, hint, Severity.WARNING)

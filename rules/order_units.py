@@ -62,7 +62,7 @@ def unit_never_started(machine: Machine) -> Iterator[Finding]:
         if not unit.names("Install", "WantedBy", "RequiredBy") or not unit.at.known or not _is_ours(machine, unit):
             continue
         actions, stem = machine.actions(unit.name), re.escape(unit.name.rpartition(".")[0])
-        uses = rf"\b{stem}\.(?:{unit.type}|timer|socket|path)\b"
+        uses = rf"{stem}(?<!\w{stem})\.(?:{unit.type}|timer|socket|path)\b"
         named = machine.mentions(uses) - sum(each.at.raw.endswith(unit.name) for each in actions)
         if (
             named > 1

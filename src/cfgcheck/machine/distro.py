@@ -24,16 +24,16 @@ _IMAGE_NAMES = {
     "alpine": "alpine",
     "arch": r"\barch(?:linux)?\b",
 }
-_ONLY_ON_COS = r"gcr-online\.target|cos-extensions|/usr/bin/docker-credential-gcr|/mnt/stateful_partition"
+_ONLY_ON_COS = ("gcr-online.target", "cos-extensions", "/usr/bin/docker-credential-gcr", "/mnt/stateful_partition")
 
 
 def infer_distro(instance: Instance, documents: Sequence[Document], boot: Boot) -> str:
     target = boot.reading.given.targets.get("distro", "")
     variants = [str(value_of(each.root, "variant")) for each in documents if each.kind is DocumentKind.BUTANE]
-    for name in (target, *variants, str(instance.image or "")):
-        matches = [distro for distro, pattern in _IMAGE_NAMES.items() if name and re.search(pattern, name.lower())]
+    for name in filter(None, (target, *variants, str(instance.image or ""))):
+        matches = [distro for distro, pattern in _IMAGE_NAMES.items() if re.search(pattern, name.lower())]
         if len(matches) == 1 or "fcos" in matches or "flatcar" in matches:
             return matches[0]
-    if not target and any(re.search(_ONLY_ON_COS, each.text.raw) for each in documents):
+    if not target and any(sign in each.text.raw for each in documents for sign in _ONLY_ON_COS):
         return "cos"
     return target.partition(":")[0]

@@ -41,16 +41,16 @@ def pieces(text: Text) -> Iterator[Piece]:
         node, start, end, route = pending.pop()
         while not isinstance(node, FileText):
             if isinstance(node, Slice):
-                node, start, end = node.parent, node.start + start, node.start + end
+                start, end, node = node.start + start, node.start + end, node.parent
             elif isinstance(node, Marked):
-                node, route = node.parent, _past(node, route)
+                route, node = _past(node, route), node.parent
             elif isinstance(node, Concat):
                 first = bisect_right(node.starts, start) - 1
                 last = min(bisect_left(node.starts, end) - 1, first + _MOST_PIECES)
                 for index in range(last, first, -1):
                     part = node.parts[index]
                     pending.append((part, 0, min(end - node.starts[index], len(part.raw)), route))
-                node, offset = node.parts[first], node.starts[first]
+                offset, node = node.starts[first], node.parts[first]
                 start, end = start - offset, min(end - offset, len(node.raw))
             elif isinstance(node, StandIn):
                 if type(node) is Decoded:
@@ -58,7 +58,7 @@ def pieces(text: Text) -> Iterator[Piece]:
                     route = route._replace(editable=False, inner_line=line)
                 elif route.editable and end - start < len(node.raw):
                     route = route._replace(editable=False)
-                node, start, end = node.origin, 0, len(node.origin.raw)
+                start, end, node = 0, len(node.origin.raw), node.origin
             else:
                 node = cast(Deferred, node).parent
         yield Piece(Span(node.source, start, end), route)

@@ -78,7 +78,7 @@ def _check_sections(config: Entry, template: Template) -> None:
 
 
 def is_for_windows(metadata: Node) -> bool:
-    return bool(re.search(r"(?i)\b[c-e]:\\|powershell|\.exe\b|waitAfterCompletion", metadata.written.raw))
+    return bool(re.search(r":(?<=\b[c-e]:)\\|powershell|\.exe\b|waitaftercompletion", metadata.written.raw.lower()))
 
 
 def config_steps(name: str, config: Node | None, template: Template) -> Iterator[Step]:

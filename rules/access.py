@@ -5,10 +5,23 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from cfgcheck.api import HOLE, Finding, Machine, Severity, Stage, User, get, rule, table, text_of, texts_of, value_of
+from cfgcheck.api import (
+    HOLE,
+    Finding,
+    Machine,
+    Severity,
+    Stage,
+    User,
+    get,
+    get_folded,
+    rule,
+    table,
+    text_of,
+    texts_of,
+    value_of,
+)
 
-# Their images log in as root, which gets the top-level keys in any case.
-_ROOT_LOGINS = ("digitalocean", "hetzner", "linode")
+_OTHER_WAYS_IN = "(?i)tailscale|ssm-agent|zerotier|cloudflared|teleport|/etc/ufw/|/etc/firewalld/"
 
 
 def _declared(machine: Machine) -> list[User]:
@@ -17,9 +30,7 @@ def _declared(machine: Machine) -> list[User]:
 
 
 def _setting(user: User, key: str) -> object:
-    return next(
-        (value for name in (key, key.replace("_", "-")) if (value := value_of(user.node, name)) is not None), None
-    )
+    return value_of(get_folded(user.node, key))
 
 
 @rule(Severity.WARNING)
@@ -54,7 +65,8 @@ def default_user_omitted(machine: Machine) -> Iterator[Finding]:
     related = [(users.written[:1], "this list has no `default`")]
     given = {str(key.text) for key in machine.keys if key.user}
     lost = [key for key in texts_of(config, "ssh_authorized_keys") if str(key) not in given]
-    to_root = value_of(config, "disable_root") not in (None, True) or machine.instance.provider in _ROOT_LOGINS
+    provider = table("providers")["providers"].get(machine.instance.provider, {})
+    to_root = value_of(config, "disable_root") not in (None, True) or provider.get("root_login")
     hint = "add `- default` to users, or move this under a user"
     if lost and not to_root:
         outcome = "" if given else ", and nobody can log in with a key"
@@ -146,7 +158,7 @@ def firewall_blocks_ssh(machine: Machine) -> Iterator[Finding]:
     """The host's firewall ends up without SSH's port, which locks everyone out.
 
     The commands of ufw, iptables and firewalld are applied in order, and the port is read from sshd's configuration. A
-    machine that sets up another way in, such as Tailscale or Session Manager, is left alone.
+    machine that sets up another way in, such as Tailscale or Session Manager, or that disables sshd, is left alone.
 
     Bad (user-data):
         #cloud-config
@@ -164,9 +176,8 @@ def firewall_blocks_ssh(machine: Machine) -> Iterator[Finding]:
     blocked = (
         machine.blocked_ssh if machine.running("ufw", "iptables", "firewall-cmd", "firewall-offline-cmd") else None
     )
-    if blocked and not machine.mentions(
-        "(?i)tailscale|ssm-agent|zerotier|cloudflared|teleport|/etc/ufw/|/etc/firewalld/"
-    ):
+    unwanted = any(machine.actions(name, "disable", "mask") for name in ("ssh.service", "sshd.service"))
+    if blocked and not unwanted and not machine.mentions(_OTHER_WAYS_IN):
         later = [each for each in machine.unfollowed if each.program.endswith("sh") or "/" in each.argv[0].raw]
         if not later and len(machine.unknowns) == len(machine.unfollowed):
             message = f"after this the firewall lets nobody reach SSH on port {blocked.port}"

@@ -150,7 +150,7 @@ def etcd_insecure_listener(stack: Stack) -> Iterator[Finding]:
     """etcd serves plain HTTP beyond the machine itself.
 
     Whoever reaches the port reads and writes every key, and with them a Kubernetes cluster's secrets. On every
-    interface or a public address this is a warning; on one other address it is info.
+    interface or a public address this is a warning; on one other address, or under Vagrant, it is info.
 
     Bad (etcd.service):
         [Service]
@@ -170,7 +170,7 @@ def etcd_insecure_listener(stack: Stack) -> Iterator[Finding]:
                 first.at,
                 f"etcd serves plain HTTP on {where}, port {first.port}: whoever reaches it reads and writes every key",
                 "listen on https with client certificates, or on 127.0.0.1",
-                None if wide else Severity.INFO,
+                None if wide and not machine.instance.in_vagrant else Severity.INFO,
                 [(each.at, "and here") for each in others],
             )
 

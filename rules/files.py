@@ -12,7 +12,7 @@ _STRICT = (
     r"/etc/(?:docker|containerd|containers|cni|kubernetes|rancher|crio)/|/\.docker/config\.json$|amazon-cloudwatch-agent"
     r"|compose\.ya?ml$"
 )
-_WITH_COMMENTS = r"(?m)^\s*(?:/[/*]|#)|[\s,]/[/*] "
+_WITH_COMMENTS = r"(?m)^[ \t]*+(?:/[/*]|#)|[\s,]/[/*] "
 
 
 def _written(machine: Machine, paths: str) -> Iterator[tuple[File, Text]]:
@@ -226,7 +226,9 @@ def invalid_environment_file(machine: Machine) -> Iterator[Finding]:
               EnvironmentFile=/etc/default/web
     """
     for path in dict.fromkeys(path for unit in machine.units for path in unit.environment_files):
-        sourced = rf"(?:^|[\s;&'\"])(?:\.|source) +[\"']?{re.escape(path)}|(?:cat|envsubst)\b.*<? {re.escape(path)}"
+        sourced = (
+            rf"(?:^|[\s;&'\"])(?:\.|source) +[\"']?{re.escape(path)}|(?:cat|envsubst)\b.{{0,200}} {re.escape(path)}"
+        )
         if not any(re.search(sourced, script.text.raw) for script in machine.scripts):
             for _, content in _written(machine, f"^{re.escape(path)}$"):
                 yield from check_file("systemd_environment", content)

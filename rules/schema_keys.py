@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from cfgcheck.api import (
@@ -14,23 +13,15 @@ from cfgcheck.api import (
     Mapping,
     Node,
     Severity,
+    entry_folded,
     get,
     items_of,
+    release_number,
     rule,
     text_of,
     value_of,
     walk,
 )
-
-
-def _release(version: str) -> tuple[int, ...]:
-    return tuple(int(number) for number in re.findall(r"\d{1,9}", version)[:2])
-
-
-def _entry(node: Node | None, name: str) -> Entry | None:
-    if not isinstance(node, Mapping):
-        return None
-    return node.by_key.get(name) or node.by_key.get(name.replace("_", "-"))
 
 
 @rule(Severity.WARNING)
@@ -69,10 +60,10 @@ def deprecated_key(machine: Machine) -> Iterator[Finding]:
         #cloud-config
         package_update: true
     """
-    target = _release(machine.given.targets.get("cloud-init", ""))
+    target = release_number(machine.given.targets.get("cloud-init", ""))
     for misfit in (misfit for document in machine.documents for misfit in document.misfits("deprecated")):
         since = misfit.since
-        if since and target and target < _release(since):
+        if since and target and target < release_number(since):
             continue
         message = f"{misfit.subject} is deprecated" + (f" since cloud-init {since}" if since else "")
         # Releases before 24.1 or 25.3 are still in use, and do not know the names that those brought.
@@ -102,7 +93,7 @@ def key_too_new(machine: Machine) -> Iterator[Finding]:
         reported: set[tuple[str | int, ...]] = set()
         for misfit in document.misfits("added"):
             version, path = misfit.release or machine.given.targets.get("cloud-init", ""), misfit.path
-            too_new = _release(version) and _release(version) < _release(misfit.since)
+            too_new = release_number(version) and release_number(version) < release_number(misfit.since)
             if too_new and not any(path[:end] in reported for end in range(len(path))):
                 reported.add(path)
                 needed = f"{'version' if misfit.release else 'cloud-init'} {misfit.since}"
@@ -186,7 +177,7 @@ def conflicting_keys(machine: Machine) -> Iterator[Finding]:
         if idle and cause:
             message = f"`{idle.key.text}` has no effect, because of `{cause.key.text}`"
             yield Finding(idle.key.written, message, "keep one of the two", related=[(cause.key.written, "set here")])
-    resolver = _entry(machine.config, "resolv_conf")
+    resolver = entry_folded(machine.config, "resolv_conf")
     if resolver and machine.complete and value_of(machine.config, "manage_resolv_conf") in (None, False):
         yield Finding(resolver.key.written, "`resolv_conf` alone has no effect", "add `manage_resolv_conf: true`")
     yield from _impossible_users(machine.config)
@@ -195,19 +186,19 @@ def conflicting_keys(machine: Machine) -> Iterator[Finding]:
 def _cancelled(config: Node | None) -> Iterator[tuple[Entry | None, Entry | None]]:
     apt, chpasswd = get(config, "apt"), get(config, "chpasswd")
     if value_of(config, "preserve_hostname") is True and value_of(config, "manage_etc_hosts") in (None, False):
-        yield _entry(config, "hostname"), _entry(config, "preserve_hostname")
+        yield entry_folded(config, "hostname"), entry_folded(config, "preserve_hostname")
     if value_of(apt, "preserve_sources_list") is True:
-        yield _entry(apt, "sources_list"), _entry(apt, "preserve_sources_list")
+        yield entry_folded(apt, "sources_list"), entry_folded(apt, "preserve_sources_list")
     if listed := [name for name in ("users", "list") if items_of(chpasswd, name) or text_of(chpasswd, name)]:
-        yield _entry(config, "password"), _entry(chpasswd, listed[0])
-    if get(config, "ca_certs") is not None:
-        yield _entry(config, "ca-certs"), _entry(config, "ca_certs")
+        yield entry_folded(config, "password"), entry_folded(chpasswd, listed[0])
+    if isinstance(config, Mapping):
+        yield config.by_key.get("ca-certs"), config.by_key.get("ca_certs")
 
 
 def _impossible_users(config: Node | None) -> Iterator[Finding]:
     for user in items_of(config, "users"):
-        keys = [_entry(user, name) for name in ("ssh_authorized_keys", "ssh_import_id")]
-        switches = [_entry(user, name) for name in ("system", "no_create_home", "ssh_redirect_user")]
+        keys = [entry_folded(user, name) for name in ("ssh_authorized_keys", "ssh_import_id")]
+        switches = [entry_folded(user, name) for name in ("system", "no_create_home", "ssh_redirect_user")]
         key = next((entry for entry in keys if entry and any(map(text_of, walk(entry.value)))), None)
         switch = next((entry for entry in switches if entry and value_of(entry.value) is True), None)
         if key and switch:

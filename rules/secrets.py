@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from cfgcheck.api import File, Finding, Fix, Machine, Secret, Severity, rule
+from cfgcheck.api import File, Finding, Fix, Machine, Secret, Severity, rule, same_place
 
 _OTHERS_READ, _OTHERS_ANY = 0o004, 0o077
+_FOR_AN_ACCOUNT = "give a hash instead, or use SSH keys"
 _CREDENTIAL_FILES = r"/\.aws/credentials|/\.(?:netrc|pgpass|git-credentials)"
 
 
@@ -103,7 +104,7 @@ def hardcoded_secret(machine: Machine) -> Iterator[Finding]:
     Any process on the machine can fetch its user-data, and so can anyone who may describe the instance or read the
     repository. Secrets are known by their format or by what they are given to, never by entropy: a hash, a public key,
     a path and a reference are none. A credential for a cloud or code-hosting account is an error. A stand-in, a
-    password that everyone knows and one that must be changed at the first log-in are info.
+    password that everyone knows, one that must be changed at the first log-in and one for Vagrant are info.
 
     Bad (user-data):
         #!/bin/sh -e
@@ -113,19 +114,16 @@ def hardcoded_secret(machine: Machine) -> Iterator[Finding]:
         #!/bin/sh -e
         docker run -d -e POSTGRES_PASSWORD_FILE=/run/secrets/db postgres:17
     """
-    first: dict[str, Secret] = {}
-    repeats: dict[str, list[Secret]] = {}
+    by_value: dict[str, list[Secret]] = {}
     for secret in sorted(machine.secrets, key=lambda each: not each.grave):
-        if first.setdefault(secret.value.raw.strip(), secret) is not secret:
-            repeats.setdefault(secret.value.raw.strip(), []).append(secret)
-    for secret in first.values():
-        severity = Severity.ERROR if secret.grave else Severity.INFO if secret.weak else None
+        by_value.setdefault(secret.value.raw.strip(), []).append(secret)
+    for secret, *repeats in by_value.values():
+        harmless = secret.weak or machine.instance.in_vagrant
+        severity = Severity.ERROR if secret.grave else Severity.INFO if harmless else None
         message = f"{secret.what} is written out, for anyone who can read this file or the machine's user-data"
-        account = secret.what.startswith("the password of ")
-        hint = (
-            "give a hash instead, or use SSH keys" if account else "fetch it at boot from a secret store, and change it"
-        )
-        yield Finding(secret.value, message, hint, severity)
+        hint = _FOR_AN_ACCOUNT if secret.account else "fetch it at boot from a secret store, and change it"
+        others = [(each.value, "and here") for each in repeats if not same_place(each.value, secret.value)]
+        yield Finding(secret.value, message, hint, severity, others)
 
 
 @rule(Severity.WARNING)

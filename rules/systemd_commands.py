@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping
 from cfgcheck.api import HOLE, Finding, Fix, Machine, Severity, Text, Unit, rule
 
 _FIRST_WITH_SEARCH_PATH = 239
+# In `--title=My shop` the space may belong to the value.
+_SEVERAL_FLAGS = r"""-(?:[^\s'"=]*+\s++\S|[^'"]*?\s--?\w)"""
 
 
 def _environment(machine: Machine, unit: Unit) -> Mapping[str, Text]:
@@ -117,7 +119,7 @@ def braced_variable_joins_flags(machine: Machine) -> Iterator[Finding]:
                 name = re.fullmatch(r"\$\{(\w+)\}", word.raw)
                 value = environment.get(name[1]) if name else None
                 takes_text = re.fullmatch(r"-c|-e|--?[\w.-]*(?:opts|options|args|flags|command)", before.raw)
-                if name and value and re.match(r"-[^\s'\"]*\s+\S", value.raw) and not takes_text:
+                if name and value and re.match(_SEVERAL_FLAGS, value.raw) and not takes_text:
                     message = f"{word} is never split, so {line.words[0]} gets all of its flags as one argument"
                     related = [(value, "several words")]
                     fix = Fix.replace(word, f"${name[1]}")

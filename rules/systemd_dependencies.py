@@ -46,7 +46,7 @@ def ordering_cycle(machine: Machine) -> Iterator[Finding]:
         [Install]
         WantedBy=cloud-init.target
     """
-    for cycle in Unit.start_order(machine.units).cycles() if machine.units else ():
+    for cycle in machine.order.cycles() if machine.units else ():
         first, *others = [(wait.at, f"{wait.unit} after {wait.after}") for wait in cycle if wait.at is not None]
         names = [wait.unit for wait in cycle]
         message = f"{' waits for '.join([*names[:8], names[0]])}, so systemd drops one of them from the boot"
@@ -80,9 +80,6 @@ def requires_without_after(machine: Machine) -> Iterator[Finding]:
         ExecStart=/usr/bin/web
     """
     services = [unit for unit in machine.units if unit.type == "service" and unit.complete]
-    if not services:
-        return
-    order = Unit.start_order(machine.units)
     for unit in services:
         waits = unit.names("Unit", "After")
         # A unit that we cannot read may well come after the network and the mounts itself.
@@ -93,13 +90,17 @@ def requires_without_after(machine: Machine) -> Iterator[Finding]:
             other = _defined(machine, word.raw)
             job = other and str(other.value("Service", "Type")) == "oneshot" and all(w.known for w in waits)
             ground = not blind and (word.raw == _ONLINE or word.raw.endswith(".mount"))
-            ordered = order.chain(unit.name, word.raw) or order.chain(word.raw, unit.name)
+            ordered = machine.order.chain(unit.name, word.raw) or machine.order.chain(word.raw, unit.name)
             if word.known and (job or ground) and not ordered and not unit.settings("Unit", "RequiresMountsFor"):
                 message = f"{unit.name} starts together with {word}, not once that is ready"
                 # A service that is started on demand may only want to bring the network up.
                 on_demand = not job and not unit.names("Install", "WantedBy") and not machine.actions(unit.name)
                 severity = Severity.INFO if on_demand and word.raw == _ONLINE else None
                 yield Finding(word, message, f"add After={word}", severity)
+
+
+def _restarts(unit: Unit) -> bool:
+    return str(unit.value("Service", "Restart")) in ("always", "on-failure")
 
 
 def _defined(machine: Machine, name: str) -> Unit | None:
@@ -112,7 +113,7 @@ def network_online_not_wanted(machine: Machine) -> Iterator[Finding]:
     """A unit is ordered after network-online.target, and nothing pulls that target in.
 
     After= does not start anything, so the unit does not wait for the network. It is info where something else is likely
-    to want the target, as cloud-init does.
+    to want the target, as cloud-init does, and for a service that tries again when it fails.
 
     Bad (sync.service):
         [Unit]
@@ -137,7 +138,7 @@ def network_online_not_wanted(machine: Machine) -> Iterator[Finding]:
         for word in unit.names("Unit", "After") if unit.complete and unit.type == "service" else ():
             if word.raw == _ONLINE and all(other.raw != _ONLINE for other in unit.names("Install", "WantedBy")):
                 others = [w for w in unit.names("Unit", "After", *_PULLS) if not w.raw.endswith(".target")]
-                likely = by_cloud_init or others or machine.instance.setup
+                likely = by_cloud_init or others or machine.instance.setup or _restarts(unit)
                 message = (
                     f"{unit.name} does not pull in {_ONLINE}, so it waits for the network only if another unit does"
                 )

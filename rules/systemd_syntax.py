@@ -12,6 +12,7 @@ _OLD_VALUES = {
     "StandardError=syslog+console": "journal+console",
     "KillMode=none": "mixed",
 }
+_DEFAULTS = ("StartLimitIntervalSec=10", "StartLimitIntervalSec=10s")
 # Without one of these a unit runs something else, as someone else, or never.
 _DECISIVE = (
     r"Exec|Listen|On(?:Calendar|\w+Sec)|Environment"
@@ -177,7 +178,7 @@ def unknown_directive(machine: Machine) -> Iterator[Finding]:
     """A directive is misspelt, in the wrong section, or newer than `--target systemd=…`.
 
     systemd logs a line that nobody reads, and runs the unit without the setting. That is an error where the setting
-    decides what runs, as whom or when, and info where the right section has it too.
+    decides what runs, as whom or when, and info where the right section has it too or it asks for the default.
 
     Bad (web.service):
         [Service]
@@ -198,18 +199,18 @@ def unknown_directive(machine: Machine) -> Iterator[Finding]:
             if not known or key.raw.startswith("X-") or (above and above.cut_short):
                 continue
             if key.raw not in known:
-                yield from _unknown(unit, setting.section, key, hidden_headers=not file.complete)
+                yield from _unknown(unit, setting.section, key, setting.value, hidden_headers=not file.complete)
             elif version and known[key.raw].since > version:
                 message = f"{key}= came with systemd {known[key.raw].since}; {version} ignores it"
                 yield Finding(key, message, "remove it, or use a newer image")
 
 
-def _unknown(unit: Unit, section: str, key: Text, hidden_headers: bool) -> Iterator[Finding]:
+def _unknown(unit: Unit, section: str, key: Text, value: Text, hidden_headers: bool) -> Iterator[Finding]:
     message = f"[{section}] has no {key}=, so systemd ignores this line"
     if homes := [name for name in unit.section_names if key.raw in unit.known_in(name)]:
         twice = unit.settings(homes[0], key.raw) and not unit.known_in(homes[0])[key.raw].list
         help = f"remove it: [{homes[0]}] sets it" if twice else f"move it to [{homes[0]}]"
-        severity = Severity.INFO if twice else _lost(key.raw)
+        severity = Severity.INFO if twice or f"{key.raw}={value.raw}" in _DEFAULTS else _lost(key.raw)
         if not hidden_headers:
             yield Finding(key, f"systemd ignores {key}= in [{section}]", help, severity)
     elif meant := closest(key.raw, unit.known_in(section)):

@@ -136,7 +136,8 @@ def invalid_ssh_key(machine: Machine) -> Iterator[Finding]:
 def known_insecure_ssh_key(machine: Machine) -> Iterator[Finding]:
     """An authorised key whose private half is published.
 
-    Vagrant's keys come with every copy of Vagrant. Whoever reaches the SSH port can log in with them.
+    Vagrant's keys come with every copy of Vagrant. Whoever reaches the SSH port can log in with them. In a file that a
+    Vagrantfile names, this is info.
 
     Bad (user-data.yaml):
         #cloud-config
@@ -154,7 +155,8 @@ def known_insecure_ssh_key(machine: Machine) -> Iterator[Finding]:
 
             digest = binascii.b2a_base64(sha256(_decoded(parts[1][0])).digest()).decode().rstrip("=\n")
             if name := _PUBLISHED.get(digest):
-                yield Finding(line, f"this is {name}; anyone can log in with it", "use a key of your own")
+                severity = Severity.INFO if machine.instance.in_vagrant else None
+                yield Finding(line, f"this is {name}; anyone can log in with it", "use a key of your own", severity)
 
 
 def _hashes(machine: Machine) -> Iterator[tuple[Text | None, Text | None, str]]:

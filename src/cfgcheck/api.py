@@ -24,7 +24,9 @@ from cfgcheck.syntax.nodes import (
     Sequence,
     Style,
     entries_of,
+    entry_folded,
     get,
+    get_folded,
     items_of,
     text_of,
     texts_of,
@@ -32,8 +34,9 @@ from cfgcheck.syntax.nodes import (
     walk,
 )
 from cfgcheck.text.finding import Finding, Fix, Severity
-from cfgcheck.text.locate import is_defaulted
+from cfgcheck.text.locate import is_defaulted, same_place
 from cfgcheck.text.mapped import HOLE, Text
+from cfgcheck.text.release import release_number
 from cfgcheck.text.similar import closest, near_miss
 
 __all__ = [
@@ -76,12 +79,16 @@ __all__ = [
     "check_file",
     "closest",
     "entries_of",
+    "entry_folded",
     "get",
+    "get_folded",
     "is_defaulted",
     "items_of",
     "location_of",
     "near_miss",
+    "release_number",
     "rule",
+    "same_place",
     "stand_in",
     "table",
     "text_of",

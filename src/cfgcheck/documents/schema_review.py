@@ -12,11 +12,12 @@ from cfgcheck.documents.model import Document
 from cfgcheck.documents.schema import REMARKS, Flaw, Place, Problem, validate
 from cfgcheck.documents.schema_effect import Effect, effect_of
 from cfgcheck.documents.schema_hints import either, found, hint, subject, wanted
-from cfgcheck.documents.schema_subjects import Subject, numbers, subjects
+from cfgcheck.documents.schema_subjects import Subject, subjects
 from cfgcheck.schemas import table
 from cfgcheck.syntax.nodes import Mapping, Node, Scalar, Style, get, items_of, text_of
 from cfgcheck.text.finding import Severity
 from cfgcheck.text.locate import locate
+from cfgcheck.text.release import release_number
 
 _LOOK_ALIKES = "\u201c\u201d\u2018\u2019\u00a0\u200b"
 _COMMAND_LISTS = ("runcmd", "bootcmd", "early-commands", "late-commands", "error-commands", "snap")
@@ -210,7 +211,8 @@ def _stray(misfit: Misfit, problem: Problem, about: Subject, hinted: bool) -> It
         )
     if about.schema.startswith("ignition") and meant and meant.lower() == name.lower():
         misfit = misfit._replace(severity=Severity.INFO, outcome="Ignition takes it, with a warning")
-    if about.steps_ahead or (not (meant or home is not None) and _is_a_note(misfit, name, about)):
+    idle = _changes_nothing(misfit, name, home, about)
+    if about.steps_ahead or idle or (not (meant or home is not None) and _is_a_note(misfit, name, about)):
         misfit = misfit._replace(severity=Severity.INFO)
     advice = "" if home is None else f"this key belongs {f'under `{home}`' if home else 'at the top level'}"
     yield misfit._replace(meant=meant, certain=certain, advice=advice)
@@ -223,11 +225,19 @@ def _keys_of_cloud_init(path: tuple[str | int, ...]) -> dict[str, object]:
     return dict(places.get(path[:1], {}).get("properties", {}))  # type: ignore[arg-type]
 
 
-def _is_a_note(misfit: Misfit, name: str, about: Subject) -> bool:
-    """Nothing is lost with this key: it holds an anchor or a label for other tools, or says what is so anyway."""
+def _changes_nothing(misfit: Misfit, name: str, home: str | None, about: Subject) -> bool:
+    """The key asks for what happens anyway, or is in its right place too."""
     value = get(misfit.node, name)
-    if name == "filesystem" and about.schema == "butane":
-        return str(text_of(value)) == "root"
+    usual = table("foreign-keys")["idle"].get(about.schema, {}).get(name, ())
+    if str(text_of(value)) in (each.format(name=text_of(misfit.node, "name")) for each in usual):
+        return True
+    twin = None if home is None else get(about.node, *filter(None, home.split(".")), name)
+    return twin is not None and value is not None and str(twin.written).split() == str(value.written).split()
+
+
+def _is_a_note(misfit: Misfit, name: str, about: Subject) -> bool:
+    """The key holds an anchor, or a label for other tools."""
+    value = get(misfit.node, name)
     if misfit.path or value is None:
         return False
     anchored = re.search(r"(?:^|[:-] +)&[\w-]+\s", value.written.raw) is not None
@@ -250,7 +260,9 @@ def _dated(misfit: Misfit, problem: Problem, about: Subject) -> Iterator[Misfit]
             cause="foreign key", severity=Severity.ERROR, outcome=f"has no effect: {outcome}", advice="remove it"
         )
     elif about.release in about.releases and misfit.node.written.raw not in ("", "null", "{}", "[]"):
-        enough = [name for name, level in about.releases.items() if numbers(level) >= numbers(schema["x-added"])]
+        enough = [
+            name for name, level in about.releases.items() if release_number(level) >= release_number(schema["x-added"])
+        ]
         if enough and about.release not in enough:
             yield misfit._replace(since=enough[0], release=about.release)
 

@@ -11,6 +11,7 @@ from cfgcheck.documents.model import Document, DocumentKind
 from cfgcheck.schemas import table
 from cfgcheck.syntax import nodes
 from cfgcheck.syntax.nodes import Kind, Node, Scalar, get, text_of, value_of
+from cfgcheck.text.release import release_number
 
 # Other programs read files that begin #cloud-config, each with keys of its own.
 _OTHER_DIALECTS = ("rancher", "k3os", "stages", "kairos", "elemental", "vyos_config_commands", "set_timezone")
@@ -49,13 +50,9 @@ class Subject(NamedTuple):
     @property
     def steps_ahead(self) -> int:
         """By how many minor versions it is newer than the newest that we know; 0 for anything else."""
-        major, minor = max((numbers(name) for name in self.releases if "-" not in name), default=(0, 0))
+        major, minor = max((release_number(name) for name in self.releases if "-" not in name), default=(0, 0))
         formed = re.fullmatch(rf"{major}\.(\d{{1,3}})\.0(?:-experimental)?", self.release)
         return max(int(formed[1]) - minor, 0) if formed and self.releases and self.release not in self.releases else 0
-
-
-def numbers(version: str) -> tuple[int, ...]:
-    return tuple(int(number) for number in re.findall(r"\d{1,9}", version)[:2])
 
 
 def subjects(document: Document) -> Iterator[Subject]:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from cfgcheck.engine.circumstances import Circumstances
 from cfgcheck.engine.discovery import Workspace
 from cfgcheck.engine.placing import place_finding
 from cfgcheck.engine.redaction import Redactor
@@ -25,8 +25,6 @@ from cfgcheck.text.reading import Files, Given, Reading, Unreadable, display_pat
 
 # The limits on nesting and on layers multiply, and each level takes several frames.
 _FRAMES = 20_000
-# What a test compares its output with is never deployed, and is mended by mending what made it.
-_SNAPSHOT = r"/(?:testdata|__snapshots__|goldens?|tests?/(?:.{1,200}[/_-])?(?:outputs?|rendered|expected|snapshots?))/"
 
 
 class Outcome(NamedTuple):
@@ -61,12 +59,13 @@ def check(workspace: Workspace, rules: Sequence[Rule], given: Given, files: File
         sources = [source for path in reading.kinds if (source := files.source(path)) and "cfgcheck" in source.text]
         redactor = redactor_for(stack) if found or sources else Redactor(())
         causes = [finding.explains for _, finding in found if finding.explains is not None]
-        snapshot = found and re.search(_SNAPSHOT, workspace.path.as_posix().removeprefix(workspace.root.as_posix()))
+        circumstances = Circumstances(workspace, reading)
         for rule, finding in found:
             with _guarded(workspace, f" in rule {rule.id}", outcome):
                 if rule.id != "syntax-error" or not any(_lies_in(finding.at, cause) for cause in causes):
-                    shown = finding._replace(severity=Severity.INFO) if snapshot else finding
-                    outcome.results.append(place_finding(rule, shown, redactor))
+                    result = place_finding(rule, finding, redactor)
+                    excused = result.severity > Severity.INFO and circumstances.excuse(finding.at)
+                    outcome.results.append(result._replace(severity=Severity.INFO) if excused else result)
         outcome.suppressions.extend(each for source in sources for each in comments_in(source, redactor))
         outcome.suppressions.extend(waiver(name, region, redactor) for name, region in reading.waivers)
     return outcome

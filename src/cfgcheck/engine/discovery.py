@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from pathlib import Path
@@ -41,7 +42,8 @@ class Discovery:
         self.workspaces: dict[Path, Workspace] = {}
         self.scope: set[str] = set()
         """The files that were named or lie below a named directory."""
-        self.size = 0
+        self.sizes: Counter[Path] = Counter()
+        """The bytes of each workspace's own files."""
         self.errors: list[str] = []
         self.notes: list[str] = []
         self._cwd = Path.cwd()
@@ -108,8 +110,8 @@ class Discovery:
         if file_type is None:
             self.notes.append(f"{shown}: no header, name or key marks it as boot configuration")
             return None
-        self.size += len(data)
         place = Path(path).parent if file_type is FileType.TERRAFORM else Path(path)
+        self.sizes[place] += len(data)
         if file_type is FileType.TERRAFORM and not path.endswith(TERRAFORM_SUFFIXES):
             self.errors.append(f"{shown}: Terraform reads only files whose names end in .tf, .tofu or .tfvars")
         self.workspaces.setdefault(place, Workspace(place, file_type, root))

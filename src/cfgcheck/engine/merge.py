@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from cfgcheck.engine.check import Outcome
+from cfgcheck.engine.circumstances import as_called
 from cfgcheck.engine.discovery import Discovery, Workspace
 from cfgcheck.engine.fingerprints import fingerprinted
 from cfgcheck.engine.policy import Policy
@@ -21,7 +22,7 @@ def merge(
 ) -> Report:
     outcomes, policy = list(checked.values()), found.settings.policy
     unique: dict[object, Result] = {}
-    for result in (result for outcome in outcomes for result in outcome.results):
+    for result in as_called(checked):
         key = (result.rule, result.place[:5], result.inner_line, result.origin)
         kept = unique.setdefault(key, result)
         unique[key] = (result if result.severity > kept.severity else kept)._replace(

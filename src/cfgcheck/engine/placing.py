@@ -27,6 +27,7 @@ def place_finding(rule: Rule, finding: Finding, redactor: Redactor) -> Result:
         severity = Severity.WARNING  # a caller may override the value
     inner = f" (line {route.inner_line} of the decoded text)" if route.inner_line else ""
     related = [(leading_pieces(text), label) for text, label in finding.related[:_MOST_RELATED]]
+    every = [*own, *(piece for found, _ in related for piece in found)]
     edits = [_file_edit(edit, redactor) for edit in finding.fix.edits] if finding.fix else []
     return Result(
         rule.id,
@@ -39,9 +40,10 @@ def place_finding(rule: Rule, finding: Finding, redactor: Redactor) -> Result:
         tuple(filter(None, edits)) if all(edits) else (),
         bool(finding.fix and finding.fix.safe),
         route.inner_line,
-        _files_of([*own, *(piece for found, _ in related for piece in found)]),
+        _files_of(every),
         _context(span, redactor),
         next((place_span(span_of(found)) for found, _ in related if _arrives_at(found[0].route, span)), None),
+        any(piece.route.default for piece in every),
     )
 
 

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import os
-import signal
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from cfgcheck.engine.check import Outcome
 from cfgcheck.engine.discovery import Workspace
 from cfgcheck.text.reading import display_path
 
-Checker = Callable[[Workspace], Outcome]
+if TYPE_CHECKING:
+    from multiprocessing.connection import Connection
+    from multiprocessing.process import BaseProcess
 
 _BYTES_A_WORKER = 150_000
 
@@ -20,57 +23,64 @@ def worker_count(asked: int, size: int) -> int:
     return (asked or min(cores, size // _BYTES_A_WORKER)) if hasattr(os, "fork") else 1
 
 
-def check_all(checker: Checker, workspaces: Sequence[Workspace], workers: int) -> Iterator[Outcome]:
-    """The outcomes in the order of the workspaces, however many workers there are."""
-    return _in_workers(checker, workers, workspaces) if min(workers, len(workspaces)) > 1 else map(checker, workspaces)
+class Pool:
+    """A forked worker has the rules already, and keeps what it loads for the next batch."""
 
+    def __init__(self, checker: Callable[[Workspace], Outcome], workers: int) -> None:
+        self._checker = checker
+        self._workers = workers
+        self._processes: list[BaseProcess] = []
+        self._idle: list[Connection] = []
+        self._busy: dict[Connection, Workspace] = {}
 
-def _in_workers(checker: Checker, workers: int, workspaces: Sequence[Workspace]) -> Iterator[Outcome]:
-    """A forked worker has the rules and tables already. One that dies costs only the workspace that it held."""
-    from multiprocessing import get_context
-    from multiprocessing.connection import Connection, wait
-
-    context = get_context("fork")
-    waiting = list(reversed(range(len(workspaces))))
-    holding: dict[Connection, int] = {}
-    done: dict[int, Outcome] = {}
-    processes = []
-
-    def serve(pipe: Connection, parent_ends: list[Connection]) -> None:
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
-        for end in parent_ends:
-            end.close()
-        try:
-            while True:
-                pipe.send(checker(workspaces[pipe.recv()]))
-        except (EOFError, OSError):
+    def check(self, workspaces: Sequence[Workspace]) -> Iterator[tuple[Workspace, Outcome]]:
+        """In the order in which they end. A worker that dies costs only the workspace that it held."""
+        if min(self._workers, len(workspaces)) < 2:
+            yield from ((each, self._checker(each)) for each in workspaces)
             return
+        from multiprocessing.connection import wait
 
-    def hand_out(pipe: Connection | None) -> None:
-        if pipe is None:
-            pipe, theirs = context.Pipe()
-            processes.append(context.Process(target=serve, args=(theirs, [pipe, *holding]), daemon=True))
-            processes[-1].start()
-            theirs.close()
-        holding[pipe] = waiting.pop()
-        pipe.send(holding[pipe])
+        waiting = list(reversed(workspaces))
+        while waiting or self._busy:
+            while waiting and len(self._busy) < self._workers:
+                pipe = self._idle.pop() if self._idle else self._start()
+                self._busy[pipe] = waiting.pop()
+                with suppress(OSError):  # a death shows when its answer is read
+                    pipe.send(self._busy[pipe])
+            ready = wait(list(self._busy))
+            yield from [self._answer(pipe) for pipe in list(self._busy) if pipe in ready]
 
-    try:
-        for index in range(len(workspaces)):
-            while index not in done:
-                while waiting and len(holding) < workers:
-                    hand_out(None)
-                for pipe in [each for ready in [wait(list(holding))] for each in holding if each in ready]:
-                    held = holding.pop(pipe)
-                    try:
-                        done[held] = pipe.recv()
-                        if waiting:
-                            hand_out(pipe)
-                    except (EOFError, OSError):
-                        lost = f"{display_path(workspaces[held].path)}: the worker that was checking it died"
-                        done.setdefault(held, Outcome([], {}, [], [lost], [], []))
-            yield done.pop(index)
-    finally:
-        for process in processes:
+    def close(self) -> None:
+        for process in self._processes:
             process.kill()
             process.join()
+
+    def _answer(self, pipe: Connection) -> tuple[Workspace, Outcome]:
+        workspace = self._busy.pop(pipe)
+        try:
+            outcome = pipe.recv()
+        except (EOFError, OSError):
+            lost = f"{display_path(workspace.path)}: the worker that was checking it died"
+            return workspace, Outcome([], {}, [], [lost], [], [])
+        self._idle.append(pipe)
+        return workspace, outcome
+
+    def _start(self) -> Connection:
+        from multiprocessing import get_context
+
+        context = get_context("fork")
+        ours, theirs = context.Pipe()
+        self._processes.append(context.Process(target=self._serve, args=(theirs, ours), daemon=True))
+        self._processes[-1].start()
+        theirs.close()
+        return ours
+
+    def _serve(self, pipe: Connection, parent_end: Connection) -> None:
+        import signal
+
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        for end in (parent_end, *self._idle, *self._busy):
+            end.close()
+        with suppress(EOFError, OSError):
+            while True:
+                pipe.send(self._checker(pipe.recv()))

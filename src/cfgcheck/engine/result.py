@@ -62,6 +62,8 @@ class Result(NamedTuple):
     """The masked lines that its own is indented under."""
     origin: Place | None = None
     """Where the value is written, if `place` only refers to it. Two callers that each pass a bad one are two faults."""
+    by_default: bool = False
+    """It rests on a default that a caller may override."""
     fingerprint: str = ""
 
     @property

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from typing import TYPE_CHECKING
 
 from cfgcheck.engine.discovery import Discovery, Workspace
@@ -28,7 +29,7 @@ def lint(settings: Settings, progress: Progress | None = None) -> Report:
     # Rules and readers cost more to import than discovery costs to run, and most commits need neither.
     from cfgcheck.engine.check import Outcome, check
     from cfgcheck.engine.merge import merge
-    from cfgcheck.engine.pool import check_all, worker_count
+    from cfgcheck.engine.pool import Pool, worker_count
     from cfgcheck.engine.registry import all_rules, selected
     from cfgcheck.engine.variables import Variables
 
@@ -40,16 +41,18 @@ def lint(settings: Settings, progress: Progress | None = None) -> Report:
     known = all_rules(settings.rule_paths)
     rules = selected(settings.select, settings.ignore, known)
     variables = Variables(settings)
-    workers = worker_count(settings.jobs, found.size)
+    workers = worker_count(settings.jobs, sum(found.sizes.values()))
     outcomes: dict[Workspace, Outcome] = {}
     claimed: set[str] = set()
-    for batch, total in _batches(found, claimed):
-        checked = check_all(lambda each: check(each, rules, variables.given_to(each), files), batch, workers)
-        for workspace, outcome in zip(batch, checked, strict=True):
-            outcomes[workspace] = outcome
-            claimed.update(outcome.files)
-            if progress:
-                progress(len(outcomes), total)
+    with closing(Pool(lambda each: check(each, rules, variables.given_to(each), files), workers)) as pool:
+        for batch, total in _batches(found, claimed):
+            # The largest go first, so that no worker is left with a long one at the end.
+            for workspace, outcome in pool.check(sorted(batch, key=lambda each: -found.sizes[each.path])):
+                outcomes[workspace] = outcome
+                claimed.update(outcome.files)
+                if progress:
+                    progress(len(outcomes), total)
+            outcomes |= {each: outcomes.pop(each) for each in batch}  # the report must not depend on the order
     return merge(found, outcomes, rules, known)
 
 

@@ -49,6 +49,10 @@ _PROVISIONING = (
     r"systemctl +(?:-\S+ +){0,3}(?:enable|start|restart|daemon-reload)|\[Service\]"
     r"|\betcdctl |kubeadm +(?:init|join)|cfn-(?:init|signal)"
 )
+# Podman's Quadlet has `.network` files too.
+_QUADLET_NETWORK = (
+    r"(?m)^(?:NetworkName|Subnet|Driver|Internal|DisableDNS|IPRange|IPAMDriver|IPv6|Label|PodmanArgs|Options)="
+)
 _USER_DATA_NAME = r"(?:user|custom|vendor)[-_]?data|cloud[-_]?(?:init|config)"
 
 # Such a file is joined to another, which has the header.
@@ -89,6 +93,10 @@ def recognise(path: str, data: bytes) -> FileType | None:
         return FileType.USER_DATA if named and not name.endswith(".tar.gz") else None
     raw = Source.decode(path, data).text
     if "\0" in raw[:4096]:
+        return None
+    if re.match(r"meta[-_]?data(?:\.|$)", name) and sniff.has_key(raw, "instance[-_]id|local[-_]hostname"):
+        return None
+    if suffix == "network" and "[Match]" not in raw and re.search(_QUADLET_NETWORK, raw):
         return None
     if unit_name and (sniff.is_unit(raw) or re.search(r"(?m)^(?:ExecStart|WantedBy)=", raw)):
         return FileType.UNIT

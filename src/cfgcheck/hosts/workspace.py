@@ -9,6 +9,7 @@ from pathlib import Path
 from cfgcheck.documents.charset import check_charset
 from cfgcheck.documents.model import DocumentKind
 from cfgcheck.hosts.model import Deployment, Instance, Payload, Role
+from cfgcheck.hosts.recipes import is_for_vagrant
 from cfgcheck.hosts.recognise import FileType
 from cfgcheck.syntax.json import parse_json
 from cfgcheck.syntax.nodes import Mapping, Node, entries_of, texts_of
@@ -27,6 +28,8 @@ _ALONE = {
     FileType.SCRIPT: (Role.FILE, DocumentKind.SCRIPT),
     FileType.UNIT: (Role.FILE, DocumentKind.UNIT),
 }
+# Such files are joined in the order of their names.
+_NUMBERED = r"\d\d[-_]"
 _TEMPLATE_SYNTAX = r"\{\{(?!resolve:)|\{%|<%|%\{"
 
 
@@ -75,7 +78,10 @@ def _alone(path: Path, text: FileText, file_type: FileType, reading: Reading) ->
         check_charset(text, "the machine", reading)
     role, kind = _ALONE[file_type]
     payloads = tuple(Payload(each, role, each is not text and len(texts) == 1, kind) for each in texts)
-    return Deployment((Instance(text.source.path, text[:0], payloads, evaluated=False),))
+    instance = Instance(text.source.path, text[:0], payloads, evaluated=False, in_vagrant=is_for_vagrant(path, reading))
+    if file_type is FileType.CLOUD_CONFIG and re.match(_NUMBERED, path.name):
+        instance = instance._replace(whole=False)
+    return Deployment((instance,))
 
 
 def _settings(unit: Text) -> Iterator[Text]:

@@ -62,6 +62,7 @@ def _documents(payload: host.Payload, instance: host.Instance, reading: Reading)
 
 def _machine(instance: host.Instance, documents: list[Document], reading: Reading) -> Machine:
     boot = Boot(reading)
+    boot.unknowns += [] if instance.whole else [instance.at]
     config = merge(
         (each for each in documents if each.kind in (DocumentKind.CLOUD_CONFIG, DocumentKind.COREOS)), reading
     )
@@ -74,7 +75,7 @@ def _machine(instance: host.Instance, documents: list[Document], reading: Readin
             boot.schedule(stage, _take_step, boot, step, stage)
     boot.run()
     units = gather_units(boot, installed=all(each.kind is not DocumentKind.UNIT for each in documents))
-    run_units(boot, units)
+    run_units(boot, units, whole=instance.whole and not any(each.open for each in documents))
     for file in boot.disk.files():
         with reading.tolerating():
             _run_leftover(boot, file)

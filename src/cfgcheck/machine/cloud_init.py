@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import partial
 
 from cfgcheck.machine.boot import Boot
 from cfgcheck.machine.command import Context
@@ -16,6 +17,7 @@ from cfgcheck.syntax.nodes import (
     Sequence,
     entries_of,
     get,
+    get_folded,
     items_of,
     text_of,
     texts_of,
@@ -29,10 +31,10 @@ _TRUE = (True, "true", "1", "on", "yes")
 
 def read_cloud_config(boot: Boot, config: Node) -> None:
     for key, stage in (("bootcmd", Stage.BOOTCMD), ("runcmd", Stage.SCRIPTS)):
-        if (script := _shellified(boot, get(config, key))) is not None:
+        if (script := _shellified(get(config, key))) is not None:
             boot.schedule(stage, run_script, boot, script, key, Context(stage, homeless=True), shell="sh")
     for entry in items_of(config, "write_files"):
-        stage = Stage.DEFERRED_FILES if _is_true(entry, "defer") else Stage.WRITE_FILES
+        stage = Stage.DEFERRED_FILES if _may_be_true(entry, "defer") else Stage.WRITE_FILES
         boot.schedule(stage, write_declared_file, boot, entry, stage)
     for key in ("write_files", "users", "packages", "runcmd", "bootcmd"):
         boot.unknowns += [text for text in texts_of(config, key) if text.raw.strip() == HOLE]
@@ -45,12 +47,12 @@ def read_cloud_config(boot: Boot, config: Node) -> None:
 _DELEGATES = frozenset(["ansible", "chef", "puppet", "salt_minion", "snap", HOLE])
 
 
-def _is_true(node: Node, key: str) -> bool:
+def _may_be_true(node: Node, key: str) -> bool:
     value = value_of(node, key)
-    return (value.lower() if isinstance(value, str) else value) in _TRUE
+    return value.lower() in _TRUE or HOLE in value if isinstance(value, str) else value in _TRUE
 
 
-def _shellified(boot: Boot, commands: Node | None) -> Text | None:
+def _shellified(commands: Node | None) -> Text | None:
     """All items as one script, as cloud-init's `shellify` writes it. An item that it would refuse stands as a hole."""
     lines = []
     for item in items_of(commands):
@@ -77,7 +79,7 @@ def write_declared_file(boot: Boot, entry: Node, stage: Stage, *, coreos: bool =
     content = None if url else _content(entry, path)
     when = boot.now(stage)
     boot.disk.write(
-        File(path, content, mode, when, Writer.WRITE_FILES, owner, _is_true(entry, "append"), url=url, node=entry)
+        File(path, content, mode, when, Writer.WRITE_FILES, owner, _may_be_true(entry, "append"), url=url, node=entry)
     )
 
 
@@ -131,10 +133,7 @@ def _accounts(boot: Boot, config: Node) -> None:
 
 
 def _user(boot: Boot, name: Text, entry: Node) -> None:
-    def find(key: str) -> Node | None:
-        """cloud-init turns `-` into `_` in a user's keys."""
-        return get(entry, key) or get(entry, key.replace("_", "-"))
-
+    find = partial(get_folded, entry)  # cloud-init turns `-` into `_` in a user's keys
     lock = value_of(find("lock_passwd")) if find("lock_passwd") else True
     user = User(
         name,
@@ -146,8 +145,6 @@ def _user(boot: Boot, name: Text, entry: Node) -> None:
         None if isinstance(lock, str) and HOLE in lock else bool(lock),
         tuple(texts_of(find("sudo"))) if value_of(find("sudo")) is not False else (),
         text_of(find("shell")),
-        text_of(find("homedir")),
-        value_of(find("system")) is True,
         entry,
     )
     boot.users.append(user)

@@ -6,7 +6,7 @@ from cfgcheck.machine.boot import Boot
 from cfgcheck.machine.cloud_init import names_in, write_declared_file
 from cfgcheck.machine.effects import unit_name
 from cfgcheck.machine.facts import SshKey, Stage, UnitAction, User
-from cfgcheck.syntax.nodes import Node, entries_of, get, items_of, text_of, texts_of, value_of
+from cfgcheck.syntax.nodes import Node, entries_of, get, get_folded, items_of, text_of, texts_of, value_of
 from cfgcheck.text.mapped import HOLE
 
 # Each section becomes a drop-in that sets one variable a key.
@@ -23,7 +23,7 @@ _COMMANDS = {"start": "start", "restart": "start", "reload-or-restart": "start",
 def read_coreos(boot: Boot, config: Node) -> None:
     # Users come before files here, unlike in cloud-init.
     boot.schedule(Stage.IGNITION, _accounts, boot, config)
-    for entry in items_of(_find(config, "write_files")):
+    for entry in items_of(get_folded(config, "write_files")):
         boot.schedule(Stage.WRITE_FILES, write_declared_file, boot, entry, Stage.WRITE_FILES, coreos=True)
     for section, (unit, prefix) in _SECTIONS.items():
         for key, node in entries_of(config, "coreos", section):
@@ -33,19 +33,15 @@ def read_coreos(boot: Boot, config: Node) -> None:
         boot.schedule(Stage.SCRIPTS, _unit, boot, entry)
 
 
-def _find(node: Node | None, key: str) -> Node | None:
-    return next((entry.value for entry in entries_of(node) if entry.key.text.raw.replace("-", "_") == key), None)
-
-
 def _accounts(boot: Boot, config: Node) -> None:
-    boot.keys += [SshKey(key) for key in texts_of(_find(config, "ssh_authorized_keys"))]
+    boot.keys += [SshKey(key) for key in texts_of(get_folded(config, "ssh_authorized_keys"))]
     for entry in items_of(config, "users"):
         if (name := text_of(entry, "name")) is not None:
             groups, password = names_in(get(entry, "groups")), text_of(entry, "passwd")
             boot.users.append(
                 User(name, boot.now(Stage.IGNITION), groups, password_hash=password, locked=False, node=entry)
             )
-            boot.keys += [SshKey(key, name) for key in texts_of(_find(entry, "ssh_authorized_keys"))]
+            boot.keys += [SshKey(key, name) for key in texts_of(get_folded(entry, "ssh_authorized_keys"))]
 
 
 def _unit(boot: Boot, entry: Node) -> None:
@@ -53,11 +49,11 @@ def _unit(boot: Boot, entry: Node) -> None:
         return
     name = str(at) if "." in at.raw else unit_name(at)
     boot.unit_texts.append((name, None, at, text_of(entry, "content") or None))
-    for drop_in in items_of(_find(entry, "drop_ins")):
+    for drop_in in items_of(get_folded(entry, "drop_ins")):
         if (file_name := text_of(drop_in, "name")) is not None:
             boot.unit_texts.append((name, str(file_name), file_name, text_of(drop_in, "content")))
     for verb in ("mask", "enable"):
-        if value_of(entry, verb) is True and (flag := text_of(entry, verb)):
-            boot.unit_actions.append(UnitAction(verb, name, flag, boot.now(Stage.SCRIPTS)))
+        if (flag := text_of(entry, verb)) and (value_of(entry, verb) is True or flag.known is None):
+            boot.unit_actions.append(UnitAction(verb, name, flag, boot.now(Stage.SCRIPTS), flag.known is None))
     if (command := text_of(entry, "command")) and command.raw in _COMMANDS:
         boot.unit_actions.append(UnitAction(_COMMANDS[command.raw], name, command, boot.now(Stage.SCRIPTS)))

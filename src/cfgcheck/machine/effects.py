@@ -146,7 +146,7 @@ def _sed(boot: Boot, command: Command) -> None:
     if not any(re.match(r"-[a-zA-Z]*i|--in-place", word.raw) for word in command.arguments):
         return
     edits = [
-        re.fullmatch(r"s(\W)([\w<>@%{}: -]+)\1.*\1g?", word.raw)
+        re.match(r"s(\W)((?:(?!\1)[\w<>@%{}:~#=. -])++)\1", word.raw)
         for word in command.arguments
         if re.match(r"s\W|[/\d]", word.raw)
     ]
@@ -187,9 +187,7 @@ def _add_user(boot: Boot, command: Command) -> None:
             command.when,
             tuple(listed.split(",")) if listed else (),
         )
-        boot.users.append(
-            user._replace(password_hash=command.value("p", "password"), home=command.value("d", "home", "home-dir"))
-        )
+        boot.users.append(user._replace(password_hash=command.value("p", "password")))
 
 
 def _add_group(boot: Boot, command: Command) -> None:

@@ -113,8 +113,6 @@ class User(Record):
     locked: bool | None = None
     sudo: tuple[Text, ...] = ()
     shell: Text | None = None
-    home: Text | None = None
-    system: bool = False
     node: Node | None = None
 
 
@@ -204,3 +202,6 @@ class Secret(NamedTuple):
     command: Command | None = None
     weak: bool = False
     """A stand-in, a password that everyone knows, or one that must be changed at the first log-in."""
+    account: bool = False
+    """The password of a user of the machine."""
+    private_key: bool = False

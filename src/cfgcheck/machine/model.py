@@ -93,7 +93,7 @@ class Machine(Record):
         return self.config is not None and not is_coreos
 
     def mentions(self, pattern: str) -> int:
-        """How often a regular expression matches in all that the machine is told, comments and decoded files too."""
+        """How often a regular expression matches in all that the machine is told: decoded files too, comments not."""
         return len(re.findall(pattern, self._told))
 
     def data(self, file: File) -> list[Node]:
@@ -203,7 +203,7 @@ class Machine(Record):
         lines = {line.strip() for line in whole.split("\n")}
         more = [script.text for script in self.scripts] + [file.content for file in self.files if file.content]
         told += {line for text in more for each in text.raw.split("\n") if (line := each.strip()) not in lines}
-        return "\n".join(told)
+        return re.sub(r"\n[ \t]*+# .*", "", "\n".join(told))
 
     @cached_property
     def _files(self) -> Mapping[str, File]:

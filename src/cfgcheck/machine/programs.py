@@ -17,7 +17,8 @@ def program_name(word: Text) -> str:
 
 def image_program(image: Text) -> str:
     """The program that an image is named after: `etcd` for `quay.io/coreos/etcd:v3`."""
-    return program_name(image.becomes(re.sub(r"(?:-amd64|-arm64)?(?:[:@].*)?$", "", image.raw.rpartition("/")[2])))
+    name = re.split("[:@]", image.raw.rpartition("/")[2])[0]
+    return program_name(image.becomes(name.removesuffix("-amd64").removesuffix("-arm64")))
 
 
 def shebang(script: Text) -> tuple[str, list[Text]] | None:

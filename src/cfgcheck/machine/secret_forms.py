@@ -44,7 +44,7 @@ _STAND_IN = (
 )
 _WELL_KNOWN = frozenset(
     """password passw0rd secret root admin ubuntu debian fedora centos linux raspberry vagrant test postgres mysql guest
-    cirros""".split()
+    cirros hunter2 user pass pi demo default 1234 12345 123456 12345678 qwerty""".split()
 )
 _SETTING = (
     r"""(?m)(?:^[ \t]*+(?:export |- )?|[{,][ \t]*+)["']?([A-Za-z][\w.-]{1,80}+)["']?[ \t]*+[=:][ \t]*+"""
@@ -64,7 +64,7 @@ def by_format(text: Text) -> Iterator[Secret]:
     for what, sign, pattern, grave in _FORMATS:
         for match in re.finditer(pattern, raw) if sign in raw else ():
             if what is PRIVATE_KEY or not re.search(_STAND_IN, match[1]):
-                yield Secret(text.group(match, 1).strip(), what, grave)
+                yield Secret(text.group(match, 1).strip(), what, grave, private_key=what is PRIVATE_KEY)
     for match in re.finditer(_IN_URL, raw) if "@" in raw and "://" in raw else ():
         yield from by_name("password", text.group(match, 1), "a URL")
 
@@ -98,9 +98,8 @@ def by_name(name: str, value: Text, place: str = "") -> Iterator[Secret]:
 def password(value: Text | None, user: str) -> Iterator[Secret]:
     """An account's."""
     for secret in by_name("password", value) if value else ():
-        yield secret._replace(
-            what=f"the password of {user or 'the default user'}", weak=secret.weak or secret.value.raw == user
-        )
+        what = f"the password of {user or 'the default user'}"
+        yield secret._replace(what=what, weak=secret.weak or secret.value.raw == user, account=True)
 
 
 def in_lines(content: Text, file_name: str) -> Iterator[Secret]:

@@ -43,7 +43,10 @@ def find_secrets(machine: Machine) -> Iterator[Secret]:
 
 def _everywhere(machine: Machine) -> Iterator[Secret]:
     yield from (each._replace(file=file) for file in machine.files for each in _in_file(file))
-    yield from (each._replace(command=command) for command in machine.commands for each in _in_command(command))
+    expires = any(each.flag("e", "expire") for each in machine.running("passwd")) or machine.running("chage")
+    for command in machine.commands:
+        for each in _in_command(command):
+            yield each._replace(command=command, weak=each.weak or bool(each.account and expires))
     for unit in machine.units:
         for name, value in unit.environment(lambda _: None).items():
             yield from by_name(name, value)
@@ -79,7 +82,8 @@ def _in_command(command: Command) -> Iterator[Secret]:
                 )
                 if not (flag.spaced and flag.value.raw.startswith("-")):  # the value was left out
                     place = f"--{flag.name}".replace("--", "-", short)
-                    yield from by_name("password" if short else flag.name, flag.value, place)
+                    for each in by_name("password" if short else flag.name, flag.value, place):
+                        yield each._replace(weak=each.weak or _is_login_name(each.value, command))
     if pattern := _BY_USE.get(command.program):
         for text in (*command.arguments, *filter(None, [command.stdin])):
             for match in re.finditer(pattern, text.raw):
@@ -93,6 +97,10 @@ def _in_command(command: Command) -> Iterator[Secret]:
     if command.program == "passwd" and command.stdin and command.operands:
         for line in command.stdin.lines()[:1]:
             yield from password(line, str(command.operands[-1]))
+
+
+def _is_login_name(value: Text, command: Command) -> bool:
+    return any(word.raw.startswith(f"{value.raw}@") for word in command.arguments)
 
 
 def _pairs(lines: list[Text]) -> Iterator[Secret]:

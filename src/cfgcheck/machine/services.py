@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 from collections.abc import Iterator
 
-from cfgcheck.documents.unit import assignments, environment_file, exec_lines, expand, expand_specifiers, read_unit
+from cfgcheck.documents.unit import environment_file, exec_lines, expand, expand_specifiers, read_unit
 from cfgcheck.documents.unit_name import NETWORK_TYPES, UNIT_TYPES
 from cfgcheck.machine.boot import Boot
 from cfgcheck.machine.command import Context
-from cfgcheck.machine.facts import Stage, location_of
+from cfgcheck.machine.facts import Stage
 from cfgcheck.machine.launch import run_program
 from cfgcheck.machine.unit import Fragment, Unit
 from cfgcheck.schemas import table
@@ -48,7 +49,8 @@ def _unit_files(boot: Boot) -> Iterator[tuple[str, str | None, Text, Text | None
                 yield place[1], place[2], file.path, file.content if whole else None
 
 
-def run_units(boot: Boot, units: list[Unit]) -> None:
+def run_units(boot: Boot, units: list[Unit], *, whole: bool) -> None:
+    """Unless we see the `whole` of what the machine is told, a unit may have further drop-ins."""
     by_name = {unit.name: unit for unit in units}
     for unit in units:
         with boot.reading.tolerating():
@@ -57,29 +59,28 @@ def run_units(boot: Boot, units: list[Unit]) -> None:
         own = by_name.get(name)
         if not own or not (own.main or own.settings("Service", "ExecStart")):
             environment = _environment(boot, name, own, stock.get("files", ()))
-            _run_stock(boot, name, stock["program"], stock.get("arguments", ()), environment)
+            context = Context(Stage.UNITS, name, "ExecStart", unseen_environment=not whole)
+            _run_stock(boot, context, stock["program"], stock.get("arguments", ()), environment)
 
 
 def _environment(boot: Boot, name: str, unit: Unit | None, stock_files: list[str]) -> dict[str, Text]:
     """A file's values beat those of Environment=, whatever their order."""
-    environment = dict(boot.unit_variables.get(name, {}))
-    locations = list(stock_files)
-    for setting in unit.settings("Service", "Environment") if unit else ():
-        environment |= {key.raw: expand_specifiers(value, name) for key, value in assignments(setting.value)}
-    for setting in unit.settings("Service", "EnvironmentFile") if unit else ():
-        locations.append(location_of(expand_specifiers(setting.value, name)).lstrip("-"))
-    for location in locations:
-        if (file := boot.disk.get(location)) and file.content is not None:
-            environment |= {key.raw: value for key, value in environment_file(file.content.within(location))}
-    return environment
+
+    def content_of(location: str) -> Text | None:
+        file = boot.disk.get(posixpath.normpath(location))
+        return file.content.within(location) if file and file.content is not None else None
+
+    declared = {key: expand_specifiers(value, name) for key, value in boot.unit_variables.get(name, {}).items()}
+    stock = {key.raw: value for text in map(content_of, stock_files) if text for key, value in environment_file(text)}
+    return {**declared, **(unit.environment(content_of) if unit else {}), **stock}
 
 
 def _run(boot: Boot, unit: Unit) -> None:
     environment = _environment(boot, unit.name, unit, [])
     umask, folder = unit.value("Service", "UMask"), unit.value("Service", "WorkingDirectory")
     context = Context(Stage.UNITS, unit.name, user=unit.value("Service", "User"), cwd=folder)
-    files = [location_of(setting.value).lstrip("-") for setting in unit.settings("Service", "EnvironmentFile")]
-    whole = all((file := boot.disk.get(each)) and file.content is not None and not file.edited for each in files)
+    files = (boot.disk.get(posixpath.normpath(each)) for each in unit.environment_files)
+    whole = all(file and file.content is not None and not file.edited for file in files)
     context = context._replace(unseen_environment=not (whole and unit.complete))
     if umask:
         context = context._replace(umask=int(umask.raw, 8) if re.fullmatch("[0-7]{1,4}", umask.raw) else None)
@@ -93,11 +94,15 @@ def _run(boot: Boot, unit: Unit) -> None:
                 run_program(boot, argv, here._replace(conditional=directive not in _EXEC[:4]), environment)
 
 
-def _run_stock(boot: Boot, name: str, program: str, variables: list[str], environment: dict[str, Text]) -> None:
+def _run_stock(boot: Boot, context: Context, program: str, variables: list[str], environment: dict[str, Text]) -> None:
     """The command line of a unit that the image supplies, as far as the user's variables decide it."""
     if not environment:
         return
     at = next(iter(environment.values()))[:0]
     words = [at.becomes(f"${variable}") for variable in variables if variable in environment]
-    argv = (at.becomes(program), *expand(words, environment, name), *([at.unknown("…")] if variables else []))
-    run_program(boot, argv, Context(Stage.UNITS, name, "ExecStart"), environment)
+    argv = (
+        at.becomes(program),
+        *expand(words, environment, context.unit or ""),
+        *([at.unknown("…")] if variables else []),
+    )
+    run_program(boot, argv, context, environment)

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from cfgcheck.documents.unit import ExecLine
     from cfgcheck.documents.unit_directives import Directive
     from cfgcheck.documents.unit_name import UnitName
-    from cfgcheck.machine.unit_order import Order
     from cfgcheck.syntax.ini import Setting, UnitFile
     from cfgcheck.text.finding import Finding
 
@@ -184,13 +183,6 @@ class Unit(Record):
             return str(named[-1]), named[-1]
         stem = f"{self.id.prefix}@" if self.is_on("Socket", "Accept") else self.id.stem
         return f"{stem}.service", self.at
-
-    @staticmethod
-    def start_order(units: Iterable[Unit]) -> Order:
-        """Which of these units wait for which."""
-        from cfgcheck.machine.unit_order import Order
-
-        return Order(units)
 
     @staticmethod
     def target(targets: Mapping[str, str]) -> int | None:

@@ -126,9 +126,21 @@ Node = Scalar | Sequence | Mapping
 def get(node: Node | None, *keys: str) -> Node | None:
     """The node at a path of keys; None where the path does not lead through mappings."""
     for key in keys:
-        entry = node.by_key.get(key) if isinstance(node, Mapping) else None
-        node = entry.value if entry else None
+        if type(node) is not Mapping or key not in node.by_key:
+            return None
+        node = node.by_key[key].value
     return node
+
+
+def entry_folded(node: Node | None, key: str) -> Entry | None:
+    """For readers that take `-` and `_` alike; `key` is spelt with `_`."""
+    entries = node.by_key.values() if isinstance(node, Mapping) else ()
+    return next((entry for entry in entries if entry.key.text.raw.replace("-", "_") == key), None)
+
+
+def get_folded(node: Node | None, key: str) -> Node | None:
+    entry = entry_folded(node, key)
+    return entry.value if entry else None
 
 
 def text_of(node: Node | None, *keys: str) -> Text | None:

@@ -25,6 +25,8 @@ _COMMENT = r"\{(?<!\$\{)#(?:[^#]|#(?!\})){0,2000}+#\}"
 _PLACEHOLDER = (
     r"\$\$?\{(?P<name>~? *[A-Za-z_]\w*+)(?P<rest>(?:[^{}\n]|\{[^{}\n]{0,500}+\}){0,1000}+)\}"
     r"|\$(?:private|public)_ipv[46]\b|_(?<!\w_)_[A-Z][A-Z0-9_]{1,60}__\b|@@?[A-Za-z_]{3,60}@@?"
+    r"|#(?<!##)#{1,3}+[A-Z][A-Z0-9_]{2,60}+#{2,4}+(?!#)|%%[A-Za-z]\w{2,60}+%%|%(?<!%%)[A-Z][A-Z0-9_]{3,60}+%"
+    r"|<<[A-Z][A-Z0-9_]{2,60}+>>|\[\[[A-Z][A-Z0-9_]{2,60}+\]\]"
     r"|\$(?<=[:-] \$)(?P<bare>[A-Za-z_]\w*+)(?= *\r?$)|\{(?<=[:-] \{)\w++\}(?= *\r?$)"
 )
 _DEFINITION = r"(?:for(?<!\wfor)|read(?<!\wread)(?: -\w+){0,8}|local(?<!\wlocal)) +(\w+)"
@@ -86,7 +88,7 @@ def fill_given(text: Text, variables: Mapping[str, str]) -> Text:
 
 
 def _name(placeholder: str) -> str:
-    return placeholder.strip("${}<%=>@_- ")
+    return placeholder.strip("${}<%=>@_-#[] ")
 
 
 def _check_jinja(text: Text) -> None:
@@ -191,6 +193,12 @@ def _defined_in(raw: str) -> frozenset[str]:
     return _ENVIRONMENT.union(assigned_names(raw), re.findall(_DEFINITION, raw))
 
 
+@lru_cache(maxsize=8)
+def _has_hash_markers(raw: str) -> bool:
+    """`###NAME###` is a comment's heading, unless one also stands where a value belongs."""
+    return re.search(r"""(?:[=/"']|: |- )#{2,4}+[A-Z][A-Z0-9_]{2,60}+##""", raw) is not None
+
+
 def assigned_names(raw: str) -> set[str]:
     """Each word that stands before a `=` or `+=`. Backwards, the search has a fixed character to skip to."""
     return {name[::-1] for name in re.findall(r"=\+?(\w++)", raw[::-1])}
@@ -201,6 +209,8 @@ def _fill(text: Text, dialect: Dialect, variables: Mapping[str, str]) -> Text:
         written, name, rest = match[0], match["name"] or match["bare"], match["rest"] or ""
         if written.startswith("$$"):
             return written if dialect in (Dialect.EVALUATED, Dialect.SYSTEMD) else written[1:]
+        if written.startswith("#") and not _has_hash_markers(text.raw):
+            return written
         if dialect is Dialect.SYSTEMD and (rest.startswith(":") or match["bare"]):
             return written
         if (key := _name(written)) in variables:

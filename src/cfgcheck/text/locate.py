@@ -112,6 +112,10 @@ def _shared_references(found: list[Piece]) -> int:
     return count
 
 
+def same_place(one: Text, other: Text) -> bool:
+    return locate(one[:1]) == locate(other[:1])
+
+
 def route_of(text: Text) -> Route:
     """The route of the first character."""
     return next(pieces(text)).route

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import stat
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -58,6 +59,7 @@ class Files:
         self.overlay = overlay
         self._texts: dict[str, FileText] = {}
         self._parsed: dict[tuple[object, Text], object] = {}
+        self._listings: dict[tuple[Path, str], list[Path]] = {}
         self._real_folder = cache(os.path.realpath)
 
     def read(self, path: Path) -> FileText:
@@ -68,6 +70,18 @@ class Files:
                 raise LimitExceeded(FileText(Source(name, "")), f"the file is over {limits.FILE_BYTES:,} bytes")
             self._texts[name] = FileText(Source.decode(name, data))
         return self._texts[name]
+
+    def listing(self, directory: Path, pattern: str) -> list[Path]:
+        """Sorted; nothing for a directory that is missing."""
+        if (directory, pattern) not in self._listings:
+            try:
+                names = set(os.listdir(directory))  # noqa: PTH208 - most names need no Path
+            except OSError:
+                return []
+            names.update(Path(n).name for n in self.overlay if display_path(directory / Path(n).name) == n)
+            wanted = filter(re.compile(pattern).fullmatch, names) if pattern else names
+            self._listings[directory, pattern] = [directory / name for name in sorted(wanted)]
+        return self._listings[directory, pattern]
 
     def real_path(self, path: Path) -> str:
         """With every link followed."""
@@ -122,16 +136,9 @@ class Reading:
     def allows(self, path: Path) -> bool:
         return "\0" not in str(path) and f"{self.files.real_path(path)}{os.sep}".startswith(self._inside)
 
-    def listing(self, directory: Path) -> list[Path]:
-        """What a directory holds, sorted; nothing for one that is missing or outside the root."""
-        if not self.allows(directory):
-            return []
-        try:
-            names = {path.name for path in directory.iterdir()}
-        except OSError:
-            return []
-        names.update(Path(n).name for n in self.files.overlay if display_path(directory / Path(n).name) == n)
-        return [directory / name for name in sorted(names)]
+    def listing(self, directory: Path, pattern: str = "") -> list[Path]:
+        """What a directory holds, or as much as a pattern matches; nothing for one outside the root."""
+        return self.files.listing(directory, pattern) if self.allows(directory) else []
 
     def checked(self, text: Text, kind: str) -> None:
         """List the file that `text` starts in as checked, so it is not linted again alone. The first kind stays."""

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cfgcheck.documents.charset import miscoded
+from cfgcheck.hosts.recipes import is_made_beforehand
 from cfgcheck.hosts.terraform import templates
 from cfgcheck.hosts.terraform import values as v
 from cfgcheck.hosts.terraform.calls import Call, Function
-from cfgcheck.hosts.terraform.made_files import is_made_beforehand
 from cfgcheck.hosts.terraform.values import Invalid, Undecided, Value
 from cfgcheck.text.encoding import encode_base64
 from cfgcheck.text.finding import Finding

@@ -86,8 +86,10 @@ class Survey:
         copies: int | None = None,
     ) -> Iterator[Outcome[T]]:
         def in_module(module: ModuleInstance) -> list[T]:
-            resources = [each for each in instances_of(module.resource(address))[:copies] if isinstance(each, Resource)]
-            return [item for resource in resources for item in look(resource)]
+            resources = [each for each in instances_of(module.resource(address)) if isinstance(each, Resource)]
+            if copies and resources[copies:]:
+                self.reading.passed_over(resources[0].header, f"the instances of {address} after the first {copies}")
+            return [item for resource in resources[:copies] for item in look(resource)]
 
         return self.outcomes(place, in_module, most)
 

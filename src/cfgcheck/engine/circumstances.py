@@ -1,0 +1,61 @@
+"""Findings that are true of a file as it stands, and never reach a machine. They are info."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cfgcheck.engine.discovery import Workspace
+from cfgcheck.engine.result import Result
+from cfgcheck.hosts.recipes import replaced_words
+from cfgcheck.hosts.recognise import TERRAFORM_SUFFIXES, FileType
+from cfgcheck.text.finding import Severity
+from cfgcheck.text.locate import locate
+from cfgcheck.text.mapped import Text
+from cfgcheck.text.reading import Reading, display_path
+
+if TYPE_CHECKING:
+    from cfgcheck.engine.check import Outcome
+
+# What a test compares its output with is never deployed, and is mended by mending what made it.
+_SNAPSHOT = r"/(?:testdata|__snapshots__|goldens?|tests?/(?:.{1,200}[/_-])?(?:outputs?|rendered|expected|snapshots?))/"
+_TRIAL = r"/(?:examples?|tests?|samples?)/"
+_MOST_WORDS = 200
+_LONGEST_PLACE = 400
+
+
+class Circumstances:
+    def __init__(self, workspace: Workspace, reading: Reading) -> None:
+        self._workspace = workspace
+        self._words = cache(lambda path: sorted(replaced_words(Path(path).absolute(), reading))[:_MOST_WORDS])
+
+    def excuse(self, at: Text) -> bool:
+        return re.search(_SNAPSHOT, _inner_path(self._workspace)) is not None or self._is_replaced(at)
+
+    def _is_replaced(self, at: Text) -> bool:
+        """A script of the repository puts something else in this place first."""
+        source, start, end = locate(at)
+        return end - start < _LONGEST_PLACE and any(
+            source.text.find(word, max(start - len(word) + 1, 0), max(end, start + 1) + len(word) - 1) >= 0
+            for word in self._words(source.path)
+        )
+
+
+def as_called(checked: Mapping[Workspace, Outcome]) -> Iterator[Result]:
+    """Every result. A module that others call is deployed with their values, so they say whether its defaults count."""
+    called = set()
+    for workspace, outcome in checked.items():
+        if workspace.file_type is FileType.TERRAFORM and not re.search(_TRIAL, f"{_inner_path(workspace)}/"):
+            folders = {name.rpartition("/")[0] for name in outcome.files if name.endswith(TERRAFORM_SUFFIXES)}
+            called |= folders - {display_path(workspace.path / "main.tf").rpartition("/")[0]}
+    for workspace, outcome in checked.items():
+        inner = bool(called) and display_path(workspace.path) in called
+        for result in outcome.results:
+            yield result._replace(severity=Severity.INFO) if inner and result.by_default else result
+
+
+def _inner_path(workspace: Workspace) -> str:
+    return workspace.path.as_posix().removeprefix(workspace.root.as_posix())

@@ -1,0 +1,74 @@
+"""What a repository's own scripts, workflows and notes do to its files before any machine gets them."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+
+from cfgcheck.text.mapped import LimitExceeded
+from cfgcheck.text.reading import Reading, Unreadable
+
+_RECIPES = r"(?i)\.gitignore|makefile|justfile|taskfile\.ya?ml|\.gitlab-ci\.yml|readme.*|.*\.(?:sh|ps1|py)"
+_RECIPE_FOLDERS = (".github/workflows", "scripts", "bin")
+_MOST_RECIPES = 200
+# sed's and Perl's `s`, and the `replace` of Python, PowerShell and others.
+_REPLACEMENT = (
+    r"""s(?<=[\s"';{]s)(?P<mark>[/|#@,!~%+:])((?:(?!(?P=mark))[^\n\\]|\\.){4,80}+)(?P=mark)"""
+    r"""|eplace[( ](?P<quote>["'])([^\n"']{4,80}+)(?P=quote)"""
+)
+
+
+def is_made_beforehand(missing: Path, reading: Reading) -> bool:
+    """Git ignores it, a pattern for it lies beside it, or a script, a workflow or a README writes it."""
+    missing = Path(os.path.normpath(missing))
+    name, stem, suffix = map(re.escape, (missing.name, missing.stem, missing.suffix))
+    pattern = rf"{name}[._-](?:example|sample|dist|in)|{stem}[._-](?:example|sample){suffix}"
+    if any(re.fullmatch(pattern, each.name) for each in reading.listing(missing.parent)):
+        return True
+    written = rf"(?:[^<>]>|\btee| -o| --output|\b(?:cp|mv) +\S+) *[\"']?(?:[^\s\"']*/)?{name}(?![\w.-])|(?m:^{name}:)"
+    return any(
+        missing.name in text
+        and re.search(rf"(?m)^(?:[^\s#!]*/)?{name}\r?$" if recipe == ".gitignore" else written, text)
+        for recipe, text in _recipes(missing, reading)
+    )
+
+
+def replaced_words(path: Path, reading: Reading) -> set[str]:
+    """The words that a recipe which names this file, or its folder, replaces with others."""
+    names = (path.name.partition(".")[0] or path.name, f"{path.parent.name}/")
+    recipes = (text for recipe, text in _recipes(path, reading) if recipe != path.name)
+    return {word for text in recipes if any(name in text for name in names) for word in _replaced_by(text)}
+
+
+@lru_cache(maxsize=256)
+def _replaced_by(recipe: str) -> list[str]:
+    return [re.sub(r"\\(.)|^\^|\$$", r"\1", found[2] or found[4]) for found in re.finditer(_REPLACEMENT, recipe)]
+
+
+def is_for_vagrant(path: Path, reading: Reading) -> bool:
+    """A Vagrantfile beside it or just above names it or its folder."""
+    for folder in path.parents[:3]:
+        if os.path.isfile(folder / "Vagrantfile"):  # noqa: PTH113 - never raises
+            with suppress(Unreadable, LimitExceeded):
+                text = reading.read(folder / "Vagrantfile").raw
+                return path.name in text or (folder != path.parent and path.parent.name in text)
+    return False
+
+
+def _recipes(path: Path, reading: Reading) -> Iterator[tuple[str, str]]:
+    """The name and text of each, nearest first."""
+    for recipe in islice(_recipe_paths(path, reading), _MOST_RECIPES):
+        with suppress(Unreadable, LimitExceeded):
+            yield recipe.name, reading.read(recipe).raw
+
+
+def _recipe_paths(path: Path, reading: Reading) -> Iterator[Path]:
+    for folder in filter(reading.allows, path.parents):
+        yield from reading.listing(folder, _RECIPES)
+        for name in _RECIPE_FOLDERS:
+            yield from reading.listing(folder / name)

@@ -114,6 +114,8 @@ def main() -> int:
     def ring(*_: object) -> None:
         raise TimeoutError
 
+    if any(argument.startswith("-") for argument in sys.argv[1:]):
+        sys.exit(__doc__)
     note_uses(sys.argv[1:])
     signal.signal(signal.SIGPROF, ring)
     slow = 0

@@ -190,7 +190,8 @@ def cloud_init_deadlock(machine: Machine) -> Iterator[Finding]:
             and command.at not in bounded
         ):
             yield Finding(command.at, "cloud-init is running this command, so the wait never ends", "remove it")
-    for action in machine.unit_actions if machine.units else ():
+    late = machine.order.waiting_for("cloud-final.service") if machine.units else set()
+    for action in (each for each in machine.unit_actions if each.name in late):
         call = action.command
         waits = call and call.awaited_by_cloud_init and not call.flag("no-block") and call.at not in bounded
         if waits and action.verb == "start" and (chain := machine.order.chain(action.name, "cloud-final.service")):

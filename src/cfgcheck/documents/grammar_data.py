@@ -63,7 +63,7 @@ def netplan(content: Text) -> Iterator[Finding]:
     except ParseError:
         yield from yaml(content)
         return
-    if isinstance(root, Mapping) and not re.search(rf"(?m)^\s*{HOLE}", content.raw):
+    if isinstance(root, Mapping) and not re.search(rf"(?m)^[ \t]*+{HOLE}", content.raw):
         yield from _netplan_keys(content, root)
 
 

@@ -33,7 +33,10 @@ def sshd_config(content: Text) -> Iterator[Finding]:
             match_line, first = None, {}
         if not parts or line.raw.startswith("#") or HOLE in parts[1]:
             continue
-        key, value = line.group(parts, 1), line.group(parts, 2)[: len(re.split(r"\s+#", parts[2])[0])].strip('"')
+        key, value = (
+            line.group(parts, 1),
+            line.group(parts, 2)[: len(re.split(r"\s#", parts[2])[0].rstrip())].strip('"'),
+        )
         name = key.raw.lower()
         if name == "match":
             match_line, first = None if value.raw.lower() == "all" or value.known is None else line, {}

@@ -32,7 +32,7 @@ def _rules(part: Document) -> Rules:
     if any(text.known is None for text in texts):
         stated = [_APPENDING]
     rules: Rules = {}
-    for name, options in re.findall(r"(\w+)\(([^()]*)\)", "+".join([*stated, *map(str, texts)]) or _DEFAULT):
+    for name, options in re.findall(r"\b(\w++)\(([^()]*+)\)", "+".join([*stated, *map(str, texts)]) or _DEFAULT):
         rules.setdefault(name.lower(), set(re.findall(r"\w+", options.lower().replace("-", "_"))))
     return rules
 

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from enum import Enum
-from typing import TYPE_CHECKING, NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from cfgcheck.syntax.nodes import Node
 from cfgcheck.text.mapped import Text
+from cfgcheck.text.record import Record
 
 if TYPE_CHECKING:
     from cfgcheck.documents.misfit import Cause, Misfit
@@ -34,7 +36,7 @@ class DocumentKind(Enum):
     """User-data of no type that a machine would act on."""
 
 
-class Document(NamedTuple):
+class Document(Record):
     kind: DocumentKind
     written: Text
     """As delivered, with its BOM, its header and any template syntax."""
@@ -60,11 +62,15 @@ class Document(NamedTuple):
 
     def misfits(self, *causes: Cause) -> list[Misfit]:
         """Where it departs from the schema of its kind, for any of these causes."""
+        return [misfit for misfit in self._misfits if misfit.cause in causes]
+
+    @cached_property
+    def _misfits(self) -> tuple[Misfit, ...]:
         if self.root is None:
-            return []
+            return ()
         from cfgcheck.documents.schema_review import review
 
-        return [misfit for misfit in review(self) if misfit.cause in causes]
+        return review(self)
 
     def mispacked_files(self) -> list[Finding]:
         """The entries of `write_files` whose content is not packed as their `encoding` says."""

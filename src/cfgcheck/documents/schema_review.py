@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
-from typing import NamedTuple
 
 from cfgcheck.documents.misfit import Cause, Misfit
 from cfgcheck.documents.model import Document
@@ -14,7 +12,7 @@ from cfgcheck.documents.schema_effect import Effect, effect_of
 from cfgcheck.documents.schema_hints import either, found, hint, subject, wanted
 from cfgcheck.documents.schema_subjects import Subject, subjects
 from cfgcheck.schemas import table
-from cfgcheck.syntax.nodes import Mapping, Node, Scalar, Style, get, items_of, text_of
+from cfgcheck.syntax.nodes import Mapping, Node, Scalar, Style, entries_of, get, items_of, text_of
 from cfgcheck.text.finding import Severity
 from cfgcheck.text.locate import locate
 from cfgcheck.text.release import release_number
@@ -52,26 +50,7 @@ _COREOS_INSTEAD = {
 }
 
 
-class _Same(NamedTuple):
-    """A document as a key: its nodes cannot be hashed."""
-
-    document: Document
-
-    def __hash__(self) -> int:
-        return id(self.document)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Same) and other.document is self.document
-
-
 def review(document: Document) -> tuple[Misfit, ...]:
-    """Worked out once for all the rules that word it."""
-    return _review(_Same(document))
-
-
-@lru_cache(maxsize=64)
-def _review(key: _Same) -> tuple[Misfit, ...]:
-    document = key.document
     misfits: list[Misfit] = []
     for about in subjects(document):
         problems = [problem for problem in _problems(about) if _counts(problem, document, about)]
@@ -211,7 +190,7 @@ def _stray(misfit: Misfit, problem: Problem, about: Subject, hinted: bool) -> It
         )
     if about.schema.startswith("ignition") and meant and meant.lower() == name.lower():
         misfit = misfit._replace(severity=Severity.INFO, outcome="Ignition takes it, with a warning")
-    idle = _changes_nothing(misfit, name, home, about)
+    idle = hinted and _changes_nothing(misfit, name, home, about)
     if about.steps_ahead or idle or (not (meant or home is not None) and _is_a_note(misfit, name, about)):
         misfit = misfit._replace(severity=Severity.INFO)
     advice = "" if home is None else f"this key belongs {f'under `{home}`' if home else 'at the top level'}"
@@ -231,8 +210,9 @@ def _changes_nothing(misfit: Misfit, name: str, home: str | None, about: Subject
     usual = table("foreign-keys")["idle"].get(about.schema, {}).get(name, ())
     if str(text_of(value)) in (each.format(name=text_of(misfit.node, "name")) for each in usual):
         return True
-    twin = None if home is None else get(about.node, *filter(None, home.split(".")), name)
-    return twin is not None and value is not None and str(twin.written).split() == str(value.written).split()
+    homes = [] if home is None else [get(about.node, *filter(None, home.split(".")))]
+    twins = (get(each, name) for each in (*homes, *(entry.value for entry in entries_of(misfit.node)[:_MOST_HINTS])))
+    return value is not None and any(str(twin.written).split() == str(value.written).split() for twin in twins if twin)
 
 
 def _is_a_note(misfit: Misfit, name: str, about: Subject) -> bool:

@@ -6,7 +6,7 @@ import re
 
 from cfgcheck.text.mapped import HOLE, Text, concat
 
-_BLOCK_HEADER = r"((?: *- +)* *)(?:(\S.*?):[ \t]+)?(?:!\S+ +)?[|>][-+0-9]{0,2}[ \t]*(?:#.*)?$"
+_BLOCK_HEADER = r"((?: *+- ++)*+ *+)(?:(\S.*?):[ \t]+)?(?:!\S+ +)?[|>][-+0-9]{0,2}[ \t]*(?:#.*)?$"
 
 
 def settle_hole_lines(text: Text) -> tuple[Text, bool]:

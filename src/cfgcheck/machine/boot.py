@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, ParamSpec
+from typing import TYPE_CHECKING, NamedTuple, ParamSpec
 
 from cfgcheck.machine.command import Command, Script
 from cfgcheck.machine.disk import Disk
@@ -18,6 +18,13 @@ if TYPE_CHECKING:
     from cfgcheck.syntax.shell_nodes import Program
 
 P = ParamSpec("P")
+
+
+class UnitText(NamedTuple):
+    unit: str
+    drop_in: str | None
+    named_at: Text
+    content: Text | None
 
 
 class Boot:
@@ -35,8 +42,8 @@ class Boot:
         self.containers: list[Container] = []
         self.unknowns: list[Text] = []
         self.unfollowed: list[Command] = []
-        self.unit_texts: list[tuple[str, str | None, Text, Text | None]] = []
-        """Units declared as such: the unit, the drop-in's name if it is one, where it is named, and its content."""
+        self.unit_texts: list[UnitText] = []
+        """Those declared as units, and not as files."""
         self.unit_variables: dict[str, dict[str, Text]] = {}
         self.programs: dict[Text, Program] = {}
         self.runs: Counter[str] = Counter()

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 
 from cfgcheck.documents.merge import merge
 from cfgcheck.documents.model import Document, DocumentKind
-from cfgcheck.documents.sniff import TEMPLATE_SUFFIXES
+from cfgcheck.documents.sniff import is_template_name
 from cfgcheck.documents.unwrap import Variants, unwrap
 from cfgcheck.hosts import model as host
-from cfgcheck.machine.boot import Boot
+from cfgcheck.machine.boot import Boot, UnitText
 from cfgcheck.machine.cloud_init import read_cloud_config
 from cfgcheck.machine.command import Context
 from cfgcheck.machine.containers import pod_containers
@@ -118,10 +118,18 @@ def _schedule(boot: Boot, document: Document) -> None:
         body = text[header.end() :] if header else text
         boot.schedule(Stage.BOOTHOOK, run_script, boot, body, "boothook", Context(Stage.BOOTHOOK, homeless=True))
     elif kind is DocumentKind.UNIT:
-        path = locate(text[:1]).source.path
-        place = re.search(rf"([^/]+)\.d/([^/]+\.conf)[^/]*$|([^/]+?)(?:\.(?:{'|'.join(TEMPLATE_SUFFIXES)}))*$", path)
-        name = (place[1] or place[3]) if place else path
-        boot.unit_texts.append((name, place[2] if place else None, (text.without_bom().lines() or [text])[0], text))
+        first_line = (text.without_bom().lines() or [text])[0]
+        boot.unit_texts.append(UnitText(*_unit_of(locate(text[:1]).source.path), first_line, text))
+
+
+def _unit_of(path: str) -> tuple[str, str | None]:
+    """The unit that a file belongs to, and the drop-in's name if it is one."""
+    *_, folder, name = f"/{path}".split("/")
+    if folder.endswith(".d") and ".conf" in name:
+        return folder.removesuffix(".d"), name[: name.rindex(".conf") + len(".conf")]
+    while is_template_name(name) and "." in name[1:]:
+        name = name.rpartition(".")[0]
+    return name, None
 
 
 def _take_step(boot: Boot, step: host.Step, stage: Stage) -> None:

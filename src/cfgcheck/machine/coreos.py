@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cfgcheck.machine.boot import Boot
+from cfgcheck.machine.boot import Boot, UnitText
 from cfgcheck.machine.cloud_init import names_in, write_declared_file
 from cfgcheck.machine.effects import unit_name
 from cfgcheck.machine.facts import SshKey, Stage, UnitAction, User
@@ -48,10 +48,10 @@ def _unit(boot: Boot, entry: Node) -> None:
     if (at := text_of(entry, "name")) is None:
         return
     name = str(at) if "." in at.raw else unit_name(at)
-    boot.unit_texts.append((name, None, at, text_of(entry, "content") or None))
+    boot.unit_texts.append(UnitText(name, None, at, text_of(entry, "content") or None))
     for drop_in in items_of(get_folded(entry, "drop_ins")):
         if (file_name := text_of(drop_in, "name")) is not None:
-            boot.unit_texts.append((name, str(file_name), file_name, text_of(drop_in, "content")))
+            boot.unit_texts.append(UnitText(name, str(file_name), file_name, text_of(drop_in, "content")))
     for verb in ("mask", "enable"):
         if (flag := text_of(entry, verb)) and (value_of(entry, verb) is True or flag.known is None):
             boot.unit_actions.append(UnitAction(verb, name, flag, boot.now(Stage.SCRIPTS), flag.known is None))

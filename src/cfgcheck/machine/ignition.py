@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from cfgcheck.machine.boot import Boot
+from cfgcheck.machine.boot import Boot, UnitText
 from cfgcheck.machine.disk import declared_mode
 from cfgcheck.machine.facts import File, Group, Mode, SshKey, Stage, UnitAction, User, Writer
 from cfgcheck.syntax.nodes import Node, entries_of, get, items_of, text_of, texts_of, value_of
@@ -81,10 +81,10 @@ def _unit(boot: Boot, entry: Node) -> None:
     if (at := text_of(entry, "name")) is None:
         return
     name = str(at)
-    boot.unit_texts.append((name, None, at, text_of(entry, "contents") or None))
+    boot.unit_texts.append(UnitText(name, None, at, text_of(entry, "contents") or None))
     for drop_in in items_of(entry, "dropins"):
         if (file_name := text_of(drop_in, "name")) is not None:
-            boot.unit_texts.append((name, str(file_name), file_name, text_of(drop_in, "contents")))
+            boot.unit_texts.append(UnitText(name, str(file_name), file_name, text_of(drop_in, "contents")))
     for key, verb in (("mask", "mask"), ("enabled", "enable"), ("enable", "enable")):
         if (flag := text_of(entry, key)) and value_of(entry, key) is not False:
             boot.unit_actions.append(UnitAction(verb, name, flag, boot.now(_STAGE), conditional=flag.known is None))

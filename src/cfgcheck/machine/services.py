@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from cfgcheck.documents.unit import environment_file, exec_lines, expand, expand_specifiers, read_unit
 from cfgcheck.documents.unit_name import NETWORK_TYPES, UNIT_TYPES
-from cfgcheck.machine.boot import Boot
+from cfgcheck.machine.boot import Boot, UnitText
 from cfgcheck.machine.command import Context
 from cfgcheck.machine.facts import Stage
 from cfgcheck.machine.launch import run_program
@@ -41,12 +41,12 @@ def gather_units(boot: Boot, *, installed: bool) -> list[Unit]:
     return units
 
 
-def _unit_files(boot: Boot) -> Iterator[tuple[str, str | None, Text, Text | None]]:
+def _unit_files(boot: Boot) -> Iterator[UnitText]:
     for file in boot.disk.files():
         if "/systemd/" in file.path.raw and not file.removed and (place := re.search(_UNIT_PATH, file.location)):
             whole = not file.append and file.content is not None
             if whole or not file.conditional:
-                yield place[1], place[2], file.path, file.content if whole else None
+                yield UnitText(place[1], place[2], file.path, file.content if whole else None)
 
 
 def run_units(boot: Boot, units: list[Unit], *, whole: bool) -> None:

@@ -34,11 +34,13 @@ class Wait(NamedTuple):
 class Order:
     def __init__(self, units: Iterable[Unit]) -> None:
         self.waits: dict[str, dict[str, Wait]] = {}
+        self._awaited_by: dict[str, set[str]] = {}
         standard = (Wait(unit, after) for unit, earlier in _STANDARD.items() for after in earlier)
         for wait in (*standard, *(wait for unit in units for wait in _waits(unit))):
             known = self.waits.setdefault(wait.unit, {}).get(wait.after)
             if wait.unit != wait.after and (known is None or known.at is None):
                 self.waits[wait.unit][wait.after] = wait
+                self._awaited_by.setdefault(wait.after, set()).add(wait.unit)
 
     def chain(self, later: str, earlier: str) -> list[Wait] | None:
         """The shortest chain of waits that makes `later` start after `earlier`."""
@@ -56,12 +58,32 @@ class Order:
             chain.append(reached[chain[-1].unit])
         return chain[::-1]
 
+    def waiting_for(self, earlier: str) -> set[str]:
+        """Every unit that starts after this one."""
+        found: set[str] = set()
+        pending = [earlier]
+        while pending:
+            fresh = [unit for unit in self._awaited_by.get(pending.pop(), ()) if unit not in found]
+            found.update(fresh)
+            pending += fresh
+        return found
+
+    def _never_ready(self) -> set[str]:
+        """The units in a loop, or behind one."""
+        left = {unit: len(waits) for unit, waits in self.waits.items()}
+        ready = [unit for unit in self._awaited_by if not left.get(unit)]
+        while ready:
+            for unit in self._awaited_by.get(ready.pop(), ()):
+                left[unit] -= 1
+                ready += [] if left[unit] else [unit]
+        return {unit for unit, count in left.items() if count}
+
     def cycles(self) -> Iterator[list[Wait]]:
         """Loops that share no written wait, each beginning with a written one."""
         reported: set[str] = set()
-        awaited = {after for waits in self.waits.values() for after in waits}
+        stuck = self._never_ready()
         for wait in (wait for waits in self.waits.values() for wait in waits.values()):
-            fresh = wait.at is not None and wait.unit in awaited and wait.unit not in reported
+            fresh = wait.at is not None and wait.after in stuck and wait.unit not in reported
             if fresh and (back := self.chain(wait.after, wait.unit)) and reported.isdisjoint(w.unit for w in back):
                 reported.update(link.unit for link in (wait, *back) if link.at is not None)
                 yield [wait, *back]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from functools import partial
+from typing import cast
 
 from cfgcheck.syntax.nodes import Entry, Mapping, Node, Scalar, Sequence, Style
 from cfgcheck.text import limits
@@ -39,11 +40,10 @@ def _unescape(body: Text) -> Text:
 class _Parser:
     def __init__(self, text: Text) -> None:
         self.text = text
-        self.tokens = _TOKEN.finditer(text.raw)
         self.end = 0
 
     def next(self) -> re.Match[str]:
-        token = next(self.tokens)
+        token = cast("re.Match[str]", _TOKEN.match(self.text.raw, self.end))  # it matches anywhere
         self.end = token.end()
         return token
 

@@ -14,7 +14,7 @@ from cfgcheck.text.finding import Edit, Finding, Fix
 from cfgcheck.text.mapped import HOLE, FileText, ParseError, Text
 from cfgcheck.text.source import Source
 
-_BLOCK_HEADER = r"( *(?:- +)*)(?:[^\s#][^\n]*?:[ \t]+)?[|>][-+0-9]{0,2}[ \t\r]*"
+_BLOCK_HEADER = r"( *+(?:- ++)*+)(?:[^\s#][^\n]*?:[ \t]+)?[|>][-+0-9]{0,2}[ \t\r]*"
 _LINES_BACK = 400
 _MOST_INSERTIONS = 50
 

@@ -50,7 +50,7 @@ def _indent(call: Call, width: Value, source: Value) -> Value:
 
 def _pattern(written: str, subject: str) -> re.Pattern[str]:
     """Compile an RE2 pattern, unless Python's backtracking could take long over it or read it differently."""
-    bare = re.sub(r"\[(?:\\.|[^\]\\])*+\]|\\.", "x", written[:1000])
+    bare = re.sub(r"\[(?:\\.|[^\]\\]){0,100}+\]|\\.", "x", written[:1000])
     repeats = len(re.findall(_REPEAT, bare))
     choices = 2 ** min(bare.count("?") + bare.count("|"), 64)
     if re.search(rf"\)(?:{_REPEAT}|\{{)", bare) or re.search(r"\[:|\[\[|--|&&|~~|\|\|", written) or len(written) > 1000:

@@ -91,17 +91,16 @@ class Value(NamedTuple):
     trail: tuple[Mark, ...] = ()
     """Marks that elements get as they are taken out, so that a reference to a large value costs nothing."""
 
-    def marked(self, mark: Mark) -> Value:
+    def marked(self, *marks: Mark) -> Value:
         kind, text, symbol, items, entries, lazy, partial, alike, trail = self
-        text = Marked(text, None, mark.reference, mark.default, mark.secret)
+        for reference, default, secret in marks:
+            text = Marked(text, None, reference, default, secret)
         if kind in PRIMITIVE:
             return Value(kind, text, symbol)
-        return Value(kind, text, symbol, items, entries, lazy, partial, alike, (*trail, mark))
+        return Value(kind, text, symbol, items, entries, lazy, partial, alike, trail + marks)
 
     def taken(self, element: Value) -> Value:
-        for mark in self.trail:
-            element = element.marked(mark)
-        return element
+        return element.marked(*self.trail) if self.trail else element
 
     def get(self, name: str) -> Value | None:
         """A member of a map or an object; None where there is none to be seen."""
@@ -109,7 +108,7 @@ class Value(NamedTuple):
             found = self.lazy.member(name)
         else:
             found = self.entries[name][1] if name in self.entries else None
-        return self.taken(found) if found and self.trail else found
+        return found and self.taken(found)
 
     def elements(self) -> list[Value]:
         return [self.taken(item) for item in self.items]

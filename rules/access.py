@@ -98,7 +98,8 @@ def password_left_locked(machine: Machine) -> Iterator[Finding]:
             hashed_passwd: ${HASH}
             lock_passwd: false
     """
-    for user in _declared(machine):
+    by_installer = {str(text_of(each.root, "autoinstall", "identity", "username")) for each in machine.documents}
+    for user in (each for each in _declared(machine) if each.name.raw not in by_installer):
         password, name = user.password_hash or user.plain_password, re.escape(user.name.raw)
         if password and user.locked and password.raw[0] not in "*!":
             changes = get(machine.config, "chpasswd")

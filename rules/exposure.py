@@ -22,6 +22,7 @@ from cfgcheck.api import (
 
 _SSH = 22
 _TAKES_PASSWORDS = r"PasswordAuthentication[ \t]+yes"
+_BASTION = r"(?i)bastion|jump"
 _SEVERITY = {
     Certainty.LITERAL: Severity.ERROR,
     Certainty.BY_DEFAULT: Severity.WARNING,
@@ -91,6 +92,7 @@ def ssh_open_to_world(stack: Stack) -> Iterator[Finding]:
     Scanners find an open port 22 within minutes, and the machine is then only as safe as its weakest key and its sshd.
     Port ranges, all-protocol rules, IPv6 and blocks as wide as a /7 count. It is an error where the values are written
     out, a warning where it rests on a default or an unknown condition, and info where the rule is off by default.
+    It is also info for a machine's group that is named for a bastion or a jump host, as that is what it is there for.
 
     Bad (main.tf):
         resource "aws_security_group" "admin" {
@@ -115,11 +117,13 @@ def ssh_open_to_world(stack: Stack) -> Iterator[Finding]:
     if not (opening := stack.ingress and stack.reach.opening(_SSH)):
         return
     chained = {ingress for ingress, *_ in (*_password_chains(stack), *stack.chains)}
-    yield from _one_each(
-        _opened(each, "every port, SSH included," if len(each.ports) > 65_000 else "SSH", _SEVERITY[each.certainty])
-        for each in opening
-        if each not in chained
-    )
+    in_use = {group for machine in stack.machines for group in machine.instance.groups}
+    found = []
+    for each in (each for each in opening if each not in chained):
+        meant = len(each.ports) == 1 and each.group in in_use and re.search(_BASTION, each.group)
+        what = "every port, SSH included," if len(each.ports) > 65_000 else "SSH"
+        found.append(_opened(each, what, Severity.INFO if meant else _SEVERITY[each.certainty]))
+    yield from _one_each(found)
 
 
 @rule(Severity.WARNING)

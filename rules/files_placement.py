@@ -36,12 +36,13 @@ _READ_ONLY = {
     **dict.fromkeys(("coreos", "flatcar"), r"/(?:usr(?!/share/oem/)|s?bin|lib(?:64)?)/"),
     "fcos": r"/(?:usr(?!/local/)|s?bin|lib(?:64)?)/",
 }
-_RUN_WITHOUT_A_SHELL = r"/var/lib/cloud/scripts/per-(?:boot|instance|once)/"
 
 
 def _system(machine: Machine) -> str:
-    old = any(document.kind in (DocumentKind.COREOS, DocumentKind.CONTAINER_LINUX) for document in machine.documents)
-    return machine.distro or ("coreos" if old else "")
+    """A file alone that names no variant may be a part for Fedora CoreOS, which lets more be written."""
+    kinds = {document.kind for document in machine.documents}
+    unnamed = ("coreos" if machine.instance.evaluated else "fcos") if DocumentKind.CONTAINER_LINUX in kinds else ""
+    return machine.distro or ("coreos" if DocumentKind.COREOS in kinds else unnamed)
 
 
 @rule(Severity.ERROR)
@@ -161,7 +162,8 @@ def bad_shebang(machine: Machine) -> Iterator[Finding]:
             continue
         first = content.without_bom().strip().partition("\n")[0].strip()
         is_text = first[:1].known and not first.raw.startswith("\x7fELF") and "\ufffd" not in first.raw
-        direct = file.location in started or re.match(_RUN_WITHOUT_A_SHELL, file.location)
+        by_cloud_init = file.run_by_cloud_init and not (file.mode.denies(0o111) or machine.runs_scripts_in_a_shell)
+        direct = file.location in started or by_cloud_init
         if re.match(r"#![^\n]*\r\n", content.raw) and file.mode.allows(0o111) and not machine.running("dos2unix"):
             message = f"{file.name} has CRLF line ends, so the kernel does not find its interpreter"
             yield Finding(first, message, "save it with LF line ends")

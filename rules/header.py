@@ -24,7 +24,8 @@ def bad_header(machine: Machine) -> Iterator[Finding]:
     cloud-init ignores case and leading white space, but not a comment, `---` or a byte order mark; coreos-cloudinit
     wants exactly `#cloud-config` on the first line. A script must have `#!` as its first two bytes, and a MIME body
     needs its own `MIME-Version` header. A file that nothing shows to be whole user-data gets only info, and a MIME part
-    without `#!` a warning where the image may be Amazon Linux 2, which runs it.
+    without `#!` a warning where the image may be Amazon Linux 2, which runs it. Where the image is known to be
+    that, white space before `#!` is left alone.
 
     Bad (user-data.yaml):
         # cloud-config
@@ -41,6 +42,8 @@ def bad_header(machine: Machine) -> Iterator[Finding]:
         match document.kind:
             case DocumentKind.CLOUD_CONFIG | DocumentKind.AUTOINSTALL | DocumentKind.COREOS if document.needs_header:
                 yield from _byte_order_mark(document) or _cloud_config(document)
+            case DocumentKind.SCRIPT if machine.runs_scripts_in_a_shell and start.startswith("#!"):
+                yield from _byte_order_mark(document)
             case DocumentKind.SCRIPT | DocumentKind.UNKNOWN if "shellscript" in str(document.content_type):
                 yield from _byte_order_mark(document) or _script_part(document, machine.distro)
             case DocumentKind.SCRIPT if document.needs_header and document.delivered:

@@ -10,7 +10,7 @@ from cfgcheck.api import File, Finding, Fix, Machine, Reference, Severity, Stage
 
 _SYSTEM = ("/usr/bin/", "/usr/sbin/", "/bin/", "/sbin/", "/etc/", "/usr/lib/", "/lib/")
 _SUFFIXES = r"\.(?:sh|bash|py|ya?ml|conf|cfg)$"
-_RUN_FROM = r"/var/lib/cloud/scripts/per-(?:boot|instance|once)/[^/]+|/etc/cron\.(?:hourly|daily|weekly|monthly)/[^/.]+"
+_RUN_BY_CRON = r"/etc/cron\.(?:hourly|daily|weekly|monthly)/[^/.]+"
 _MOST = 200
 
 
@@ -210,7 +210,7 @@ def script_not_executable(machine: Machine) -> Iterator[Finding]:
     for file in machine.files if machine.complete else ():
         if (
             file.content
-            and re.fullmatch(_RUN_FROM, file.location)
+            and (file.run_by_cloud_init or re.fullmatch(_RUN_BY_CRON, file.location))
             and _cannot_run(file)
             and machine.file(file.location) is file
         ):

@@ -65,7 +65,7 @@ def bashism_in_sh(machine: Machine) -> Iterator[Finding]:
 
     `runcmd`, `bootcmd` and Terraform's `inline` run under /bin/sh, which is dash on Debian and Ubuntu. Nothing is
     reported where the image, the target or the script's own commands show a distribution whose /bin/sh is bash. Where
-    nothing shows either, only cloud-init's scripts get a warning, and `&>` only info.
+    nothing shows either, only what cloud-init is known to run gets a warning, and `&>` only info.
 
     Bad (user-data):
         #cloud-config
@@ -81,7 +81,8 @@ def bashism_in_sh(machine: Machine) -> Iterator[Finding]:
     shell = _sh_is(machine) if found else ""
     for script, bashisms in found.items() if shell in ("dash", "") else ():
         (at, outcome), *others = sorted(bashisms, key=lambda each: each[0].raw.startswith("&>"))
-        likely = shell == "dash" or (script.homeless and not at.raw.startswith("&>"))
+        sure_to_run = script.homeless and (machine.instance.evaluated or not script.text.raw.startswith("#!"))
+        likely = shell == "dash" or (sure_to_run and not at.raw.startswith("&>"))
         which = "is dash here" if shell else "is dash on Debian and Ubuntu"
         yield Finding(
             at,

@@ -217,7 +217,8 @@ def _unknown(unit: Unit, section: str, key: Text, value: Text, hidden_headers: b
         fix = Fix.replace(key, meant, safe=meant.lower() == key.raw.lower())
         yield Finding(key, message, f"did you mean {meant}=?", _lost(meant), fix=fix)
     else:
-        help = "set a variable with Environment=NAME=value" if key.raw.isupper() else "remove it, or begin it with X-"
+        is_variable = key.raw.isupper() and "Environment" in unit.known_in(section)
+        help = "set a variable with Environment=NAME=value" if is_variable else "remove it, or begin it with X-"
         yield Finding(key, message, help)
 
 

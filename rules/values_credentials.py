@@ -32,7 +32,7 @@ _NOT_KEYS = (
     (r"", "this is not an SSH public key", "paste the whole line of the .pub file"),
 )
 # Words where the key belongs: its author knows, and fills it in when the file is used.
-_BLANK = r"(?:ssh-[\w-]+ +)?(?!ssh-|ecdsa-|sk-)[<\[]?[A-Za-z]+(?:[-_][A-Za-z]+){2,9}[>\]]?(?: |$)"
+_BLANK = r"(?:ssh-[\w-]+ +)?(?!ssh-|ecdsa-|sk-)[<\[]?[A-Za-z]+(?:[-_ ][A-Za-z]+){2,9}[>\]]?(?: |$)"
 # What follows `$id$`, after crypt(5).
 _HASHES = {
     "1": r"[^$:]{0,8}\$[./\w]{22}",

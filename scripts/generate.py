@@ -18,7 +18,7 @@ from cfgcheck.engine.registry import shipped_rules
 from cfgcheck.engine.run import lint
 from cfgcheck.engine.settings import Settings
 from cfgcheck.report.reference import reference
-from cfgcheck.report.terminal import as_text, summary
+from cfgcheck.report.terminal import Painter, as_text, summary
 from cfgcheck.text.finding import Severity
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -34,8 +34,9 @@ def picture() -> str:
         sys.exit("\n".join(report.errors))
     shown = report._replace(results=[each for each in report.results if each.severity >= Severity.WARNING])
     hidden = [each for each in report.results if each.severity < Severity.WARNING]
+    paint = Painter(True, COLUMNS)
     console = Console(record=True, width=COLUMNS, file=io.StringIO(), force_terminal=True)
-    console.print(Text.from_ansi(f"$ cfgcheck lint {EXAMPLE}\n{as_text(shown, True)}{summary(shown, hidden)}"))
+    console.print(Text.from_ansi(f"$ cfgcheck lint {EXAMPLE}\n{as_text(shown, paint)}{summary(shown, hidden)}"))
     svg = console.export_svg(title="cfgcheck", theme=MONOKAI, unique_id="cfgcheck")
     # Rich links to a web font. The picture stands alone, and each span is stretched to its width in any font.
     start, end = svg.index("@font-face"), svg.index(".cfgcheck-matrix")

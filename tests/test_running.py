@@ -258,3 +258,16 @@ def test_a_name_that_is_not_utf_8(command, tmp_path):
     for form in ("text", "json", "github", "gitlab", "junit"):
         assert command({}, "lint", "--format", form, folder=tmp_path).status == 1
     assert "caf%E9.yaml" in json.dumps(json.loads(command({}, "lint", "--format", "sarif", folder=tmp_path).out))
+
+
+@pytest.mark.parametrize("verb", ["lint", "show"])
+def test_a_narrow_terminal_breaks_no_word(command, monkeypatch, verb):
+    text = "#cloud-config\nruncmd:\n  - curl https://example.com/" + "a" * 30 + "\nnetwork:\n  version: 2\n"
+    files = {"machines/production/web.yaml": text}
+    wide = command(files, verb, ".").out
+    monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setenv("NO_COLOR", "1")
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    narrow = command(files, verb, ".").out
+    assert max(map(len, narrow.splitlines())) <= 80 < max(map(len, wide.splitlines()))
+    assert verb == "show" or narrow.split() == wide.split()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from argparse import Namespace
 from shutil import get_terminal_size
 
-from cfgcheck.cli.streams import CLEAN, emit, wants_colour
+from cfgcheck.cli.streams import CLEAN, emit, painter
 from cfgcheck.engine.registry import all_rules, selected
 from cfgcheck.report.reference import explanation
 
@@ -16,5 +16,5 @@ def execute(arguments: Namespace) -> int:
     known = all_rules(arguments.rules)
     rules = [known[arguments.name]] if arguments.name in known else selected([arguments.name], (), known)
     width = min(get_terminal_size().columns, _WIDEST)
-    emit("\n\n".join(explanation(rule, wants_colour(), width) for rule in rules))
+    emit("\n\n".join(explanation(rule, painter(), width) for rule in rules))
     return CLEAN

@@ -5,7 +5,7 @@ from __future__ import annotations
 from argparse import Namespace
 
 from cfgcheck.cli.gate import Gate
-from cfgcheck.cli.streams import emit, emit_bytes, say, wants_colour
+from cfgcheck.cli.streams import emit, emit_bytes, painter, say
 from cfgcheck.engine.fixing import Fixed, fix, masked, save
 from cfgcheck.engine.result import Report, Result
 from cfgcheck.engine.run import lint
@@ -40,8 +40,8 @@ def print_diff(arguments: Namespace, settings: Settings, report: Report, gate: G
     paths = [change.path for change in fixed.changes]
     before = masked(settings, report, {change.path: change.before for change in fixed.changes})
     after = masked(settings, report, {change.path: change.after for change in fixed.changes})
-    colour = arguments.output is None and wants_colour()
-    emit("".join(as_diff(path, before[path], after[path], colour) for path in paths), arguments.output)
+    paint = painter(arguments.output)
+    emit("".join(as_diff(path, before[path], after[path], paint) for path in paths), arguments.output)
     line = f"Would fix {count(fixed.applied, 'finding')} in {count(len(paths), 'file')}" if paths else "Nothing to fix"
     unsafe = sum(bool(result.edits) for result in gate.shown(gate.new(fixed.report)) if not result.safe_fix)
     say(f"{line}; --unsafe-fixes mends {unsafe} more." if unsafe and not arguments.unsafe_fixes else f"{line}.")

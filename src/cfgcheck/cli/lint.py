@@ -10,7 +10,7 @@ from pathlib import Path
 from cfgcheck.cli.gate import Gate
 from cfgcheck.cli.inputs import configuration, flag_settings
 from cfgcheck.cli.progress import progress_bar
-from cfgcheck.cli.streams import CLEAN, FAILED, FINDINGS, complain, emit, say, wants_colour
+from cfgcheck.cli.streams import CLEAN, FAILED, FINDINGS, complain, emit, painter, say
 from cfgcheck.engine.result import Report
 from cfgcheck.engine.run import lint
 from cfgcheck.report import FORMATS
@@ -49,7 +49,7 @@ def execute(arguments: Namespace) -> int:
     render = getattr(import_module(f"cfgcheck.report.{FORMATS[arguments.format]}"), f"as_{arguments.format}")
     # With --fix, standard output carries the fixed form of standard input.
     stream = sys.stderr if arguments.fix and settings.overlay else sys.stdout
-    emit(render(shown, arguments.output is None and wants_colour(stream)), arguments.output, stream)
+    emit(render(shown, painter(arguments.output, stream)), arguments.output, stream)
     _remarks(report, arguments.verbose)
     if report.files or not report.errors:
         say(summary(shown, gate.hidden(report), fixed))

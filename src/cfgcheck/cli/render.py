@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import sys
 from argparse import Namespace
-from pathlib import Path
 
 from cfgcheck.cli.inputs import input_settings
+from cfgcheck.cli.machines import named_machines
 from cfgcheck.cli.streams import CLEAN, emit, say
-from cfgcheck.engine.run import stacks
 from cfgcheck.engine.settings import UsageError
 from cfgcheck.report.render import Rendering, as_text, renderings
-from cfgcheck.text.reading import display_path
 
 # With one of these faults, what is printed is not what the wrapper would send.
 _STOPPING = frozenset(
@@ -22,17 +20,12 @@ _STOPPING = frozenset(
 
 def execute(arguments: Namespace) -> int:
     settings = input_settings(arguments)
-    named = {display_path(Path(path)) for path in settings.paths}
     found: list[Rendering] = []
     faulty = varies = False
-    for stack, reading in stacks(settings):
-        every = renderings(stack)
-        # A template stands for the machines that get it, not for all those of its module.
-        found += [each for each in every if each.files & named] or every
+    for stack, machines in named_machines(arguments, settings, renderings):
+        found += machines
         faulty = faulty or any(fault.rule in _STOPPING for fault in stack.noticed)
         varies = varies or any(not each.instance.primary and each.instance.payloads for each in stack.machines)
-        for note in reading.notes if arguments.verbose else ():
-            say(f"passed over {note}")
     emit(as_text(found, sys.stdout.isatty()))
     for each in found:
         say(f"{each.title}: {each.remarks}")

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import sys
 from argparse import Namespace
-from shutil import get_terminal_size
 
-from cfgcheck.cli.streams import CLEAN, emit, wants_colour
+from cfgcheck.cli.streams import CLEAN, emit, painter
 from cfgcheck.engine.registry import all_rules, selected
 from cfgcheck.report.reference import listing, listing_json, reference
 
@@ -14,7 +12,7 @@ from cfgcheck.report.reference import listing, listing_json, reference
 def execute(arguments: Namespace) -> int:
     rules = selected(arguments.names, (), all_rules(arguments.rules))
     if arguments.format == "text":
-        emit(listing(rules, wants_colour(), get_terminal_size().columns if sys.stdout.isatty() else None))
+        emit(listing(rules, painter()))
     else:
         emit({"json": listing_json, "markdown": reference}[arguments.format](rules))
     return CLEAN

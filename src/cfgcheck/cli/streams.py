@@ -11,13 +11,21 @@ from typing import TextIO
 
 from cfgcheck.engine.settings import UsageError
 from cfgcheck.report.inert import inert
+from cfgcheck.report.terminal import Painter
 
 CLEAN, FINDINGS, FAILED = 0, 1, 2
+_NARROWEST = 60
 
 
-def wants_colour(stream: TextIO | None = None) -> bool:
+def painter(file: str | None = None, stream: TextIO | None = None) -> Painter:
+    """For what `emit` is given the same file and stream for."""
     stream = stream or sys.stdout
-    return bool(stream) and stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    if file is not None or not stream or not stream.isatty():
+        return Painter()
+    from shutil import get_terminal_size
+
+    colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    return Painter(colour, max(get_terminal_size().columns, _NARROWEST))
 
 
 def emit(text: str, file: str | None = None, stream: TextIO | None = None) -> None:

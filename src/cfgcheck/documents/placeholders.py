@@ -9,7 +9,9 @@ from cfgcheck.text.locate import is_defaulted, locate
 from cfgcheck.text.mapped import Text
 
 # What sed, envsubst and their like replace in a file before it is used.
-_MARKER = r"\$\(?[A-Za-z_]|__[A-Za-z]|@[A-Z_]+@|%[A-Z_]+%|\{[A-Za-z_{]|<%|\b[A-Z]{2,20}_[A-Z_]{2}|^[A-Z]{4,}$"
+_MARKER = (
+    r"\$\(?[A-Za-z_]|__[A-Za-z]|@[A-Z_]+@|%[A-Z_]+%|\{[A-Za-z_{]|<%|(?<![A-Za-z0-9])[A-Z]{2,20}_[A-Z_]{2}|^[A-Z]{4,}$"
+)
 _ANGLED = r"(?<![<\w])<[A-Za-z][\w -]{1,40}(?<! )>"
 _WORDS = r"(?i:\b(?:change|replace)[_-]?(?:me|this)\b|\byour[_-][\w-]{1,30}[_-]here\b)"
 _FOR_SHOW = r"(?i)(?:^|[/_.-])(?:examples?|samples?|docs?)(?:[/_.-]|$)"
@@ -27,10 +29,13 @@ class StandIn(NamedTuple):
 
     @property
     def example(self) -> bool:
-        """It is in a file of examples, a default that a caller is to override, or a `<BLANK>` that nothing deploys."""
-        if self.placeholder and self.placeholder.raw.isupper() and not self.evaluated:
-            return True
-        return is_defaulted(self.value) or re.search(_FOR_SHOW, locate(self.value).source.path) is not None
+        """It is in a file of examples, a default that a caller is to override, or a blank that nothing deploys."""
+        source = locate(self.value).source
+        if self.placeholder and not self.evaluated:
+            explained = re.search(rf"(?m)^[ \t]*+#(?![^\n]*://).*{re.escape(self.placeholder.raw)}", source.text)
+            if explained or self.placeholder.raw.isupper():
+                return True
+        return is_defaulted(self.value) or re.search(_FOR_SHOW, source.path) is not None
 
 
 def stand_in(value: Text, *, evaluated: bool) -> StandIn:

@@ -11,6 +11,7 @@ from cfgcheck.documents.model import Document, DocumentKind
 from cfgcheck.schemas import table
 from cfgcheck.syntax import nodes
 from cfgcheck.syntax.nodes import Kind, Node, Scalar, get, text_of, value_of
+from cfgcheck.text.locate import locate
 from cfgcheck.text.release import release_number
 
 # Other programs read files that begin #cloud-config, each with keys of its own.
@@ -88,9 +89,12 @@ def subjects(document: Document) -> Iterator[Subject]:
 
 
 def _may_be_butane(document: Document) -> bool:
-    """A file alone, with keys that only Butane has, may be a part to which something adds `variant`."""
+    """A file alone, with Butane's suffix or keys, may be a part to which something adds `variant`."""
     keys = "source|contents_local|with_mount_unit|size_mib|luks|trees|kernel_arguments|merge"
-    return not document.delivered and re.search(rf"(?m)^[ -]*(?:{keys}):|^ *append:\s*-", document.text.raw) is not None
+    named = re.search(r"\.(?:bu|butane|fcc)\b", locate(document.text[:1]).source.path)
+    return not document.evaluated and bool(
+        named or re.search(rf"(?m)^[ -]*+(?:{keys}):|^ *+append:\s*+-", document.text.raw)
+    )
 
 
 def _versioned(schema: str, root: Node, version: Node | None, variant: str) -> Subject:

@@ -21,8 +21,10 @@ if TYPE_CHECKING:
     from cfgcheck.engine.check import Outcome
 
 # What a test compares its output with is never deployed, and is mended by mending what made it.
-_SNAPSHOT = r"/(?:testdata|__snapshots__|goldens?|tests?/(?:.{1,200}[/_-])?(?:outputs?|rendered|expected|snapshots?))/"
-_TRIAL = r"/(?:examples?|tests?|samples?)/"
+_SNAPSHOT = (
+    r"/(?:test[-_]?data|__snapshots__|goldens?|tests?/(?:.{1,200}[/_-])?(?:outputs?|rendered|expected|snapshots?))/"
+)
+_EXAMPLE = r"/(?:examples?|tests?|samples?)/"
 _MOST_WORDS = 200
 _LONGEST_PLACE = 400
 
@@ -45,16 +47,22 @@ class Circumstances:
 
 
 def as_called(checked: Mapping[Workspace, Outcome]) -> Iterator[Result]:
-    """Every result. A module that others call is deployed with their values, so they say whether its defaults count."""
+    """Every result. The defaults of an example do not count, nor those of a module that others call with their own."""
     called = set()
     for workspace, outcome in checked.items():
-        if workspace.file_type is FileType.TERRAFORM and not re.search(_TRIAL, f"{_inner_path(workspace)}/"):
+        if workspace.file_type is FileType.TERRAFORM and not _is_example(workspace):
             folders = {name.rpartition("/")[0] for name in outcome.files if name.endswith(TERRAFORM_SUFFIXES)}
             called |= folders - {display_path(workspace.path / "main.tf").rpartition("/")[0]}
     for workspace, outcome in checked.items():
-        inner = bool(called) and display_path(workspace.path) in called
+        inner = workspace.file_type is FileType.TERRAFORM and (
+            _is_example(workspace) or display_path(workspace.path) in called
+        )
         for result in outcome.results:
             yield result._replace(severity=Severity.INFO) if inner and result.by_default else result
+
+
+def _is_example(workspace: Workspace) -> bool:
+    return re.search(_EXAMPLE, f"{_inner_path(workspace)}/") is not None
 
 
 def _inner_path(workspace: Workspace) -> str:

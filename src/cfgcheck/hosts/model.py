@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable
 from enum import Enum, IntEnum
 from typing import TYPE_CHECKING, NamedTuple
@@ -141,6 +142,10 @@ class Certainty(IntEnum):
     OFF_BY_DEFAULT = 0
     BY_DEFAULT = 1
     LITERAL = 2
+
+
+def names_a_balancer(group: str) -> bool:
+    return re.search(r"(?i:load.?balancer|(?<![a-z])[aen]?lb(?![a-z]))|[AEN]LB", group.rpartition(".")[2]) is not None
 
 
 class Ingress(Record):

@@ -50,6 +50,13 @@ def _replaced_by(recipe: str) -> list[str]:
     return [re.sub(r"\\(.)|^\^|\$$", r"\1", found[2] or found[4]) for found in re.finditer(_REPLACEMENT, recipe)]
 
 
+def is_for_multipass(path: Path, reading: Reading) -> bool:
+    """Multipass reads the YAML itself, and writes it out again under a header."""
+    return any(
+        "multipass" in text and "--cloud-init" in text and path.name in text for _, text in _recipes(path, reading)
+    )
+
+
 def is_for_vagrant(path: Path, reading: Reading) -> bool:
     """A Vagrantfile beside it or just above names it or its folder."""
     for folder in path.parents[:3]:

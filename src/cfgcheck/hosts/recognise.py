@@ -115,7 +115,15 @@ def _script(raw: str, named: bool) -> FileType | None:
         and not re.search(r"#cloud-config|\busage\b|getopts|\bqm |virt-install|cloud-localds", raw, re.IGNORECASE)
     ):
         return FileType.USER_DATA
-    return FileType.SCRIPT if named or re.search(_PROVISIONING, raw) else None
+    return FileType.SCRIPT if named or sets_up_a_machine(raw) or writes_cloud_config(raw) else None
+
+
+def sets_up_a_machine(script: str) -> bool:
+    return re.search(_PROVISIONING, script) is not None
+
+
+def writes_cloud_config(script: str) -> bool:
+    return "#cloud-config" in script and re.search(r"<<.{1,300}+\n\t*+#cloud-config\r?\n", script) is not None
 
 
 def _document(path: str, raw: str, named: bool) -> FileType | None:
@@ -172,6 +180,8 @@ def _might_be_user_data(raw: str) -> bool:
 
 def _wrapper(raw: str, suffix: str) -> FileType | None:
     if "AWS::" in raw and re.search(r"""(?m)^\ufeff?["']?Resources["']?:|"Resources"\s*:\s*\{""", raw):
+        return FileType.CLOUDFORMATION
+    if suffix in _STRUCTURED_SUFFIXES and "AWS::" in raw and re.match(r" *+AWSTemplateFormatVersion:", raw):
         return FileType.CLOUDFORMATION
     if suffix == "json" and "deploymenttemplate.json" in raw[:1000].lower():
         return FileType.ARM if re.search(r'(?i)"(?:custom|user)Data"\s*:', raw) else None

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from cfgcheck.documents.charset import check_charset
 from cfgcheck.documents.model import DocumentKind
+from cfgcheck.documents.sniff import by_header
 from cfgcheck.hosts.model import Deployment, Instance, Payload, Role
-from cfgcheck.hosts.recipes import is_for_vagrant
-from cfgcheck.hosts.recognise import FileType
+from cfgcheck.hosts.recipes import is_for_multipass, is_for_vagrant
+from cfgcheck.hosts.recognise import FileType, sets_up_a_machine, writes_cloud_config
 from cfgcheck.syntax.json import parse_json
 from cfgcheck.syntax.nodes import Mapping, Node, entries_of, texts_of
 from cfgcheck.syntax.template import Dialect, mask
 from cfgcheck.text.encoding import GZIP_MAGIC, decode_bytes
+from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import FileText, LimitExceeded, ParseError, Text
 from cfgcheck.text.reading import Reading, Unreadable
 
@@ -40,6 +43,8 @@ def read_workspace(path: Path, file_type: FileType, reading: Reading) -> Deploym
 
         return read_module(path, reading)
     text = reading.files.read(path)
+    if file_type is FileType.SCRIPT and writes_cloud_config(text.raw):
+        return _with_here_documents(path, text, reading)
     if file_type in _ALONE:
         return _alone(path, text, file_type, reading)
     if file_type is FileType.ARM:
@@ -77,11 +82,28 @@ def _alone(path: Path, text: FileText, file_type: FileType, reading: Reading) ->
         # UTF-16 has a byte order mark, which the header's rule reports.
         check_charset(text, "the machine", reading)
     role, kind = _ALONE[file_type]
+    if file_type is FileType.USER_DATA and not by_header(text.raw) and is_for_multipass(path, reading):
+        role = Role.FILE
     payloads = tuple(Payload(each, role, each is not text and len(texts) == 1, kind) for each in texts)
     instance = Instance(text.source.path, text[:0], payloads, evaluated=False, in_vagrant=is_for_vagrant(path, reading))
     if file_type is FileType.CLOUD_CONFIG and re.match(_NUMBERED, path.name):
         instance = instance._replace(whole=False)
     return Deployment((instance,))
+
+
+def _with_here_documents(path: Path, script: FileText, reading: Reading) -> Deployment:
+    """The script itself runs on the host, and is checked only if it also sets a machine up."""
+    from cfgcheck.hosts.here_documents import embedded_configs
+
+    instances, rest = [], script.raw
+    with suppress(ParseError):  # which is reported below, where it matters
+        for written, config in embedded_configs(script):
+            reading.checked(script, DocumentKind.SCRIPT.value)
+            name = f"{script.source.path}:{script.source.position(locate(written).start)[0]}"
+            instances.append(Instance(name, written[:0], (Payload(config, Role.FILE),), evaluated=False))
+            rest = rest.replace(written.raw, "")
+    own = not instances or sets_up_a_machine(rest)
+    return Deployment((*(_alone(path, script, FileType.SCRIPT, reading).instances if own else ()), *instances))
 
 
 def _settings(unit: Text) -> Iterator[Text]:

@@ -27,7 +27,6 @@ from cfgcheck.text.locate import locate
 from cfgcheck.text.reading import Reading
 
 _IGNITION = (DocumentKind.BUTANE, DocumentKind.CONTAINER_LINUX, DocumentKind.IGNITION)
-_RUN_BY_CLOUD_INIT = r"/var/lib/cloud/scripts/per-(?:boot|instance|once)/"
 
 
 def build_stack(deployment: host.Deployment, reading: Reading) -> Stack:
@@ -160,5 +159,5 @@ def _run_leftover(boot: Boot, file: File) -> None:
         named = argv[0].becomes(image_program(argv[0])) if argv[0] is container.image else argv[0]
         run_program(boot, [named, *argv[1:]], Context(Stage.UNITS, container=container), container.environment)
     if not boot.runs[file.location] and file.content.raw.startswith("#!") and not file.append:
-        at_boot = re.match(_RUN_BY_CLOUD_INIT, file.location) is not None
+        at_boot = file.run_by_cloud_init
         run_file(boot, file, Context(Stage.LATER, conditional=not at_boot, unattended=at_boot, homeless=at_boot))

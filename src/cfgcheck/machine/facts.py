@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from cfgcheck.machine.command import Command
 
 
+_SCRIPT_FOLDERS = tuple(f"/var/lib/cloud/scripts/per-{often}" for often in ("boot", "instance", "once"))
+
+
 class Stage(IntEnum):
     """In boot order: Ignition, then the modules of cloud-init's default cloud.cfg, then what comes after cloud-init."""
 
@@ -97,6 +100,11 @@ class File(Record):
     @property
     def name(self) -> str:
         return posixpath.basename(self.location)
+
+    @property
+    def run_by_cloud_init(self) -> bool:
+        """It lies in one of the folders whose programs cloud-init starts."""
+        return self.location.rpartition("/")[0] in _SCRIPT_FOLDERS
 
 
 def location_of(path: Text) -> str:

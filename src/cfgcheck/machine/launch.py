@@ -20,10 +20,12 @@ from cfgcheck.schemas import table
 from cfgcheck.syntax.shell import parse_shell
 from cfgcheck.text import limits
 from cfgcheck.text.finding import Finding, Severity
+from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import HOLE, LimitExceeded, ParseError, Text, join, substitute
 
 _MOST_RUNS = 3
 _SYSTEM_PATH = r"(?:/usr)?/s?bin/[^/]+|/opt/aws/bin/.*|/snap/bin/.*"
+_BLANK = r"(?<![<\w])<[A-Za-z][\w ,.-]{1,60}+(?<! )>"
 _NOTHING: Mapping[str, Text] = {}
 
 
@@ -68,10 +70,16 @@ def run_script(
 def _refused(boot: Boot, text: Text, shell: str, error: ParseError) -> None:
     # A hole that begins a line may hold the missing keyword, and a script may carry a payload after its `exit`.
     excused = shell in ("zsh", "ksh") or re.search(rf"(?m)^[ \t]*{HOLE}|^exit\b.*\n+__", text.raw)
-    if excused and not isinstance(error, LimitExceeded):
+    if (excused or _has_blank(error.at)) and not isinstance(error, LimitExceeded):
         boot.reading.passed_over(error.at, error.message)
     else:
         boot.reading.failed(error)
+
+
+def _has_blank(at: Text) -> bool:
+    """Its line holds something such as `<user>`, for the reader to fill in."""
+    source, start, _ = locate(at)
+    return re.search(_BLANK, source.line(source.position(start)[0])) is not None
 
 
 def run_program(boot: Boot, argv: Sequence[Text], context: Context, environment: Mapping[str, Text] = _NOTHING) -> None:

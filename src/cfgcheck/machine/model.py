@@ -92,6 +92,11 @@ class Machine(Record):
         is_coreos = self.distro in ("coreos", "flatcar") or get(self.config, "coreos") is not None
         return self.config is not None and not is_coreos
 
+    @property
+    def runs_scripts_in_a_shell(self) -> bool:
+        """Amazon Linux 2's cloud-init does, so a script there needs no `#!`. That of Amazon Linux 2023 does not."""
+        return re.search(r"amzn2-|\bAL2_", str(self.instance.image or "")) is not None
+
     def mentions(self, pattern: str) -> int:
         """How often a regular expression matches in all that the machine is told: decoded files too, comments not."""
         return len(re.findall(pattern, self._told))

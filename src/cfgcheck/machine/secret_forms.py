@@ -90,7 +90,7 @@ def by_name(name: str, value: Text, place: str = "") -> Iterator[Secret]:
         and not re.search(r"[\s/]", raw)
     )
     if is_password or aws or minted or HOLE in raw:
-        weak = _is_weak(raw)
+        weak = _is_weak(raw) or raw.lower() in re.split(r"[-_.]", lower)
         what = "an AWS secret key" if aws else f"the {'password' if is_password else 'secret'} in {place or name}"
         yield Secret(value, what, bool(aws) and not weak, weak=weak)
 

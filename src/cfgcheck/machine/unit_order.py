@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from cfgcheck.machine.unit import Unit
@@ -22,6 +23,7 @@ _STANDARD = {
 }
 _AFTER_BY_DEFAULT = {"service": "basic.target", **dict.fromkeys(("socket", "timer", "path"), "sysinit.target")}
 _LONGEST_SEARCH = 2000
+_MOST_SUSPECTS = 200
 
 
 class Wait(NamedTuple):
@@ -79,14 +81,16 @@ class Order:
         return {unit for unit, count in left.items() if count}
 
     def cycles(self) -> Iterator[list[Wait]]:
-        """Loops that share no written wait, each beginning with a written one."""
-        reported: set[str] = set()
+        """The shortest loops that share no written wait, each beginning with a written one."""
         stuck = self._never_ready()
-        for wait in (wait for waits in self.waits.values() for wait in waits.values()):
-            fresh = wait.at is not None and wait.after in stuck and wait.unit not in reported
-            if fresh and (back := self.chain(wait.after, wait.unit)) and reported.isdisjoint(w.unit for w in back):
-                reported.update(link.unit for link in (wait, *back) if link.at is not None)
-                yield [wait, *back]
+        written = (wait for waits in self.waits.values() for wait in waits.values() if wait.at is not None)
+        suspects = islice((wait for wait in written if wait.after in stuck), _MOST_SUSPECTS)
+        loops = [[wait, *back] for wait in suspects if (back := self.chain(wait.after, wait.unit))]
+        reported: set[str] = set()
+        for loop in sorted(loops, key=len):
+            if reported.isdisjoint(wait.unit for wait in loop):
+                reported.update(wait.unit for wait in loop if wait.at is not None)
+                yield loop
 
 
 def _waits(unit: Unit) -> Iterator[Wait]:

@@ -1,4 +1,4 @@
-"""The output formats. Each is a function `as_NAME(report, colour) -> str`, imported when it is asked for."""
+"""The output formats. Each is a function `as_NAME(report, painter) -> str`, imported when it is asked for."""
 
 FORMATS = {
     "text": "terminal",

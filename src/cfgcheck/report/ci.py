@@ -8,6 +8,7 @@ from cfgcheck.engine.discovery import repository_path
 from cfgcheck.engine.result import Report, Result
 from cfgcheck.report.inert import inert
 from cfgcheck.report.json import dumps
+from cfgcheck.report.terminal import Painter
 from cfgcheck.text.finding import Severity
 
 _GITHUB = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.INFO: "notice"}
@@ -17,7 +18,7 @@ _PROPERTY = str.maketrans({"%": "%25", ":": "%3A", ",": "%2C"})
 _XML = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"})
 
 
-def as_github(report: Report, colour: bool) -> str:
+def as_github(report: Report, paint: Painter) -> str:
     return "".join(f"{_annotation(result)}\n" for result in report.results)
 
 
@@ -40,7 +41,7 @@ def _described(result: Result) -> str:
     return "\n".join(map(inert, lines))
 
 
-def as_gitlab(report: Report, colour: bool) -> str:
+def as_gitlab(report: Report, paint: Painter) -> str:
     return dumps([_issue(result) for result in report.results])
 
 
@@ -55,7 +56,7 @@ def _issue(result: Result) -> dict[str, object]:
     }
 
 
-def as_junit(report: Report, colour: bool) -> str:
+def as_junit(report: Report, paint: Painter) -> str:
     """A suite for each file, with a failed case for each finding, or else one that passed."""
     by_file: dict[str, list[Result]] = {path: [] for path in report.files}
     for result in report.results:

@@ -16,9 +16,9 @@ Version = tuple[str, str]
 """A file's text, and the same with its secrets masked."""
 
 
-def as_diff(path: str, before: Version, after: Version, colour: bool) -> str:
+def as_diff(path: str, before: Version, after: Version, paint: Painter) -> str:
     """A line that had to be masked keeps a patch from applying, so the context shrinks where that avoids one."""
-    old, new, paint = _lines(before), _lines(after), Painter(colour)
+    old, new = _lines(before), _lines(after)
     texts = [line for line, _ in old], [line for line, _ in new]
     for context in (3, 2, 1):
         hunks = list(_hunks(SequenceMatcher(None, *texts), context, old, new))

@@ -5,11 +5,12 @@ from __future__ import annotations
 import json
 
 from cfgcheck.engine.result import Place, Report, Result
+from cfgcheck.report.terminal import Painter
 
 VERSION = 1
 
 
-def as_json(report: Report, colour: bool) -> str:
+def as_json(report: Report, paint: Painter) -> str:
     files = [{"path": path, "kind": kind} for path, kind in report.files.items()]
     return dumps({"version": VERSION, "findings": [_finding(result) for result in report.results], "files": files})
 

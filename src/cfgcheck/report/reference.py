@@ -36,9 +36,9 @@ def _by_topic(rules: Iterable[Rule]) -> list[tuple[str, list[Rule]]]:
     return [(topic, list(group)) for topic, group in groupby(ordered, lambda rule: rule.topic)]
 
 
-def listing(rules: Collection[Rule], colour: bool, width: int | None) -> str:
+def listing(rules: Collection[Rule], paint: Painter) -> str:
     """One line a rule; on a terminal `width` wide, the summary wraps in its column."""
-    paint, widest, lines = Painter(colour), max(len(rule.id) for rule in rules), []
+    width, widest, lines = paint.width, max(len(rule.id) for rule in rules), []
     margin = widest + len("    warning  ")
     for topic, group in _by_topic(rules):
         lines.append(paint(BOLD, topic))
@@ -61,8 +61,8 @@ def listing_json(rules: Collection[Rule]) -> str:
     return dumps({"version": 1, "rules": entries})
 
 
-def explanation(rule: Rule, colour: bool, width: int) -> str:
-    paint, page = Painter(colour), documentation_of(rule)
+def explanation(rule: Rule, paint: Painter, width: int) -> str:
+    page = documentation_of(rule)
     blocks = [f"{paint(BOLD, rule.id)} ({paint(SEVERITY[rule.severity], str(rule.severity))}, topic {rule.topic})"]
     for paragraph in filter(None, (page.summary, *page.details.split("\n\n"), _options(page))):
         is_prose = not re.search(r"(?m)^(?:\s|[-*] )", paragraph)

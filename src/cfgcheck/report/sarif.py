@@ -12,6 +12,7 @@ from cfgcheck.engine.discovery import repository_path
 from cfgcheck.engine.result import FileEdit, Place, Report, Result
 from cfgcheck.report.inert import inert
 from cfgcheck.report.json import dumps
+from cfgcheck.report.terminal import Painter
 from cfgcheck.text.finding import Severity
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ _MOST_RESULTS = 25_000
 _LONGEST_DESCRIPTION = 1000
 
 
-def as_sarif(report: Report, colour: bool) -> str:
+def as_sarif(report: Report, paint: Painter) -> str:
     results = report.results
     notices = [{"level": "error", "message": _message(error)} for error in report.errors]
     if len(results) > _MOST_RESULTS:  # GitHub would refuse the whole file

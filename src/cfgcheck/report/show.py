@@ -37,19 +37,25 @@ def _plain(fact: Fact) -> dict[str, object]:
     return {"kind": fact.kind, "name": fact.name, "path": fact.path, "line": fact.line, **fact.details, **parts}
 
 
-def as_tree(outlines: Sequence[Outline], colour: bool) -> str:
-    return "\n".join(_tree(outline, Painter(colour)) for outline in outlines)
+def as_tree(outlines: Sequence[Outline], paint: Painter) -> str:
+    return "\n".join(_tree(outline, paint) for outline in outlines)
 
 
 def _tree(outline: Outline, paint: Painter) -> str:
     sections = tuple(Fact("", name, "", 0, {}, tuple(facts)) for name, facts in outline.sections.items())
-    rows = [(lead, fact, _label(fact, len(lead))) for lead, fact in (("", outline.machine), *_branches(sections, ""))]
-    column = min(max(len(lead + label) for lead, _, label in rows), _WIDEST_COLUMN)
+    facts = [("", outline.machine), *_branches(sections, "")]
+    places = [f"{fact.path}:{fact.line}" for _, fact in facts]
+    if paint.width and paint.width < _WIDEST_COLUMN + 2 + max(map(len, places)):  # the first row names its own file
+        places[1:] = [place.removeprefix(outline.machine.path).rpartition("/")[2] for place in places[1:]]
+    room = min((paint.width or 1000) - 2 - max(map(len, places[1:]), default=0), _WIDEST_COLUMN)
+    labels = [_label(fact, room - len(lead)) for lead, fact in facts]
+    column = min(max(len(lead + label) for (lead, _), label in zip(facts, labels, strict=True)), room)
     lines = []
-    for lead, fact, label in rows:
+    for (lead, fact), label, place in zip(facts, labels, places, strict=True):
         style = {"machine": BOLD, "": FRAME}.get(fact.kind, _ALARM if fact.details.get("reach") == "world" else "")
-        place = f"{' ' * (column - len(lead + label))}  {paint(_FAINT, inert(f'{fact.path}:{fact.line}'))}"
-        lines.append(f"{lead}{paint(style, label) if style else label}{place if fact.kind else ''}\n")
+        start = min(column, (paint.width or 1000) - 2 - len(place))
+        tail = f"{' ' * (start - len(lead + label))}  {paint(_FAINT, inert(place))}"
+        lines.append(f"{lead}{paint(style, label) if style else label}{tail if fact.kind else ''}\n")
     return "".join(lines)
 
 
@@ -60,11 +66,11 @@ def _branches(facts: Sequence[Fact], indent: str) -> Iterator[tuple[str, Fact]]:
         yield from _branches(fact.parts, indent + ("   " if last else "│  "))
 
 
-def _label(fact: Fact, indent: int) -> str:
+def _label(fact: Fact, width: int) -> str:
     lead = {"command": "$ ", "source": "from ", "unknown": "", "": ""}.get(fact.kind, f"{fact.kind} ")
     remarks = ", ".join(_remark(key, value) for key, value in fact.details.items() if value)
     tail = f" ({remarks})" if remarks else ""
-    name, room = " ".join(fact.name.split()), max(_WIDEST_COLUMN - indent - len(lead + tail), _NARROWEST_NAME)
+    name, room = " ".join(fact.name.split()), max(width - len(lead + tail), _NARROWEST_NAME)
     return inert(lead + (name if len(name) <= room else f"{name[: room - 1]}…") + tail)
 
 

@@ -15,19 +15,38 @@ _MOST_RELATED = 4
 
 
 class Painter:
-    def __init__(self, colour: bool) -> None:
+    """How text is to look where it goes. `width` is None for anything but a terminal."""
+
+    def __init__(self, colour: bool = False, width: int | None = None) -> None:
         self.colour = colour
+        self.width = width
+
+    def wrapped(self, text: str, start: int, indent: int) -> list[str]:
+        """The lines of a text that begins in column `start`; all but the first are indented."""
+        if self.width is None or start + len(text) <= self.width:
+            return [text]
+        from textwrap import wrap
+
+        first, *rest = wrap(
+            text,
+            self.width,
+            break_long_words=False,
+            break_on_hyphens=False,
+            initial_indent="." * start,
+            subsequent_indent=" " * indent,
+        )
+        return [first[start:], *rest]
 
     def __call__(self, style: str, text: str) -> str:
         return f"\x1b[{style}m{text}\x1b[0m" if self.colour else text
 
 
-def as_text(report: Report, colour: bool) -> str:
-    return "".join(f"{line}\n" for result in report.results for line in _finding(result, Painter(colour)))
+def as_text(report: Report, paint: Painter) -> str:
+    return "".join(f"{line}\n" for result in report.results for line in _finding(result, paint))
 
 
-def as_concise(report: Report, colour: bool) -> str:
-    return "".join(f"{_position(each.place)}: {_headline(each, Painter(colour))}\n" for each in report.results)
+def as_concise(report: Report, paint: Painter) -> str:
+    return "".join(f"{_position(each.place)}: {_headline(each, Painter(paint.colour))}\n" for each in report.results)
 
 
 def summary(report: Report, hidden: Sequence[Result], fixed: int = 0) -> str:
@@ -64,9 +83,9 @@ def _position(place: Place) -> str:
 
 
 def _headline(result: Result, paint: Painter) -> str:
-    return paint(SEVERITY[result.severity], f"{result.severity!s}[{result.rule}]") + paint(
-        BOLD, f": {inert(result.message)}"
-    )
+    label = f"{result.severity!s}[{result.rule}]"
+    lines = paint.wrapped(f": {inert(result.message)}", len(label), 4)
+    return paint(SEVERITY[result.severity], label) + "\n".join(paint(BOLD, line) for line in lines)
 
 
 def _finding(result: Result, paint: Painter) -> Iterator[str]:
@@ -84,9 +103,11 @@ def _finding(result: Result, paint: Painter) -> Iterator[str]:
         "via": " > ".join(result.via),
         "help": result.help,
     }
-    yield from (
-        f"{margin} {paint(FRAME, '=')} {paint(BOLD, name)}: {inert(text)}" for name, text in remarks.items() if text
-    )
+    for name, text in remarks.items():
+        if text:
+            start = len(f"{margin} = {name}: ")
+            first, *rest = paint.wrapped(inert(text), start, start)
+            yield from (f"{margin} {paint(FRAME, '=')} {paint(BOLD, name)}: {first}", *rest)
     yield ""
 
 

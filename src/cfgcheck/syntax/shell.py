@@ -49,7 +49,7 @@ _REDIRECT_BASHISMS = {
 def parse_shell(text: Text) -> Program:
     """Raises ParseError."""
     parser = _Parser(text, 0, [])
-    return Program(parser.script(), tuple(parser.bashisms), tuple(parser.unended))
+    return Program(parser.script(), tuple(parser.bashisms), tuple(parser.unended), tuple(parser.bodies))
 
 
 class _Parser(WordReader):
@@ -57,6 +57,7 @@ class _Parser(WordReader):
         super().__init__(text, depth, bashisms)
         self.awaiting_body: list[Redirect] = []
         self.unended: list[Text] = []
+        self.bodies: list[Word] = []
         self.commands = 0
 
     def script(self) -> Block:
@@ -360,6 +361,7 @@ class _Parser(WordReader):
             if tabs:
                 body = substitute(body, r"(?m)^\t+", lambda _: "")
             redirect.target = Word((Literal(body, True),), body) if delimiter != marker.raw else self.expanded(body)
+            self.bodies.append(redirect.target)
 
     def expanded(self, body: Text) -> Word:
         try:

@@ -115,3 +115,4 @@ class Program(NamedTuple):
     """Syntax that POSIX lacks, each with what dash makes of it."""
     unclosed: tuple[Text, ...]
     """Here-documents whose last line never comes, and which so swallow the rest of the script."""
+    here_documents: tuple[Word, ...]

@@ -8,7 +8,7 @@ from functools import partial
 
 from cfgcheck.hosts.cloudformation.evaluate import Evaluator, names_in, referenced, variants
 from cfgcheck.hosts.cloudformation.template import Template
-from cfgcheck.hosts.model import Certainty, Ingress
+from cfgcheck.hosts.model import Certainty, Ingress, names_a_balancer
 from cfgcheck.syntax.nodes import Entry, Node, Scalar, get, items_of, text_of
 from cfgcheck.text.locate import is_defaulted, locate
 
@@ -36,9 +36,10 @@ def read_ingress(template: Template) -> Iterator[Ingress]:
 
 
 def _for_balancers_only(template: Template) -> set[str]:
-    """The groups that load balancers name and nothing else does, but for other groups' rules."""
+    """The groups that load balancers name, or that are named for one, and that no other kind of resource uses."""
     balancers = [entry for _, entry in template.of_type(*_BALANCERS)]
     groups = {name for entry in balancers for name in names_in(get(entry.value, "Properties", "SecurityGroups"))}
+    groups.update(filter(names_a_balancer, (entry.key.text.raw for _, entry in template.of_type(_GROUP))))
     for entry in template.resources.values() if groups else ():
         if not str(text_of(entry.value, "Type")).startswith((_GROUP, *_BALANCERS)):
             groups -= set(names_in(entry.value))

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from cfgcheck.hosts.model import Deployment, Ingress, Instance
 from cfgcheck.hosts.terraform.firewalls import Topology, read_ingress
-from cfgcheck.hosts.terraform.machines import check_mime_consumers, read_machines
+from cfgcheck.hosts.terraform.machines import read_machines
+from cfgcheck.hosts.terraform.mime_consumers import check_mime_consumers
 from cfgcheck.hosts.terraform.strays import read_strays
 from cfgcheck.hosts.terraform.survey import Survey
 from cfgcheck.hosts.terraform.workspace import Workspace

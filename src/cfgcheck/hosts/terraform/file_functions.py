@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -101,12 +102,15 @@ def _fileset(call: Call, directory: Value, pattern: Value) -> Value:
     from fnmatch import fnmatchcase
 
     *folders, wanted = v.as_str(pattern).split("/")
-    if "**" in wanted or "{" in wanted or any(mark in folder for folder in folders for mark in "*?[{"):
+    choice = re.fullmatch(r"([^{]*+)\{([^{}]*+)\}([^{]*+)", wanted)
+    patterns = [choice[1] + each + choice[3] for each in choice[2].split(",")] if choice else [wanted]
+    if "**" in wanted or "{" in patterns[0] or any(mark in folder for folder in folders for mark in "*?[{"):
         raise Undecided
     folder, reading = _resolved(call.scope, directory).joinpath(*folders), call.scope.module.workspace.reading
     if not reading.allows(folder):
         raise Undecided
-    files = [path.name for path in reading.listing(folder) if fnmatchcase(path.name, wanted) and not path.is_dir()]
+    matching = (path for path in reading.listing(folder) if any(fnmatchcase(path.name, each) for each in patterns))
+    files = [path.name for path in matching if not path.is_dir()]
     return v.set_of(call.at, [v.string(call.at.becomes("/".join((*folders, name)))) for name in files])
 
 

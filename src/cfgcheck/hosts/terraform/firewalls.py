@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from cfgcheck.hosts.model import Certainty, Ingress
+from cfgcheck.hosts.model import Certainty, Ingress, names_a_balancer
 from cfgcheck.hosts.terraform import values as v
 from cfgcheck.hosts.terraform.objects import Resource
 from cfgcheck.hosts.terraform.providers import Row, section
@@ -54,8 +54,9 @@ class Topology:
                         self._users.setdefault(outer, set()).add(resource.type)
 
     def is_for_balancers(self, group: str) -> bool:
-        """Whether load balancers use a firewall, and no machine that we can see."""
-        return group in self._users and self._users[group] <= set(table("providers")["balancers"])
+        """Whether load balancers use a firewall, or its name says that they do, and no machine that we can see."""
+        users = self._users.get(group)
+        return users <= set(table("providers")["balancers"]) if users else names_a_balancer(group)
 
     def resolved(self, handle: str) -> str:
         """The resource that a name is of, where just one has that name."""

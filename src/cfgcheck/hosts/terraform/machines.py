@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 
 from cfgcheck.hosts.model import Ingress, Instance, RunScript
 from cfgcheck.hosts.terraform import values as v
-from cfgcheck.hosts.terraform.firewalls import Topology, handles
+from cfgcheck.hosts.terraform.firewalls import Topology
 from cfgcheck.hosts.terraform.objects import Resource
 from cfgcheck.hosts.terraform.providers import Row, section
 from cfgcheck.hosts.terraform.provisioners import read_steps, remote_provisioners
 from cfgcheck.hosts.terraform.survey import MOST_WORLDS, Outcome, Survey
 from cfgcheck.hosts.terraform.user_data import read_payloads
 from cfgcheck.hosts.terraform.values import Value
-from cfgcheck.text.finding import Finding
-from cfgcheck.text.mapped import HOLE, FileText, join
+from cfgcheck.text.mapped import FileText, Text, join
 
 MOST_COPIES = 16
 """Of one block's instances under count or for_each, the first ones are checked."""
@@ -48,6 +47,7 @@ def distinct(survey: Survey, outcomes: Iterable[Outcome[Instance]]) -> Iterator[
 def read_machines(survey: Survey, topology: Topology, ingress: Sequence[Ingress]) -> Iterator[Instance]:
     ranked = [rule for rule in ingress if rule.network]
     groups = {rule.group for rule in ingress}
+    names = _image_names(survey)
 
     def covering(resource: Resource, tags: frozenset[str]) -> frozenset[str]:
         around = topology.around(resource)
@@ -57,7 +57,7 @@ def read_machines(survey: Survey, topology: Topology, ingress: Sequence[Ingress]
         return frozenset((*groups.intersection(name.removeprefix("name:") for name in around), *by_target))
 
     def look(later: str | None, resource: Resource) -> list[Instance]:
-        return [each._replace(groups=covering(resource, each.tags)) for each in _instances(resource, later)]
+        return [each._replace(groups=covering(resource, each.tags)) for each in _instances(resource, later, names)]
 
     for place in survey.places:
         resources = place.config.resources
@@ -70,7 +70,18 @@ def read_machines(survey: Survey, topology: Topology, ingress: Sequence[Ingress]
                 yield from distinct(survey, survey.each_instance(place, address, read, most, MOST_COPIES))
 
 
-def _instances(resource: Resource, later: str | None) -> Iterator[Instance]:
+def _image_names(survey: Survey) -> dict[str, list[Text]]:
+    """What each data source that looks an image up asks for, by its address."""
+    names: dict[str, list[Text]] = {}
+    for place, address in survey.resources(section("images").__contains__):
+        paths = section("images")[address.rpartition(".")[0]]
+        for outcome in survey.each_instance(place, address, lambda resource: [resource], most=1):
+            for each in outcome.found:
+                names[each.address] = [found.text for path in paths for found in v.select(each.body.value, path)]
+    return names
+
+
+def _instances(resource: Resource, later: str | None, image_names: Mapping[str, list[Text]]) -> Iterator[Instance]:
     """`later` is a resource beside this one whose provisioners may go on setting the machine up."""
     row, steps = section("machines").get(resource.type), tuple(read_steps(resource))
     if row is None:
@@ -91,9 +102,10 @@ def _instances(resource: Resource, later: str | None) -> Iterator[Instance]:
         ):
             continue
         images = [
-            found.text
+            text
             for path in row.get("image", ())
             if (found := v.first(owner, path)) and found.kind in (v.Kind.STRING, *v.OPAQUE)
+            for text in (found.text, *image_names.get(str(found.symbol and found.symbol.owner), ()))
         ]
         tokens = v.first(owner, f"{row['imds']}/http_tokens") if "imds" in row else None
         yield Instance(
@@ -125,34 +137,3 @@ def _allows_imdsv1(owner: Value, row: Row) -> bool | None:
 def _is_public(owner: Value, row: Row) -> bool:
     found = v.first(owner, row["public"]) if "public" in row else None
     return found.text.raw != "false" if found else bool(row.get("public_by_default", True))
-
-
-def check_mime_consumers(survey: Survey, topology: Topology, instances: Sequence[Instance]) -> None:
-    """EKS and Batch add their own part to a launch template's user-data, which they can do only if it is MIME."""
-    by_name: dict[str, list[Instance]] = {}
-    for instance in instances:
-        if instance.primary:
-            by_name.setdefault(instance.name, []).append(instance)
-    for place, address in survey.resources(section("needs_mime").__contains__):
-        for outcome in survey.each_instance(place, address, lambda resource: [resource], most=1):
-            for consumer in outcome.found:
-                row, block = section("needs_mime")[consumer.type], consumer.body.value
-                image_type = v.first(block, row["image_type"]) if "image_type" in row else None
-                if image_type and not image_type.text.raw.startswith("AL2"):
-                    continue
-                names = {topology.resolved(name) for path in row["template"] for name in handles(block, path)}
-                for template in (each for name in sorted(names) for each in by_name.get(name, ())):
-                    if not (row.get("unless_image") and template.image is not None):
-                        _check_mime(survey, template, consumer, row["service"])
-
-
-def _check_mime(survey: Survey, template: Instance, consumer: Resource, service: str) -> None:
-    for payload in template.payloads:
-        first_line = payload.text.strip().partition("\n")[0]
-        if first_line.raw.startswith(("#!", "#cloud-", "apiVersion:", "---")) and HOLE not in first_line.raw[:2]:
-            message = (
-                f"{service} can add its own boot script only to MIME user-data, so {consumer.address} fails to create"
-            )
-            hint = "wrap it in a multipart/mixed document, as cloudinit_config with gzip = false does"
-            related = ((consumer.header, "uses this launch template"),)
-            survey.reading.fault("eks-user-data-not-mime", Finding(first_line, message, hint, related=related))

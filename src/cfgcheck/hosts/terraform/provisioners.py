@@ -32,12 +32,22 @@ def read_steps(resource: Resource) -> Iterator[Step]:
         ):
             continue
         if (destination := v.first(provisioner, "destination")) and destination.kind in (Kind.STRING, *v.OPAQUE):
-            content = v.first(provisioner, "content")
-            yield PutFile(destination.text, content.text if content and content.kind is Kind.STRING else None)
+            yield PutFile(destination.text, _uploaded(scope, provisioner, destination.text))
         if lines := [_line(scope, line) for line in v.select(provisioner, "inline")]:
             yield RunScript(join("\n", lines).within("remote-exec"))
         for path in (*v.select(provisioner, "script"), *v.select(provisioner, "scripts")):
             yield RunScript(_script(scope, path).within("remote-exec"))
+
+
+def _uploaded(scope: Scope, provisioner: Value, destination: Text) -> Text | None:
+    """Of the files that `source` may name, only shell scripts are read."""
+    if (content := v.first(provisioner, "content")) and content.kind is Kind.STRING:
+        return content.text
+    source = v.first(provisioner, "source")
+    if source is None or not (source.text.raw.endswith(".sh") and destination.raw.endswith(".sh")):
+        return None
+    script = _script(scope, source)
+    return None if script.known is None else script
 
 
 def _is_windows(body: Body) -> bool:

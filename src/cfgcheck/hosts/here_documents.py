@@ -1,0 +1,22 @@
+"""Cloud-configs that a shell script writes, for a machine that it then starts."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from cfgcheck.syntax.shell import parse_shell
+from cfgcheck.syntax.shell_nodes import Literal
+from cfgcheck.text.mapped import Text, concat, substitute
+
+_APPENDS = r">>.{0,200}<<|<<.{0,200}>>|\btee +-a\b|\}\s*+>"
+
+
+def embedded_configs(script: Text) -> Iterator[tuple[Text, Text]]:
+    """Each as it is written, and as the shell expands it, with holes. Raises ParseError."""
+    for body in parse_shell(substitute(script.without_bom(), r"\r\n", lambda _: "\n")).here_documents:
+        if body.written.raw.startswith("#cloud-config\n"):
+            parts = [part.text if isinstance(part, Literal) else part.written.unknown() for part in body.parts]
+            if re.search(_APPENDS, script.raw.replace(body.written.raw, "")):
+                parts.append(body.written[-1:].unknown("${what the script adds}"))
+            yield body.written, concat(parts).within("here-document")

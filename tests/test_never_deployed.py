@@ -1,0 +1,185 @@
+"""What is true of a file as it stands and never reaches a machine, each beside its twin that does."""
+
+import pytest
+from boot_files import config, script, service
+
+HASH = "#cloud-config\nusers:\n  - name: shop\n    lock_passwd: false\n    passwd: fillmein\n"
+GROUP = """
+variable "from" {{ default = "0.0.0.0/0" }}
+resource "aws_security_group" "{name}" {{
+  ingress {{
+    from_port   = {low}
+    to_port     = {high}
+    protocol    = "tcp"
+    cidr_blocks = [var.from]
+  }}
+}}
+"""
+SSH = GROUP.format(name="web", low=22, high=22)
+ETCD = "#cloud-config\ncoreos:\n  etcd2:\n    advertise-client-urls: {0}://10.0.0.1:2379\n    listen-client-urls: {0}://0.0.0.0:2379\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "shown"),
+    [
+        ("deploy.sh", 'sed "s/fillmein/$HASH/" boot/web.yaml\n', []),
+        ("Makefile", "all:\n\tsed -e 's|passwd: fillmein|passwd: $(HASH)|' boot/*\n", []),
+        ("scripts/deploy.py", 'open("web.yaml").read().replace("fillmein", digest)\n', []),
+        ("deploy.sh", 'sed "s/fillmein/$HASH/" other.yaml\n', ["invalid-password-hash"]),
+        ("deploy.sh", 'sed "s/shop/$NAME/" boot/web.yaml\n', ["invalid-password-hash"]),
+    ],
+)
+def test_a_word_that_a_script_replaces_first(lint, name, text, shown):
+    assert lint({"boot/web.yaml": HASH, name: text}).shown == shown
+
+
+@pytest.mark.parametrize("marker", ["###ADDRESS###", "%%address%%", "%ADDRESS%", "<<ADDRESS>>", "[[ADDRESS]]"])
+def test_a_marker_is_a_hole(lint, marker):
+    unit = "[Match]\n          Name=eth0\n          [Network]\n          Gateway="
+    text = f"variant: flatcar\nversion: 1.0.0\nstorage:\n  files:\n    - path: /etc/systemd/network/a.network\n      contents:\n        inline: |\n          {unit}"
+    assert lint({"a.bu": f"{text}{marker}\n"}).shown == []
+    assert lint({"a.bu": f"{text}router\n"}).shown == ["invalid-unit-value"]
+
+
+def test_a_heading_in_hashes_stays_a_comment(lint):
+    assert lint("#cloud-config\n###USERS###\npassword: a\nusers:\n  - name: shop\n").of("default-user-omitted")
+
+
+@pytest.mark.parametrize(("word", "shown"), [("~address", []), ("~other", ["invalid-etcd-flags"])])
+def test_a_word_that_the_machine_replaces_in_a_unit(lint, word, shown):
+    unit = "[Service]\nExecStart=/opt/etcd-v3.5.9/etcd --advertise-client-urls http://a:1 --listen-client-urls http://~address:2379"
+    path = "/etc/systemd/system/a.service"
+    files = script(f"cat > {path} <<'E'\n{unit}\nE", f'sed -e "s/{word}/$(hostname -i)/g" -i {path}')
+    assert lint(files, "--target", "etcd=3.5").shown == shown
+
+
+@pytest.mark.parametrize(
+    ("caller", "argument", "shown"),
+    [
+        ("main.tf", 'from = "10.0.0.0/8"', []),
+        ("main.tf", "", ["ssh-open-to-world"]),
+        ("examples/main.tf", 'from = "10.0.0.0/8"', ["ssh-open-to-world"]),
+    ],
+)
+def test_a_default_that_every_caller_overrides(lint, caller, argument, shown):
+    source = "../net" if "/" in caller else "./net"
+    files = {".git/HEAD": "", "net/main.tf": SSH, caller: f'module "a" {{\n  source = "{source}"\n  {argument}\n}}\n'}
+    assert lint(files).shown == lint(files, "net/main.tf").shown == shown
+
+
+@pytest.mark.parametrize(("folder", "shown"), [("examples/small", []), ("envs/small", ["ssh-open-to-world"])])
+def test_the_default_of_an_example(lint, folder, shown):
+    assert lint({f"{folder}/main.tf": SSH}).shown == shown
+
+
+@pytest.mark.parametrize(
+    ("name", "high", "used", "shown"),
+    [
+        ("bastion", 22, True, []),
+        ("bastion", 22, False, ["ssh-open-to-world"]),
+        ("bastion", 8080, True, ["ssh-open-to-world"]),
+        ("public_alb", 8080, False, []),
+        ("public_alb", 8080, True, ["ssh-open-to-world"]),
+        ("album", 8080, False, ["ssh-open-to-world"]),
+    ],
+)
+def test_a_group_that_is_there_to_be_reached(lint, name, high, used, shown):
+    machine = f'resource "aws_instance" "a" {{\n  vpc_security_group_ids = [aws_security_group.{name}.id]\n}}\n'
+    assert lint({"main.tf": GROUP.format(name=name, low=22, high=high) + machine * used}).shown == shown
+
+
+@pytest.mark.parametrize(("named", "shown"), [("boot/node.yaml", []), ("other.yaml", ["etcd-insecure-listener"])])
+def test_a_machine_under_vagrant(lint, named, shown):
+    assert lint({"Vagrantfile": f'CONFIG = "{named}"\n', "boot/node.yaml": ETCD.format("http")}).shown == shown
+
+
+@pytest.mark.parametrize(
+    ("name", "shown"), [("10-etcd.yaml", []), ("etcd.yaml", ["etcd-client-auth-off", "etcd-tls-without-certificate"])]
+)
+def test_one_of_several_numbered_parts(lint, name, shown):
+    assert lint({name: ETCD.format("https")}).shown == shown
+
+
+@pytest.mark.parametrize(("name", "shown"), [('"%H"', []), ("c", ["etcd-name-not-in-cluster"])])
+def test_a_specifier_in_a_coreos_setting(lint, name, shown):
+    section = f"coreos:\n  etcd2:\n    name: {name}\n    initial-cluster: a=http://10.0.0.1:2380,b=http://10.0.0.2:2380"
+    assert lint(config(section)).shown == shown
+
+
+@pytest.mark.parametrize(("tool", "shown"), [("multipass launch --cloud-init", []), ("cat", ["bad-header"])])
+def test_multipass_adds_the_header(lint, tool, shown):
+    assert lint({"cloud-init.yaml": "packages: [git]\n", "Makefile": f"up:\n\t{tool} cloud-init.yaml\n"}).shown == shown
+
+
+@pytest.mark.parametrize(("path", "shown"), [("/usr/local/bin/a", []), ("/usr/bin/a", ["unusable-path"])])
+def test_a_part_of_a_butane_config(lint, path, shown):
+    text = f"storage:\n  files:\n    - path: {path}\n      append:\n        - inline: a\n"
+    assert lint({"part.bu": text}).shown == shown
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("meta-data.j2", "#cloud-config\ninstance-id: {{ name }}\n"),
+        ("shop.network", "[Network]\nNetworkName=shop\nSubnet=10.1.0.0/24\n"),
+    ],
+)
+def test_files_for_another_reader_are_passed_over(lint, name, text):
+    assert lint({name: text}).files == {}
+
+
+@pytest.mark.parametrize(("image", "shown"), [("amzn2-ami-hvm-*", []), ("al2023-ami-*", ["bad-header"])])
+def test_amazon_linux_2_needs_no_shebang_in_front(lint, image, shown):
+    module = f"""
+data "aws_ami" "a" {{
+  filter {{
+    name   = "name"
+    values = ["{image}"]
+  }}
+}}
+resource "aws_instance" "a" {{
+  ami       = data.aws_ami.a.id
+  user_data = "  #!/bin/bash\\nls\\n"
+}}
+"""
+    assert lint({"main.tf": module}).shown == shown
+
+
+USER = "users:\n  - name: shop\n    {}"
+FILE = "users: [default, {{name: shop}}]\nwrite_files:\n  - {{path: /a, content: a}}\n  - path: {}"
+START = "ExecStart=/bin/a"
+ONLINE = "[Unit]\nAfter=network-online.target"
+ANSWERS = "autoinstall:\n  version: 1\n  identity: {{hostname: a, username: {}, password: '*'}}\n  user-data:\n    users:\n      - {{name: shop, plain_text_passwd: shop}}"
+
+
+@pytest.mark.parametrize(
+    ("rule", "quiet", "guilty"),
+    [
+        ("unknown-key", config(USER.format("home: /home/shop")), config(USER.format("home: /srv/shop"))),
+        ("unknown-key", config("apt: {preserve_sources_list: true}\npreserve_sources_list: true"), config("apt: {preserve_sources_list: false}\npreserve_sources_list: true")),
+        ("unknown-directive", service(START, "StartLimitIntervalSec=10"), service(START, "StartLimitIntervalSec=0")),
+        ("network-online-not-wanted", service(START, "Restart=always", ONLINE), service(START, ONLINE)),
+        ("braced-variable-joins-flags", service('Environment="A=--title=My shop"', START + " ${A}"), service('Environment="A=--title=a --port=1"', START + " ${A}")),
+        ("owner-not-yet-created", config(FILE.format("/b\n    owner: shop\n    defer: ${on}")), config(FILE.format("/b\n    owner: shop\n    defer: false"))),
+        ("path-written-twice", config(FILE.format("/a\n    append: ${on}")), config(FILE.format("/a\n    append: false"))),
+        ("firewall-blocks-ssh", script("systemctl disable ssh", "ufw enable"), script("# no tailscale here", "ufw enable")),
+        ("hardcoded-secret", script("echo shop:k3Jd92mX | chpasswd", "passwd -e shop"), script("echo shop:k3Jd92mX | chpasswd")),
+        ("hardcoded-secret", script("sshpass -p agent ssh agent@a ls"), script("sshpass -p k3Jd92mX ssh agent@a ls")),
+        ("hardcoded-secret", script("ANSIBLE_PASSWD=ansible"), script("ANSIBLE_PASSWD=k3Jd92mX")),
+        ("invalid-ssh-key", config("ssh_authorized_keys: [your key here]"), config("ssh_authorized_keys: [ssh-rsa AAAAB3Nza]")),
+        ("invalid-password-hash", config(USER.format("passwd: _PASSWORD_HASH_")), config(USER.format("passwd: k3Jd92mX"))),
+        ("placeholder-value", config("# Change <user> first.", "users:\n  - name: <user>"), config("users:\n  - name: <user>")),
+        ("syntax-error", script("id <your name>"), script("id shop >")),
+        ("password-left-locked", config(ANSWERS.format("shop")), config(ANSWERS.format("other"))),
+        ("bashism-in-sh", script("touch /a{b,c}", shell="/bin/sh"), script("apt-get update", "touch /a{b,c}", shell="/bin/sh")),
+    ],
+)  # fmt: skip
+def test_harmless_beside_harmful(lint, rule, quiet, guilty):
+    assert rule not in lint(quiet).shown
+    assert rule in lint(guilty).shown
+
+
+def test_an_unknown_enable_may_start_a_unit(lint):
+    unit = 'coreos:\n  units:\n    - name: a.service\n      enable: {}\n      content: "[Service]\\nExecStart=/bin/a\\n[Install]\\nWantedBy=multi-user.target"'
+    assert "nothing enables" not in lint(config(unit.format("${on}"))).out
+    assert "nothing enables" in lint(config(unit.format("false"))).out

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from cfgcheck.syntax.nodes import Node, Scalar
 from cfgcheck.text.finding import Severity
 from cfgcheck.text.mapped import Text
+from cfgcheck.text.tuples import NamedTuple
 
 Cause = Literal[
     "unknown key",

@@ -9,11 +9,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from enum import Enum
-from typing import Any, NamedTuple
+from typing import Any
 
 from cfgcheck.schemas import table
 from cfgcheck.syntax.nodes import Kind, Mapping, Node, Scalar, Sequence, walk
 from cfgcheck.text.mapped import HOLE, Text
+from cfgcheck.text.tuples import NamedTuple
 
 Schema = dict[str, Any]
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from cfgcheck.documents.unit_name import SPECIFIER, UNIT_TYPES, UnitName
 from cfgcheck.syntax.ini import Setting, split_words
 from cfgcheck.text.mapped import Text
 from cfgcheck.text.similar import closest
+from cfgcheck.text.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from cfgcheck.documents.unit_directives import Directive

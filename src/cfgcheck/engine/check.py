@@ -5,7 +5,6 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
 
 from cfgcheck.engine.circumstances import Circumstances
 from cfgcheck.engine.discovery import Workspace
@@ -22,6 +21,7 @@ from cfgcheck.text.finding import Finding, Severity
 from cfgcheck.text.locate import leading_pieces, locate
 from cfgcheck.text.mapped import Text
 from cfgcheck.text.reading import Files, Given, Reading, Unreadable, display_path
+from cfgcheck.text.tuples import NamedTuple
 
 # The limits on nesting and on layers multiply, and each level takes several frames.
 _FRAMES = 20_000

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from cfgcheck.engine.discovery import repository_of
 from cfgcheck.engine.policy import Policy, Section
@@ -14,11 +14,13 @@ from cfgcheck.engine.settings import Settings, UsageError
 from cfgcheck.engine.storage import read_text
 from cfgcheck.text.finding import Severity
 from cfgcheck.text.reading import display_path
+from cfgcheck.text.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from cfgcheck.engine.config_model import Config, Override, Where
 
 _PYPROJECT = "pyproject.toml"
+_OUR_TABLE = r"""tool["']?[ \t]*+(?:[]=]|\.[ \t"']*+cfgcheck)"""
 _NAMES = (".cfgcheck.toml", "cfgcheck.toml", _PYPROJECT)
 
 
@@ -97,7 +99,7 @@ def _upwards(start: Path) -> Iterator[Path]:
 
 def _load(path: Path, folder: Path) -> Configuration | None:
     text = read_text(path)
-    if path.name == _PYPROJECT and "cfgcheck" not in text:
+    if path.name == _PYPROJECT and not re.search(_OUR_TABLE, text):
         return None
     import tomllib
 

@@ -8,13 +8,14 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from cfgcheck.engine.settings import Settings
 from cfgcheck.engine.storage import reason
 from cfgcheck.hosts.recognise import TERRAFORM_SUFFIXES, FileType, is_foreign, recognise
 from cfgcheck.text import limits
 from cfgcheck.text.reading import Files, display_path
+from cfgcheck.text.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from cfgcheck.hosts.callers import Callers

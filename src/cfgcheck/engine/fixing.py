@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
 
 from cfgcheck.engine.check import redactor_for
 from cfgcheck.engine.redaction import Redactor
@@ -16,6 +15,7 @@ from cfgcheck.engine.settings import Settings, UsageError
 from cfgcheck.engine.storage import read_bytes, write_bytes
 from cfgcheck.text.finding import Severity
 from cfgcheck.text.source import Source
+from cfgcheck.text.tuples import NamedTuple
 
 _MOST_ROUNDS = 20
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
-from typing import NamedTuple
 
 from cfgcheck.text.finding import Severity
+from cfgcheck.text.tuples import NamedTuple
 
 
 class Section(NamedTuple):

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from types import MappingProxyType
-from typing import NamedTuple
 
 from cfgcheck.engine.policy import Policy
 from cfgcheck.hosts.recognise import FileType
 from cfgcheck.text.reading import Given
 from cfgcheck.text.similar import closest
+from cfgcheck.text.tuples import NamedTuple
 
 
 class UsageError(Exception):

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 from cfgcheck.text.finding import Finding, Fix
 from cfgcheck.text.mapped import Text
 from cfgcheck.text.similar import closest
+from cfgcheck.text.tuples import NamedTuple
 
 INIT = "AWS::CloudFormation::Init"
 _SHARED_OPTIONS = "stack resource region url role access-key secret-key credential-file http-proxy https-proxy"

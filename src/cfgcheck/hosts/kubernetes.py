@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from cfgcheck.hosts.model import AddUser, Deployment, Instance, Payload, PutFile, Role, RunScript, Step
 from cfgcheck.syntax.nodes import Entry, Mapping, Node, Scalar, entries_of, get, items_of, text_of, texts_of, walk
@@ -14,6 +13,7 @@ from cfgcheck.text.encoding import decode_base64
 from cfgcheck.text.finding import Finding
 from cfgcheck.text.mapped import HOLE, LimitExceeded, ParseError, Text, concat, join, substitute
 from cfgcheck.text.reading import Reading
+from cfgcheck.text.tuples import NamedTuple
 
 KUBEVIRT_INLINE_LIMIT = 2048
 _VOLUMES = ("cloudInitNoCloud", "cloudInitConfigDrive")

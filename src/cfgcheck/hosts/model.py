@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Hashable
 from enum import Enum, IntEnum
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from cfgcheck.documents.model import DocumentKind
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import HOLE, Text
 from cfgcheck.text.record import Record
+from cfgcheck.text.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from cfgcheck.hosts.bootstrap import Bootstrap

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple, ParamSpec
+from typing import TYPE_CHECKING, ParamSpec
 
 from cfgcheck.machine.command import Command, Script
 from cfgcheck.machine.disk import Disk
@@ -13,6 +13,7 @@ from cfgcheck.machine.facts import Container, Group, Moment, Mount, Package, Ssh
 from cfgcheck.text import limits
 from cfgcheck.text.mapped import LimitExceeded, Text
 from cfgcheck.text.reading import Reading
+from cfgcheck.text.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from cfgcheck.syntax.shell_nodes import Program

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import NamedTuple
 
 from cfgcheck.machine.endpoint import Endpoint, endpoints
 from cfgcheck.machine.facts import Container, File, Moment, Stage
 from cfgcheck.machine.flags import Flag, Syntax, parse_flags, syntax_of
 from cfgcheck.text.mapped import HOLE, Text
 from cfgcheck.text.record import Record
+from cfgcheck.text.tuples import NamedTuple
 
 
 class Use(NamedTuple):

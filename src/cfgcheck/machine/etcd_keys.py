@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from cfgcheck.machine.command import Command
 from cfgcheck.syntax.nodes import Node
 from cfgcheck.text.mapped import HOLE, ParseError, Text
+from cfgcheck.text.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from cfgcheck.machine.model import Machine

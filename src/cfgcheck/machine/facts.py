@@ -6,12 +6,13 @@ import posixpath
 from collections.abc import Mapping
 from enum import Enum, IntEnum
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from cfgcheck.machine.endpoint import is_loopback
 from cfgcheck.syntax.nodes import Node
 from cfgcheck.text.mapped import Text
 from cfgcheck.text.record import Record
+from cfgcheck.text.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from cfgcheck.machine.command import Command

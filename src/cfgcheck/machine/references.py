@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from cfgcheck.machine.command import Command
 from cfgcheck.machine.facts import location_of
 from cfgcheck.machine.programs import SHELLS
 from cfgcheck.machine.streams import absolute
 from cfgcheck.text.mapped import Text
+from cfgcheck.text.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from cfgcheck.machine.model import Machine

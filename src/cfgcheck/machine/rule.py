@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
 from cfgcheck.machine.model import Machine, Stack
 from cfgcheck.text.finding import Finding, Severity
+from cfgcheck.text.tuples import NamedTuple
 
 Check = Callable[[Machine], Iterable[Finding]] | Callable[[Stack], Iterable[Finding]]
 

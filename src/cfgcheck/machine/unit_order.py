@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import NamedTuple
 
 from cfgcheck.machine.unit import Unit
 from cfgcheck.text.mapped import Text
+from cfgcheck.text.tuples import NamedTuple
 
 # From the unit files of systemd 252 and cloud-init 26.2.
 _STANDARD = {

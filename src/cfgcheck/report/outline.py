@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
-from typing import NamedTuple
 
 from cfgcheck.engine.check import redactor_for
 from cfgcheck.machine.command import Command
@@ -15,6 +14,7 @@ from cfgcheck.machine.unit import Unit
 from cfgcheck.text.locate import leading_pieces, locate
 from cfgcheck.text.mapped import HOLE, Text
 from cfgcheck.text.overlap import Overlap
+from cfgcheck.text.tuples import NamedTuple
 
 Detail = str | int | bool | list[str] | None
 PORTS, UNSEEN = "ports", "not followed"

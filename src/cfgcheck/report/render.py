@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from cfgcheck.documents.model import DocumentKind
 from cfgcheck.hosts.model import Instance, Payload, Role
@@ -14,6 +13,7 @@ from cfgcheck.syntax.template import fill_given
 from cfgcheck.text.locate import leading_pieces, locate
 from cfgcheck.text.mapped import HOLE, Text
 from cfgcheck.text.overlap import Overlap
+from cfgcheck.text.tuples import NamedTuple
 
 _MOST_NAMES = 3
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from enum import Enum
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 from cfgcheck.text import limits
 from cfgcheck.text.mapped import Text
+from cfgcheck.text.tuples import NamedTuple
 
 
 class HclError(Exception):

@@ -7,8 +7,6 @@ newline no longer counts as a line for `<<-`.
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from cfgcheck.syntax.hcl_nodes import (
     Chars,
     Expression,
@@ -24,6 +22,7 @@ from cfgcheck.syntax.hcl_nodes import (
     TooDeep,
 )
 from cfgcheck.text import limits
+from cfgcheck.text.tuples import NamedTuple
 
 
 class Directive(NamedTuple):

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from cfgcheck.text.mapped import HOLE, Text, concat
+from cfgcheck.text.tuples import NamedTuple
 
 BLANKS = " \t\r\n"
 _ESCAPES = dict(zip("abfnrtvs\\\"'", "\a\b\f\n\r\t\v \\\"'", strict=True))

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from cfgcheck.text import limits
 from cfgcheck.text.mapped import HOLE, LimitExceeded, ParseError, Text
+from cfgcheck.text.tuples import NamedTuple
 
 _HEADER = r"([!-9;-~]+):[ \t]*((?:.*\n[ \t])*+.*)\n?"
 _BOUNDARY = r'(?i)\bboundary\s*=\s*(?:"([^"]*)"|([^\s;]+))'

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from cfgcheck.text.mapped import Text
+from cfgcheck.text.tuples import NamedTuple
 
 
 class Literal(NamedTuple):

@@ -9,10 +9,10 @@ import re
 from collections.abc import Iterator, Mapping
 from enum import Enum
 from functools import lru_cache
-from typing import NamedTuple
 
 from cfgcheck.text import limits
 from cfgcheck.text.mapped import LimitExceeded, ParseError, Text, concat, substitute
+from cfgcheck.text.tuples import NamedTuple
 
 _MOST_VARIANTS = 4
 _EXPRESSION = r"\{\{(?:[^{}]|\{[^{}]{0,500}+\}){0,1000}?\}\}|<%=[^\n%]{0,1000}+%>|<%[A-Z]\w{0,80}+%>"

@@ -11,13 +11,14 @@ from enum import Enum
 from functools import cache
 from pathlib import Path
 from types import MappingProxyType
-from typing import NamedTuple, TypeVar, cast
+from typing import TypeVar, cast
 
 from cfgcheck.text import limits
 from cfgcheck.text.finding import Fault, Finding
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import FileText, LimitExceeded, ParseError, Text
 from cfgcheck.text.source import Source
+from cfgcheck.text.tuples import NamedTuple
 
 T = TypeVar("T")
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import partial
-from typing import NamedTuple
 
 from cfgcheck.hosts.bootstrap import HELPERS, INIT, Bootstrap, HelperCall, Resource
 from cfgcheck.hosts.cloudformation import seams
@@ -17,6 +16,7 @@ from cfgcheck.syntax.nodes import Entry, Mapping, Node, Scalar, get, items_of, t
 from cfgcheck.text.encoding import decode_base64
 from cfgcheck.text.finding import Finding, Severity
 from cfgcheck.text.mapped import HOLE, Text
+from cfgcheck.text.tuples import NamedTuple
 
 EC2_LIMIT = 16_384
 _LAUNCH_SETTINGS = {

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from cfgcheck.hosts.terraform.values import Invalid, Value
 from cfgcheck.hosts.terraform.worlds import World
 from cfgcheck.syntax import hcl_nodes as n
 from cfgcheck.text.mapped import Text
+from cfgcheck.text.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from cfgcheck.hosts.terraform.scope import Scope

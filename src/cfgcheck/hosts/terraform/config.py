@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 from cfgcheck.documents.charset import check_charset
 from cfgcheck.syntax import hcl_nodes as n
@@ -13,6 +12,7 @@ from cfgcheck.syntax.hcl import parse_file
 from cfgcheck.text.finding import Finding, Severity
 from cfgcheck.text.mapped import FileText, LimitExceeded, ParseError, Text
 from cfgcheck.text.reading import Reading, Refusal, Unreadable
+from cfgcheck.text.tuples import NamedTuple
 
 MODULE_SUFFIXES = (".tf", ".tofu", ".tf.json", ".tofu.json")
 VALUE_SUFFIXES = (".tfvars", ".tfvars.json")

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
 
 from cfgcheck.hosts.terraform.values import Kind, Value
 from cfgcheck.hosts.terraform.worlds import World
@@ -13,6 +12,7 @@ from cfgcheck.syntax import nodes
 from cfgcheck.text.finding import Edit, Finding, Fix
 from cfgcheck.text.mapped import HOLE, FileText, ParseError, Text
 from cfgcheck.text.source import Source
+from cfgcheck.text.tuples import NamedTuple
 
 _BLOCK_HEADER = r"( *+(?:- ++)*+)(?:[^\s#][^\n]*?:[ \t]+)?[|>][-+0-9]{0,2}[ \t\r]*"
 _LINES_BACK = 400

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from typing import NamedTuple
 
 from cfgcheck.hosts.terraform import operators
 from cfgcheck.hosts.terraform import values as v
@@ -18,6 +17,7 @@ from cfgcheck.hosts.terraform.worlds import ZERO, World
 from cfgcheck.schemas import table
 from cfgcheck.syntax import hcl_nodes as n
 from cfgcheck.text.mapped import Text
+from cfgcheck.text.tuples import NamedTuple
 
 MOST_INSTANCES = 256
 """A larger count or for_each is taken as unknown."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from cfgcheck.hosts.terraform import operators, seams, templates
 from cfgcheck.hosts.terraform import values as v
@@ -15,6 +15,7 @@ from cfgcheck.syntax import hcl_nodes as n
 from cfgcheck.text import limits
 from cfgcheck.text.finding import Fault
 from cfgcheck.text.mapped import LimitExceeded, Text
+from cfgcheck.text.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from cfgcheck.hosts.terraform.objects import ModuleInstance

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache, partial
-from typing import NamedTuple
 
 from cfgcheck.hosts.model import Instance
 from cfgcheck.hosts.terraform import values as v
@@ -20,6 +19,7 @@ from cfgcheck.syntax import hcl_nodes as n
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import Text
 from cfgcheck.text.source import Span
+from cfgcheck.text.tuples import NamedTuple
 
 _PROMISING = re.compile(
     r"#cloud-config|\((?:(?<=\bfile\()|(?<=\bfilebase64\()|(?<=templatefile\()|(?<=templatestring\())"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from cfgcheck.hosts.terraform import layout, operators, seams
 from cfgcheck.hosts.terraform import values as v
@@ -14,6 +14,7 @@ from cfgcheck.syntax import hcl_nodes as n
 from cfgcheck.syntax.hcl import parse_heredoc, parse_template
 from cfgcheck.text.finding import Finding
 from cfgcheck.text.mapped import HOLE, LimitExceeded, Text, concat
+from cfgcheck.text.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from cfgcheck.hosts.terraform.scope import Scope

@@ -7,9 +7,10 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from enum import Enum
 from types import MappingProxyType
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from cfgcheck.text.mapped import HOLE, Marked, Text
+from cfgcheck.text.tuples import NamedTuple
 
 _LARGEST_NUMBER = 1e60
 

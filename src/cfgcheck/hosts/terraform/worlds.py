@@ -10,12 +10,12 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
 
 from cfgcheck.hosts.terraform.values import OPAQUE, Kind, Symbol, Value
 from cfgcheck.text import limits
 from cfgcheck.text.finding import Fault, Finding
 from cfgcheck.text.mapped import FileText, LimitExceeded, Text
+from cfgcheck.text.tuples import NamedTuple
 
 
 class Constant(NamedTuple):

@@ -13,7 +13,7 @@ def docker_api_exposed(stack: Stack) -> Iterator[Finding]:
     """Docker's API listens on TCP without client certificates: root for whoever reaches the port.
 
     Socket units, `-H`, `DOCKER_OPTS` and daemon.json are read. Behind a firewall that is known to keep the internet
-    out, it is a warning, and under Vagrant it is info.
+    out, it is a warning, and on a throw-away machine it is info.
 
     Bad (docker.service):
         [Service]
@@ -28,7 +28,7 @@ def docker_api_exposed(stack: Stack) -> Iterator[Finding]:
             if each.authenticated is False and not each.loopback:
                 message = f"{each.owner} opens Docker's API on port {each.port} with no log-in: root for any client"
                 severity = Severity.WARNING if machine.instance.groups or not each.everywhere else None
-                severity = Severity.INFO if machine.instance.in_vagrant else severity
+                severity = Severity.INFO if machine.throwaway else severity
                 yield Finding(
                     each.at, message, "use the Unix socket, SSH, or --tlsverify with client certificates", severity
                 )

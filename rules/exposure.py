@@ -92,7 +92,7 @@ def ssh_open_to_world(stack: Stack) -> Iterator[Finding]:
     Scanners find an open port 22 within minutes, and the machine is then only as safe as its weakest key and its sshd.
     Port ranges, all-protocol rules, IPv6 and blocks as wide as a /7 count. It is an error where the values are written
     out, a warning where it rests on a default or an unknown condition, and info where the rule is off by default.
-    It is also info for a machine's group that is named for a bastion or a jump host, as that is what it is there for.
+    It is also info for throw-away machines, and for the group of a bastion or a jump host.
 
     Bad (main.tf):
         resource "aws_security_group" "admin" {
@@ -122,7 +122,7 @@ def ssh_open_to_world(stack: Stack) -> Iterator[Finding]:
     for each in (each for each in opening if each not in chained):
         meant = len(each.ports) == 1 and each.group in in_use and re.search(_BASTION, each.group)
         what = "every port, SSH included," if len(each.ports) > 65_000 else "SSH"
-        found.append(_opened(each, what, Severity.INFO if meant else _SEVERITY[each.certainty]))
+        found.append(_opened(each, what, Severity.INFO if meant or stack.throwaway else _SEVERITY[each.certainty]))
     yield from _one_each(found)
 
 

@@ -19,7 +19,7 @@ def _is_ours(machine: Machine, unit: Unit) -> bool:
         "containerd",
         "kubelet",
     )
-    system = not re.search("/systemd/user/|/lib/systemd/", unit.at.raw)
+    system = not unit.for_a_user and "/lib/systemd/" not in unit.at.raw
     return unit.installed and unit.complete and unit.type in _STARTABLE and "@" not in stem and system and not packaged
 
 

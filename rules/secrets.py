@@ -104,7 +104,8 @@ def hardcoded_secret(machine: Machine) -> Iterator[Finding]:
     Any process on the machine can fetch its user-data, and so can anyone who may describe the instance or read the
     repository. Secrets are known by their format or by what they are given to, never by entropy: a hash, a public key,
     a path and a reference are none. A credential for a cloud or code-hosting account is an error. A stand-in, a
-    password that everyone knows, one that must be changed at the first log-in and one for Vagrant are info.
+    password that everyone knows, one that must be changed at the first log-in and one on a throw-away machine
+    are info.
 
     Bad (user-data):
         #!/bin/sh -e
@@ -118,7 +119,7 @@ def hardcoded_secret(machine: Machine) -> Iterator[Finding]:
     for secret in sorted(machine.secrets, key=lambda each: not each.grave):
         by_value.setdefault(secret.value.raw.strip(), []).append(secret)
     for secret, *repeats in by_value.values():
-        harmless = secret.weak or machine.instance.in_vagrant
+        harmless = secret.weak or machine.throwaway
         severity = Severity.ERROR if secret.grave else Severity.INFO if harmless else None
         message = f"{secret.what} is written out, for anyone who can read this file or the machine's user-data"
         hint = _FOR_AN_ACCOUNT if secret.account else "fetch it at boot from a secret store, and change it"

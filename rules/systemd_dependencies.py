@@ -135,7 +135,9 @@ def network_online_not_wanted(machine: Machine) -> Iterator[Finding]:
         return
     by_cloud_init = any(d.kind in (DocumentKind.CLOUD_CONFIG, DocumentKind.SCRIPT) for d in machine.documents)
     for unit in machine.units:
-        for word in unit.names("Unit", "After") if unit.complete and unit.type == "service" else ():
+        for word in (
+            unit.names("Unit", "After") if unit.complete and unit.type == "service" and not unit.for_a_user else ()
+        ):
             if word.raw == _ONLINE and all(other.raw != _ONLINE for other in unit.names("Install", "WantedBy")):
                 others = [w for w in unit.names("Unit", "After", *_PULLS) if not w.raw.endswith(".target")]
                 likely = by_cloud_init or others or machine.instance.setup or _restarts(unit)

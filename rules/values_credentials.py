@@ -32,7 +32,9 @@ _NOT_KEYS = (
     (r"", "this is not an SSH public key", "paste the whole line of the .pub file"),
 )
 # Words where the key belongs: its author knows, and fills it in when the file is used.
-_BLANK = r"(?:ssh-[\w-]+ +)?(?!ssh-|ecdsa-|sk-)[<\[]?[A-Za-z]+(?:[-_ ][A-Za-z]+){2,9}[>\]]?(?: |$)"
+_BLANK = (
+    r"ssh-[\w-]+ +[a-z]{1,20}$|(?:ssh-[\w-]+ +)?(?!ssh-|ecdsa-|sk-)[<\[]?[A-Za-z]+(?:[-_ ][A-Za-z]+){2,9}[>\]]?(?: |$)"
+)
 # What follows `$id$`, after crypt(5).
 _HASHES = {
     "1": r"[^$:]{0,8}\$[./\w]{22}",
@@ -136,8 +138,8 @@ def invalid_ssh_key(machine: Machine) -> Iterator[Finding]:
 def known_insecure_ssh_key(machine: Machine) -> Iterator[Finding]:
     """An authorised key whose private half is published.
 
-    Vagrant's keys come with every copy of Vagrant. Whoever reaches the SSH port can log in with them. In a file that a
-    Vagrantfile names, this is info.
+    Vagrant's keys come with every copy of Vagrant. Whoever reaches the SSH port can log in with them. On a throw-away
+    machine this is info.
 
     Bad (user-data.yaml):
         #cloud-config
@@ -155,7 +157,7 @@ def known_insecure_ssh_key(machine: Machine) -> Iterator[Finding]:
 
             digest = binascii.b2a_base64(sha256(_decoded(parts[1][0])).digest()).decode().rstrip("=\n")
             if name := _PUBLISHED.get(digest):
-                severity = Severity.INFO if machine.instance.in_vagrant else None
+                severity = Severity.INFO if machine.throwaway else None
                 yield Finding(line, f"this is {name}; anyone can log in with it", "use a key of your own", severity)
 
 

@@ -16,7 +16,7 @@ resource "aws_security_group" "{name}" {{
 }}
 """
 SSH = GROUP.format(name="web", low=22, high=22)
-ETCD = "#cloud-config\ncoreos:\n  etcd2:\n    advertise-client-urls: {0}://10.0.0.1:2379\n    listen-client-urls: {0}://0.0.0.0:2379\n"
+ETCD = "#cloud-config\ncoreos:\n  etcd2:\n    advertise-client-urls: {0}://$private_ipv4:2379\n    listen-client-urls: {0}://0.0.0.0:2379\n"
 
 
 @pytest.mark.parametrize(
@@ -33,7 +33,9 @@ def test_a_word_that_a_script_replaces_first(lint, name, text, shown):
     assert lint({"boot/web.yaml": HASH, name: text}).shown == shown
 
 
-@pytest.mark.parametrize("marker", ["###ADDRESS###", "%%address%%", "%ADDRESS%", "<<ADDRESS>>", "[[ADDRESS]]"])
+@pytest.mark.parametrize(
+    "marker", ["###ADDRESS###", "%%address%%", "__myAddress__", "%ADDRESS%", "<<ADDRESS>>", "[[ADDRESS]]"]
+)
 def test_a_marker_is_a_hole(lint, marker):
     unit = "[Match]\n          Name=eth0\n          [Network]\n          Gateway="
     text = f"variant: flatcar\nversion: 1.0.0\nstorage:\n  files:\n    - path: /etc/systemd/network/a.network\n      contents:\n        inline: |\n          {unit}"
@@ -149,6 +151,7 @@ USER = "users:\n  - name: shop\n    {}"
 FILE = "users: [default, {{name: shop}}]\nwrite_files:\n  - {{path: /a, content: a}}\n  - path: {}"
 START = "ExecStart=/bin/a"
 ONLINE = "[Unit]\nAfter=network-online.target"
+PARTS = "Content-Type: multipart/mixed; boundary=b\nMIME-Version: 1.0\n\n--b\n{}\nContent-Type: text/cloud-config\n\n#cloud-config\n--b--\n"
 ANSWERS = "autoinstall:\n  version: 1\n  identity: {{hostname: a, username: {}, password: '*'}}\n  user-data:\n    users:\n      - {{name: shop, plain_text_passwd: shop}}"
 
 
@@ -171,6 +174,13 @@ ANSWERS = "autoinstall:\n  version: 1\n  identity: {{hostname: a, username: {}, 
         ("placeholder-value", config("# Change <user> first.", "users:\n  - name: <user>"), config("users:\n  - name: <user>")),
         ("syntax-error", script("id <your name>"), script("id shop >")),
         ("password-left-locked", config(ANSWERS.format("shop")), config(ANSWERS.format("other"))),
+        ("hardcoded-secret", config("password: orchard\nchpasswd: {expire: false}"), config("password: orchard\nchpasswd: {expire: false}\nssh_pwauth: true")),
+        ("hardcoded-secret", script("SHOP_PASSWORD=shop_password"), script("SHOP_PASSWORD=shop_2931")),
+        ("hardcoded-secret", script("cat > /a.py <<E\npassword = file.read()\nE"), script("cat > /a.py <<E\npassword = 'k3Jd92mX'\nE")),
+        ("invalid-ssh-key", config("ssh_authorized_keys: [ssh-ed25519 mine]"), config("ssh_authorized_keys: [ssh-ed25519 AAAAC3]")),
+        ("network-online-not-wanted", service(START, ONLINE, name="systemd/user/a.service"), service(START, ONLINE, name="systemd/system/a.service")),
+        ("etcd-insecure-listener", {"a.yaml": ETCD.format("http").replace("$private_ipv4", "192.168.1.5")}, {"a.yaml": ETCD.format("http")}),
+        ("bad-header", {"user-data.j2": PARTS.format("{% for a in b %}")}, {"user-data.j2": PARTS.format("")}),
         ("bashism-in-sh", script("touch /a{b,c}", shell="/bin/sh"), script("apt-get update", "touch /a{b,c}", shell="/bin/sh")),
     ],
 )  # fmt: skip
@@ -183,3 +193,11 @@ def test_an_unknown_enable_may_start_a_unit(lint):
     unit = 'coreos:\n  units:\n    - name: a.service\n      enable: {}\n      content: "[Service]\\nExecStart=/bin/a\\n[Install]\\nWantedBy=multi-user.target"'
     assert "nothing enables" not in lint(config(unit.format("${on}"))).out
     assert "nothing enables" in lint(config(unit.format("false"))).out
+
+
+@pytest.mark.parametrize(
+    ("title", "shown"), [("# shop-demo", []), ("# Shop (shop.example.com)", ["hardcoded-secret", "ssh-open-to-world"])]
+)
+def test_a_repository_that_calls_itself_a_demonstration(lint, title, shown):
+    files = {"README.md": f"{title}\n\nFor example:\n", "z/main.tf": SSH, **script("DB_PASSWORD=k3Jd92mX")}
+    assert lint(files).shown == shown

@@ -23,6 +23,7 @@ _YAML_KINDS = frozenset(
 )
 # cloud-init types these again by their first line.
 _RETYPED = frozenset(["text/plain", "text/x-not-multipart", "text/x-shellscript", "text/jinja2"])
+_TAGS_BEFORE_HEADERS = r"(?im)^(?:[ \t]*+(?:\{%|%\{|<%).*+\n){1,10}+(?=content-|mime-)"
 _CONTENT_TYPES = {
     "text/cloud-config": DocumentKind.CLOUD_CONFIG,
     "text/cloud-config-archive": DocumentKind.ARCHIVE,
@@ -180,7 +181,8 @@ def _parts(outline: Document, reading: Reading, depth: int) -> Iterator[Variants
 
     reading.checked(outline.written, DocumentKind.MIME.value)
     yield [outline._replace(kind=DocumentKind.MIME)]
-    for number, part in enumerate(parse_mime(outline.written), 1):
+    message = outline.written if outline.evaluated else substitute(outline.written, _TAGS_BEFORE_HEADERS, lambda _: "")
+    for number, part in enumerate(parse_mime(message), 1):
         body = part.body.within(f"MIME part {number}")
         encoding = str(part.headers.get("content-transfer-encoding", "")).lower()
         if encoding == "base64":

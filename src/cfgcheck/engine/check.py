@@ -13,6 +13,7 @@ from cfgcheck.engine.redaction import Redactor
 from cfgcheck.engine.result import Result
 from cfgcheck.engine.suppression import Suppression, comments_in, waiver
 from cfgcheck.hosts.model import Deployment
+from cfgcheck.hosts.recipes import is_throwaway
 from cfgcheck.hosts.workspace import read_workspace
 from cfgcheck.machine.build import build_stack
 from cfgcheck.machine.model import Stack
@@ -42,7 +43,7 @@ def evaluate(workspace: Workspace, reading: Reading) -> Stack:
     deployment = Deployment()
     with reading.tolerating():
         deployment = read_workspace(workspace.path, workspace.file_type, reading)
-    return build_stack(deployment, reading)
+    return build_stack(deployment, reading, throwaway=is_throwaway(workspace.path, reading))
 
 
 def check(workspace: Workspace, rules: Sequence[Rule], given: Given, files: Files) -> Outcome:

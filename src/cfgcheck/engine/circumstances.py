@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from cfgcheck.engine.discovery import Workspace
 from cfgcheck.engine.result import Result
-from cfgcheck.hosts.recipes import replaced_words
+from cfgcheck.hosts.recipes import is_example, replaced_words
 from cfgcheck.hosts.recognise import TERRAFORM_SUFFIXES, FileType
 from cfgcheck.text.finding import Severity
 from cfgcheck.text.locate import locate
@@ -24,18 +24,17 @@ if TYPE_CHECKING:
 _SNAPSHOT = (
     r"/(?:test[-_]?data|__snapshots__|goldens?|tests?/(?:.{1,200}[/_-])?(?:outputs?|rendered|expected|snapshots?))/"
 )
-_EXAMPLE = r"/(?:examples?|tests?|samples?)/"
 _MOST_WORDS = 200
 _LONGEST_PLACE = 400
 
 
 class Circumstances:
     def __init__(self, workspace: Workspace, reading: Reading) -> None:
-        self._workspace = workspace
+        self._inner_path = workspace.path.as_posix().removeprefix(workspace.root.as_posix())
         self._words = cache(lambda path: sorted(replaced_words(Path(path).absolute(), reading))[:_MOST_WORDS])
 
     def excuse(self, at: Text) -> bool:
-        return re.search(_SNAPSHOT, _inner_path(self._workspace)) is not None or self._is_replaced(at)
+        return re.search(_SNAPSHOT, self._inner_path) is not None or self._is_replaced(at)
 
     def _is_replaced(self, at: Text) -> bool:
         """A script of the repository puts something else in this place first."""
@@ -50,20 +49,12 @@ def as_called(checked: Mapping[Workspace, Outcome]) -> Iterator[Result]:
     """Every result. The defaults of an example do not count, nor those of a module that others call with their own."""
     called = set()
     for workspace, outcome in checked.items():
-        if workspace.file_type is FileType.TERRAFORM and not _is_example(workspace):
+        if workspace.file_type is FileType.TERRAFORM and not is_example(workspace.path, workspace.root):
             folders = {name.rpartition("/")[0] for name in outcome.files if name.endswith(TERRAFORM_SUFFIXES)}
             called |= folders - {display_path(workspace.path / "main.tf").rpartition("/")[0]}
     for workspace, outcome in checked.items():
         inner = workspace.file_type is FileType.TERRAFORM and (
-            _is_example(workspace) or display_path(workspace.path) in called
+            is_example(workspace.path, workspace.root) or display_path(workspace.path) in called
         )
         for result in outcome.results:
             yield result._replace(severity=Severity.INFO) if inner and result.by_default else result
-
-
-def _is_example(workspace: Workspace) -> bool:
-    return re.search(_EXAMPLE, f"{_inner_path(workspace)}/") is not None
-
-
-def _inner_path(workspace: Workspace) -> str:
-    return workspace.path.as_posix().removeprefix(workspace.root.as_posix())

@@ -112,8 +112,6 @@ class Instance(Record):
     """`limit` counts the user-data after base64."""
     tokens_optional: Text | None = None
     """Where IMDSv1 is asked for, and not just left to the image and the account."""
-    in_vagrant: bool = False
-    """It runs on a developer's own computer, where nobody else reaches it."""
     whole: bool = True
     """False for one of several files that something joins."""
 

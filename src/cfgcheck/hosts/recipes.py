@@ -16,6 +16,7 @@ from cfgcheck.text.reading import Reading, Unreadable
 _RECIPES = r"(?i)\.gitignore|makefile|justfile|taskfile\.ya?ml|\.gitlab-ci\.yml|readme.*|.*\.(?:sh|ps1|py)"
 _RECIPE_FOLDERS = (".github/workflows", "scripts", "bin")
 _MOST_RECIPES = 200
+_SHOWCASE = r"(?<![a-z])(?:demo|example|sample|tutorial|workshop|playground)s?(?![a-z.])"
 # sed's and Perl's `s`, and the `replace` of Python, PowerShell and others.
 _REPLACEMENT = (
     r"""s(?<=[\s"';{]s)(?P<mark>[/|#@,!~%+:])((?:(?!(?P=mark))[^\n\\]|\\.){4,80}+)(?P=mark)"""
@@ -57,7 +58,21 @@ def is_for_multipass(path: Path, reading: Reading) -> bool:
     )
 
 
-def is_for_vagrant(path: Path, reading: Reading) -> bool:
+def is_example(module: Path, root: Path) -> bool:
+    return re.search(r"/examples?/", f"{module.as_posix().removeprefix(root.as_posix())}/") is not None
+
+
+def is_throwaway(workspace: Path, reading: Reading) -> bool:
+    """Its machines are for trying things out: an example module's, Vagrant's, or those of a demonstration."""
+    if is_example(workspace, reading.root) if workspace.is_dir() else _is_for_vagrant(workspace, reading):
+        return True
+    for readme in reading.listing(reading.root, r"(?i)readme(?:\.\w+)?")[:1]:
+        with suppress(Unreadable, LimitExceeded):
+            return re.search(_SHOWCASE, reading.read(readme).raw[:1000].strip().partition("\n")[0].lower()) is not None
+    return False
+
+
+def _is_for_vagrant(path: Path, reading: Reading) -> bool:
     """A Vagrantfile beside it or just above names it or its folder."""
     for folder in path.parents[:3]:
         if os.path.isfile(folder / "Vagrantfile"):  # noqa: PTH113 - never raises

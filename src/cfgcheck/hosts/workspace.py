@@ -11,7 +11,7 @@ from cfgcheck.documents.charset import check_charset
 from cfgcheck.documents.model import DocumentKind
 from cfgcheck.documents.sniff import by_header
 from cfgcheck.hosts.model import Deployment, Instance, Payload, Role
-from cfgcheck.hosts.recipes import is_for_multipass, is_for_vagrant
+from cfgcheck.hosts.recipes import is_for_multipass
 from cfgcheck.hosts.recognise import FileType, sets_up_a_machine, writes_cloud_config
 from cfgcheck.syntax.json import parse_json
 from cfgcheck.syntax.nodes import Mapping, Node, entries_of, texts_of
@@ -85,10 +85,8 @@ def _alone(path: Path, text: FileText, file_type: FileType, reading: Reading) ->
     if file_type is FileType.USER_DATA and not by_header(text.raw) and is_for_multipass(path, reading):
         role = Role.FILE
     payloads = tuple(Payload(each, role, each is not text and len(texts) == 1, kind) for each in texts)
-    instance = Instance(text.source.path, text[:0], payloads, evaluated=False, in_vagrant=is_for_vagrant(path, reading))
-    if file_type is FileType.CLOUD_CONFIG and re.match(_NUMBERED, path.name):
-        instance = instance._replace(whole=False)
-    return Deployment((instance,))
+    whole = file_type is not FileType.CLOUD_CONFIG or not re.match(_NUMBERED, path.name)
+    return Deployment((Instance(text.source.path, text[:0], payloads, evaluated=False, whole=whole),))
 
 
 def _with_here_documents(path: Path, script: FileText, reading: Reading) -> Deployment:

@@ -29,9 +29,10 @@ from cfgcheck.text.reading import Reading
 _IGNITION = (DocumentKind.BUTANE, DocumentKind.CONTAINER_LINUX, DocumentKind.IGNITION)
 
 
-def build_stack(deployment: host.Deployment, reading: Reading) -> Stack:
-    machines = [machine for instance in deployment.instances for machine in _machines(instance, reading)]
-    return Stack(tuple(machines), deployment.ingress, reading.given, tuple(reading.faults))
+def build_stack(deployment: host.Deployment, reading: Reading, *, throwaway: bool) -> Stack:
+    built = (machine for instance in deployment.instances for machine in _machines(instance, reading))
+    machines = tuple(machine._replace(throwaway=True) if throwaway else machine for machine in built)
+    return Stack(machines, deployment.ingress, reading.given, tuple(reading.faults), throwaway)
 
 
 def _machines(instance: host.Instance, reading: Reading) -> Iterator[Machine]:

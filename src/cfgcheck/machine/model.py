@@ -68,6 +68,8 @@ class Machine(Record):
     scripts: tuple[Script, ...]
     commands: tuple[Command, ...]
     containers: tuple[Container, ...]
+    throwaway: bool = False
+    """It is for trying things out: an example module's, Vagrant's, or part of a demonstration."""
 
     @property
     def complete(self) -> bool:
@@ -240,6 +242,7 @@ class Stack(Record):
     ingress: tuple[Ingress, ...]
     given: Given
     noticed: tuple[Fault, ...]
+    throwaway: bool
 
     @cached_property
     def reach(self) -> Reach:

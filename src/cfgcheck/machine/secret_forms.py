@@ -81,6 +81,8 @@ def by_name(name: str, value: Text, place: str = "") -> Iterator[Secret]:
     raw = value.raw.strip()
     if re.match(_REFERENCE, raw) or re.match(_HASH, raw) or "$" in raw[:1] or re.search(r"\$[{(]|\{\{", raw):
         return
+    if re.match(r"[\w.]++(?:\(.*\)|\[.*\])\Z", raw) or ".Data." in str(value):  # code, or a look-up by Vault's agent
+        return
     aws = "secret_access_key" in lower and re.fullmatch("[A-Za-z0-9+/]{40}", raw)
     # A token is long and mixed; the name of a secret in a store, which such settings also take, is words.
     minted = (
@@ -90,7 +92,7 @@ def by_name(name: str, value: Text, place: str = "") -> Iterator[Secret]:
         and not re.search(r"[\s/]", raw)
     )
     if is_password or aws or minted or HOLE in raw:
-        weak = _is_weak(raw) or raw.lower() in re.split(r"[-_.]", lower)
+        weak = _is_weak(raw) or raw.lower() in (lower, *re.split(r"[-_.]", lower))
         what = "an AWS secret key" if aws else f"the {'password' if is_password else 'secret'} in {place or name}"
         yield Secret(value, what, bool(aws) and not weak, weak=weak)
 

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import Text
 from cfgcheck.text.record import Record
 from cfgcheck.text.tuples import NamedTuple
@@ -75,6 +76,11 @@ class Unit(Record):
     @property
     def type(self) -> str:
         return self.id.type
+
+    @property
+    def for_a_user(self) -> bool:
+        """A user's own manager runs it, which sees none of the system's units."""
+        return "systemd/user/" in (self.at.raw if self.installed else locate(self.at).source.path)
 
     @cached_property
     def understood(self) -> bool:

@@ -17,9 +17,14 @@ _WITH_COMMENTS = r"(?m)^[ \t]*+(?:/[/*]|#)|[\s,]/[/*] "
 
 def _written(machine: Machine, paths: str) -> Iterator[tuple[File, Text]]:
     """The files at matching paths of which we see all, as they end up."""
-    for file in machine.files:
-        whole = not (file.append or file.edited or file.removed) and machine.file(file.location) is file
-        if whole and file.content is not None and file.content.raw.strip() and re.search(paths, file.location):
+    wanted = re.compile(paths).search
+    for file in machine.last_writes:
+        if (
+            wanted(file.location)
+            and file.content
+            and not (file.append or file.edited or file.removed)
+            and file.content.raw.strip()
+        ):
             yield file, file.content.within(file.location)
 
 

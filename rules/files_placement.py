@@ -156,9 +156,9 @@ def bad_shebang(machine: Machine) -> Iterator[Finding]:
     """
     by_systemd = (command for command in machine.commands if command.context.unit and not command.context.script)
     started = {str(command.argv[0]) for command in by_systemd if command.argv and not command.context.container}
-    for file in machine.files:
-        content, whole = file.content, not (file.append or file.edited) and machine.file(file.location) is file
-        if not whole or content is None or not content.raw.strip():
+    for file in machine.last_writes:
+        content = file.content
+        if file.append or file.edited or content is None or not content.raw.strip():
             continue
         first = content.without_bom().strip().partition("\n")[0].strip()
         is_text = first[:1].known and not first.raw.startswith("\x7fELF") and "\ufffd" not in first.raw

@@ -169,13 +169,12 @@ def file_hidden_by_mount(machine: Machine) -> Iterator[Finding]:
     """
     mounts = {location_of(mount.where): mount for mount in reversed(machine.mounts)}
     copies = [str(word) for each in machine.running("cp", "mv", "rsync", "tar", "umount") for word in each.arguments]
-    for file in machine.files if mounts else ():
+    for file in machine.last_writes if mounts else ():
         if file.directory or file.removed or file.writer is Writer.IGNITION or (file.append and not file.node):
             continue
         for folder in (file.location[: slash.start()] for slash in re.finditer("(?<=.)/", file.location)):
             mount = mounts.get(folder)
-            hidden = mount and file.when < mount.when and machine.file(file.location) is file
-            if mount and hidden and not any(word.startswith(folder) for word in copies):
+            if mount and file.when < mount.when and not any(word.startswith(folder) for word in copies):
                 message = f"{file.path} is written before {mount.device} is mounted on {folder}, which hides it"
                 hint = (
                     _DEFER if file.when.stage < mount.when.stage is Stage.MOUNTS else "mount first, then write the file"

@@ -207,13 +207,8 @@ def script_not_executable(machine: Machine) -> Iterator[Finding]:
         ):
             message = f"{file.location} has mode {file.mode}, so running it fails with `Permission denied`"
             yield Finding(command.argv[0], message, "give it mode 0755", related=[(file.mode.at, "written so")])
-    for file in machine.files if machine.complete else ():
-        if (
-            file.content
-            and (file.run_by_cloud_init or re.fullmatch(_RUN_BY_CRON, file.location))
-            and _cannot_run(file)
-            and machine.file(file.location) is file
-        ):
+    for file in machine.last_writes if machine.complete else ():
+        if file.content and (file.run_by_cloud_init or re.fullmatch(_RUN_BY_CRON, file.location)) and _cannot_run(file):
             message = f"{file.location} has mode {file.mode}, so it is skipped and never runs"
             yield Finding(file.mode.at, message, "give it mode 0755", Severity.WARNING if file.node else Severity.INFO)
 

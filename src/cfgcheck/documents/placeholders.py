@@ -39,6 +39,8 @@ class StandIn(NamedTuple):
 
 
 def stand_in(value: Text, *, evaluated: bool) -> StandIn:
-    found = re.search(f"{_ANGLED}|{_WORDS}", value.raw)
+    lower = value.raw.lower()
+    hinted = "<" in lower or "change" in lower or "replace" in lower or "your" in lower
+    found = re.search(f"{_ANGLED}|{_WORDS}", value.raw) if hinted else None
     marker = not evaluated and re.search(_MARKER, value.raw) is not None
     return StandIn(value.group(found) if found else None, marker, value, evaluated)

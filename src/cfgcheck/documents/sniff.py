@@ -36,7 +36,12 @@ def is_template_name(path: str) -> bool:
 
 def has_key(raw: str, names: str) -> bool:
     """Whether one of `a|b|c` looks like a top-level key."""
-    return re.search(rf"""(?m)^\ufeff?["']?(?:{names})["']?:(?!\S)""", raw) is not None
+    return _has_line(raw, rf"""["']?(?:{names})["']?:(?!\S)""")
+
+
+def _has_line(raw: str, start: str) -> bool:
+    """A line break to skip to makes this several times as fast as `^`."""
+    return re.search(f"\n(?:{start})", "\n" + raw.removeprefix("\ufeff")) is not None
 
 
 def by_header(raw: str) -> DocumentKind | None:
@@ -64,13 +69,11 @@ def by_keys(raw: str, *, delivered: bool) -> DocumentKind | None:
     """For text without a header. Weak signs count only where it is known to be user-data."""
     if raw.lstrip("\ufeff \t\r\n").startswith("{") and re.search(r'"ignition"\s*:\s*\{', raw):
         return None if "AWS::" in raw or '"apiVersion"' in raw or '"$schema"' in raw else DocumentKind.IGNITION
-    if re.search(r"(?m)^\ufeff?variant: *[\"']?(?:fcos|flatcar|openshift|r4e|fiot|rhcos)\b", raw):
+    if _has_line(raw, r"variant: *[\"']?(?:fcos|flatcar|openshift|r4e|fiot|rhcos)\b"):
         return DocumentKind.BUTANE
-    if re.search(
-        r"(?m)^\ufeff?(?:systemd|passwd|storage|networkd):\s*\n +(?:units|users|files|filesystems|disks):", raw
-    ):
+    if _has_line(raw, r"(?:systemd|passwd|storage|networkd):\s*\n +(?:units|users|files|filesystems|disks):"):
         return DocumentKind.CONTAINER_LINUX
-    if re.search(r"(?m)^ *(?:ethernets|wifis|bonds|bridges|vlans):|^ *- +type: *[\"']?physical", raw) and (
+    if _has_line(raw, r" *+(?:(?:ethernets|wifis|bonds|bridges|vlans):|- +type: *[\"']?physical)") and (
         re.search(r"(?m)^(?:\ufeff?|network:\s*\n(?: .*\n){0,60}? +)version: *[12]\b", raw)
         and not has_key(raw, f"{_TELLING_KEYS}|{_WEAKER_KEYS}")
     ):

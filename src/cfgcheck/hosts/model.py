@@ -8,6 +8,7 @@ from enum import Enum, IntEnum
 from typing import TYPE_CHECKING
 
 from cfgcheck.documents.model import DocumentKind
+from cfgcheck.text.encoding import compressed
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import HOLE, Text
 from cfgcheck.text.record import Record
@@ -16,7 +17,9 @@ from cfgcheck.text.tuples import NamedTuple
 if TYPE_CHECKING:
     from cfgcheck.hosts.bootstrap import Bootstrap
 
-_GZIP_WINDOW = 31
+EVERY_PORT = range(65536)
+PROTOCOLS = {**dict.fromkeys(["-1", "*", "any", ""], "all"), "6": "tcp", "17": "udp", "1": "icmp", "58": "icmpv6"}
+"""What firewalls' numbers and words for a protocol stand for."""
 # Terraform's compressor is not zlib, and may do a little better.
 _COMPRESSION_MARGIN = 0.97
 
@@ -124,9 +127,7 @@ class Instance(Record):
         data = payload.text.raw.replace(HOLE, "").encode("utf-8", "replace")
         size = len(data)
         if payload.gzipped:
-            import zlib
-
-            size = int(len(zlib.compress(data, 9, _GZIP_WINDOW)) * _COMPRESSION_MARGIN)
+            size = int(len(compressed(data, 9)) * _COMPRESSION_MARGIN)
         return (size + 2) // 3 * 4 if self.limit_encoded else size
 
     def is_told(self, text: Text) -> bool:
@@ -144,7 +145,8 @@ class Certainty(IntEnum):
 
 
 def names_a_balancer(group: str) -> bool:
-    return re.search(r"(?i:load.?balancer|(?<![a-z])[aen]?lb(?![a-z]))|[AEN]LB", group.rpartition(".")[2]) is not None
+    name = group.rpartition(".")[2]
+    return re.search(r"load.?balancer|(?<![a-z])[aen]?lb(?![a-z])", name.lower()) is not None or "LB" in name
 
 
 class Ingress(Record):

@@ -130,11 +130,14 @@ class Command(Record):
         """The URLs that a flag lists; none unless the port of each is known."""
         return endpoints(self.value(*names), member)
 
-    @cached_property
+    @property
     def environment_flags(self) -> tuple[Flag, ...]:
+        return self._from_environment if syntax_of(self.program).environment else ()
+
+    @cached_property
+    def _from_environment(self) -> tuple[Flag, ...]:
         """The variables that this program reads in place of flags."""
-        if not (prefix := self.syntax.environment):
-            return ()
+        prefix = self.syntax.environment
         names = [name for name in self.environment if name.startswith(prefix)]
         return tuple(
             Flag(name.removeprefix(prefix).lower().replace("_", "-"), self.environment[name], self.environment[name])

@@ -15,17 +15,15 @@ from cfgcheck.machine.facts import File, location_of
 from cfgcheck.machine.interpreter import Interpreter
 from cfgcheck.machine.programs import SHELLS, image_program, program_name, shebang
 from cfgcheck.machine.scope import Scope
+from cfgcheck.machine.script_faults import report_refusal, report_unclosed
 from cfgcheck.machine.streams import absolute
 from cfgcheck.schemas import table
 from cfgcheck.syntax.shell import parse_shell
 from cfgcheck.text import limits
-from cfgcheck.text.finding import Finding, Severity
-from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import HOLE, LimitExceeded, ParseError, Text, join, substitute
 
 _MOST_RUNS = 3
 _SYSTEM_PATH = r"(?:/usr)?/s?bin/[^/]+|/opt/aws/bin/.*|/snap/bin/.*"
-_BLANK = r"(?<![<\w])<[A-Za-z][\w ,.-]{1,60}+(?<! )>"
 _NOTHING: Mapping[str, Text] = {}
 
 
@@ -53,11 +51,11 @@ def run_script(
             boot.programs[text] = parse_shell(substitute(text.without_bom(), r"\r\n", lambda _: "\n").within(label))
     except ParseError as error:
         boot.unknowns.append(text)
-        _refused(boot, text, shell, error)
+        report_refusal(boot.reading, text, shell, error)
         return
     program = boot.programs[text]
     for marker in program.unclosed:
-        _unclosed(boot, text, marker)
+        report_unclosed(boot.reading, text, marker)
     inherited: list[Use] = []
     script = Script(text, shell, label, context.homeless, context.script, program.bashisms, inherited)
     boot.scripts.append(script)
@@ -65,21 +63,6 @@ def run_script(
     scope.set_options(options)
     inside = context._replace(script=script, depth=context.depth + 1, subshell=False, tolerated=False, standalone=False)
     Interpreter(boot, scope, launch).script(program.body, inside)
-
-
-def _refused(boot: Boot, text: Text, shell: str, error: ParseError) -> None:
-    # A hole that begins a line may hold the missing keyword, and a script may carry a payload after its `exit`.
-    excused = shell in ("zsh", "ksh") or re.search(rf"(?m)^[ \t]*{HOLE}|^exit\b.*\n+__", text.raw)
-    if (excused or _has_blank(error.at)) and not isinstance(error, LimitExceeded):
-        boot.reading.passed_over(error.at, error.message)
-    else:
-        boot.reading.failed(error)
-
-
-def _has_blank(at: Text) -> bool:
-    """Its line holds something such as `<user>`, for the reader to fill in."""
-    source, start, _ = locate(at)
-    return re.search(_BLANK, source.line(source.position(start)[0])) is not None
 
 
 def run_program(boot: Boot, argv: Sequence[Text], context: Context, environment: Mapping[str, Text] = _NOTHING) -> None:
@@ -180,17 +163,16 @@ def _follow(boot: Boot, command: Command) -> None:
     """Into the script that a command runs, where it runs one."""
     if not command.argv:
         return
-    context, program, operands = command.context, command.program, command.operands
+    context, program = command.context, command.program
     if program in SHELLS or program in (".", "source"):
         _shell(boot, command)
     elif program in ("su", "runuser", "sudo"):
-        user = next((word for word in operands if word.raw != "-"), None)
+        user = next((word for word in command.operands if word.raw != "-"), None)
         if (text := command.value("c") or command.stdin) is not None:
             run_script(boot, text, program, context._replace(user=user, homeless=False, cwd=None), shell="")
-    elif program == "ssh" or (program == "gcloud" and "ssh" in [word.raw for word in operands[:3]]):
-        text = (
-            join(" ", operands[1:]) if program == "ssh" and operands[1:] else command.value("command") or command.stdin
-        )
+    elif program == "ssh" or (program == "gcloud" and "ssh" in [word.raw for word in command.operands[:3]]):
+        words = command.operands[1:] if program == "ssh" else ()
+        text = join(" ", words) if words else command.value("command") or command.stdin
         if text is not None:
             run_script(boot, text, "ssh", context._replace(remote=True, homeless=False, cwd=None, user=None), shell="")
     elif command.file and command.file.content is not None:
@@ -231,21 +213,3 @@ def _may_do_anything(program: str, word: str) -> bool:
     if HOLE in program or re.fullmatch(table("programs")["opaque"], program) or word.endswith(".sh"):
         return True
     return "/" in word and not re.fullmatch(_SYSTEM_PATH, word) and program not in table("programs")["programs"]
-
-
-def _unclosed(boot: Boot, script: Text, marker: Text) -> None:
-    """Shells end a here-document at the end of the script, so the harm depends on where it was meant to end."""
-    word = marker.raw.strip("\"'\\")
-    opening = re.search(rf"(?m)^.*<<-?[ \t]*+{re.escape(marker.raw)}.*", script.raw)
-    rest = script.raw[opening.end() :] if opening else ""
-    meant = re.search(rf"(?m)^[ \t]*+{re.escape(word)}\b|[ \t]{re.escape(word)}[ \t]*+$", rest)
-    if not meant and HOLE in script.raw[-3:]:
-        return
-    severity = Severity.INFO
-    if meant and re.search(r"(?m)^[ \t]*+[^\s#]", rest[meant.end() :].partition("\n")[2]):
-        severity = Severity.ERROR
-    elif meant and opening and re.search(r">|\btee\b", opening[0]):
-        severity = Severity.WARNING  # the closing word becomes the file's last line
-    message = f"no line is exactly `{word}`, so the here-document takes in the rest of the script"
-    hint = "end it with that word alone on a line, with no space around it"
-    boot.reading.fault("unclosed-here-document", Finding(marker, message, hint, severity))

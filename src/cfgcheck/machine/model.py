@@ -185,6 +185,11 @@ class Machine(Record):
         """The last write to a path."""
         return self._files.get(location)
 
+    @cached_property
+    def last_writes(self) -> tuple[File, ...]:
+        """One for each path."""
+        return tuple(file for file in self.files if self._files[file.location] is file)
+
     def unit(self, name: str) -> Unit | None:
         return self._units.get(name)
 

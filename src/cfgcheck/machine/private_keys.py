@@ -34,8 +34,8 @@ class PrivateKey(NamedTuple):
 
 def find_private_keys(machine: Machine) -> Iterator[PrivateKey]:
     readers = {each.location: each for each in reversed(machine.references) if each.wants_key}
-    for file in machine.files:
-        if file.directory or file.removed or machine.file(file.location) is not file:
+    for file in machine.last_writes:
+        if file.directory or file.removed:
             continue
         reader, content = readers.get(file.location), file.content
         if content is not None and any(re.search(sign, content.raw) for sign in _KEY_CONTENT):

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from cfgcheck.machine.command import Command, Context, Use
 from cfgcheck.machine.streams import absolute
-from cfgcheck.syntax.shell_nodes import Literal, Variable, Word
+from cfgcheck.syntax.shell_nodes import DECLARATIONS, Literal, Variable, Word
 from cfgcheck.text.mapped import HOLE, Text, concat
 
 # Each command keeps the environment that it saw, so its size bounds memory.
@@ -17,7 +17,6 @@ _LONGEST_VALUE = 200_000
 _CWD, _UMASK, _ERREXIT, _NOUNSET, _XTRACE = " cwd", " umask", " -e", " -u", " -x"
 _OPTIONS = {"e": _ERREXIT, "errexit": _ERREXIT, "u": _NOUNSET, "nounset": _NOUNSET, "x": _XTRACE, "xtrace": _XTRACE}
 _STATE = (_CWD, _UMASK, _ERREXIT, _XTRACE, "HOME")
-_DECLARATIONS = ("export", "local", "declare", "typeset", "readonly")
 
 
 class Scope:
@@ -105,7 +104,7 @@ class Scope:
     def builtin(self, command: Command) -> None:
         """Do what a command does to the shell itself."""
         name, arguments = command.argv[0].raw if command.argv else "", command.arguments
-        if not name or name in _DECLARATIONS:
+        if not name or name in DECLARATIONS:
             export = name == "export" or any(word.raw == "-x" for word in arguments)
             for variable, value in command.assignments:
                 self.assign(variable.raw, value, export=export)

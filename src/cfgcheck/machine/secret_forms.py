@@ -16,7 +16,7 @@ _FORMATS = (
     ("an AWS access key", "AKIA", r"\b(AKIA[A-Z2-7]{16})\b", True),
     ("an Azure storage key", "AccountKey=", r"AccountKey=([A-Za-z0-9+/]{86}==)", True),
     ("a DigitalOcean token", "dop_v1_", r"\b(dop_v1_[0-9a-f]{64})", True),
-    ("a GitHub token", "gh", r"\b(gh[pousr]_[A-Za-z0-9]{36})", True),
+    *(("a GitHub token", f"gh{kind}_", rf"\b(gh{kind}_[A-Za-z0-9]{{36}})", True) for kind in "pousr"),
     ("a GitHub token", "github_pat_", r"\b(github_pat_\w{60,}+)", True),
     ("a GitLab token", "glpat-", r"\b(glpat-[\w-]{20,}+)", True),
     ("a Slack token", "xox", r"\b(xox[abp]-\d[\w-]{20,}+)", True),
@@ -55,6 +55,11 @@ _BY_FILE = {
     ".pgpass": r"(?m)^(?:[^:\n]*+:){4}(.+)",
     "redis.conf": r"(?m)^requirepass +\"?([^\s\"]+)",
 }
+
+
+def may_hold_a_format(raw: str) -> bool:
+    """A quick test of a whole document, in which an escape may spell any sign."""
+    return any(sign in raw for sign in (*(row[1] for row in _FORMATS), "@", "\\x", "\\u"))
 
 
 def by_format(text: Text) -> Iterator[Secret]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from cfgcheck.machine.command import Command
 from cfgcheck.machine.facts import File, Secret
-from cfgcheck.machine.secret_forms import by_format, by_name, in_lines, password
+from cfgcheck.machine.secret_forms import by_format, by_name, in_lines, may_hold_a_format, password
 from cfgcheck.syntax.nodes import Node, entries_of, get, items_of, text_of, texts_of, value_of, walk
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import Text
@@ -58,6 +58,8 @@ def _everywhere(machine: Machine) -> Iterator[Secret]:
     if machine.config:
         yield from _in_config(machine.config)
     for document in machine.documents:
+        if document.root and not may_hold_a_format(document.text.raw):
+            continue
         nodes = walk(document.root) if document.root else ()
         for text in [text for node in nodes if (text := text_of(node))] or [document.text]:
             yield from by_format(text)

@@ -73,7 +73,7 @@ class Unit(Record):
 
         return directives(self.type, section)
 
-    @property
+    @cached_property
     def type(self) -> str:
         return self.id.type
 
@@ -89,7 +89,7 @@ class Unit(Record):
         written = sum(not s.key.raw.startswith("X-") and s.section[:2] != "X-" for p in parsed for s in p.settings)
         return all(file.complete and not file.strays for file in parsed) and written == len(self.directives)
 
-    @property
+    @cached_property
     def complete(self) -> bool:
         """What is not among its settings is not set. An empty file masks a unit, and so says nothing."""
         return self.main is not None and bool(self.main.parsed.sections) and self.understood

@@ -83,7 +83,8 @@ class _BodyParser(ExpressionParser):
                 attributes.append(Attribute(start, key.end(1), name, self.expression(lines=False)))
             else:
                 blocks.append(self._block(start, key.end(1), name))
-            self.end_of_entry(in_object=False)
+            if not self.text.startswith("\n", self.at):
+                self.end_of_entry(in_object=False)
         self.at += len(closer)
         return tuple(attributes), tuple(blocks)
 

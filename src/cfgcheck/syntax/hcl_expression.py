@@ -15,6 +15,7 @@ _BLANK_LINES = re.compile(r"(?:[\s\ufeff]+|(?:#|//)[^\n]*|/\*.*?\*/)*+", re.DOTA
 _NEVER_BLANK = frozenset(map(chr, range(ord("!"), ord("~") + 1))) - {"#", "/"}
 NAME = re.compile(r"[^\W\d][\w-]*+(?:::[\w-]++)*+")
 _STEP = re.compile(r"[^\W\d][\w-]*|\d+|\*")
+_MEMBER = re.compile(r"\.([A-Za-z_][\w-]*+)")
 _NUMBER = re.compile(r"\d{1,300}(\.\d+)?([eE][+-]?\d+)?")
 _OPERATOR = re.compile(r"\|\||&&|[=!<>]=|[<>+*%-]|/(?![/*])")
 _PLAIN_STRING = re.compile(r'"[^"\\$%\n]*"')
@@ -27,6 +28,7 @@ _FOREIGN = (
     r"|%\{(?!~|\s*(?:if|for|else|endif|endfor|elif|elseif|end)\b)[^}\n]{0,400}\}"
 )
 
+_ENDS = frozenset("\n,)]}")
 _CONSTANTS = {"true": True, "false": False, "null": None}
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t", '"': '"', "\\": "\\"}
 _LEVELS = ("||", "&&", "== !=", "< > <= >=", "+ -", "* / %")
@@ -95,7 +97,9 @@ class ExpressionParser:
             (start, end), self.at = plain.span(1), plain.end()
             return n.Template(start, end, (n.Chars(start + 1, end - 1),), Form.QUOTED)
         self.descend()
-        value = self._binary(self._term(lines), 1, lines)
+        value = self._term(lines)
+        if self.text[self.at : self.at + 1] not in _ENDS:
+            value = self._binary(value, 1, lines)
         if self.text.startswith("?", self.at):
             self.at += 1
             then = self.expression(lines)
@@ -160,6 +164,10 @@ class ExpressionParser:
 
     def _steps(self, value: Expression, lines: bool, dots_only: bool = False) -> Expression:
         while True:
+            if member := _MEMBER.match(self.text, self.at):
+                self.at = member.end()
+                value = n.Member(value.start, self.at, value, member[1])
+                continue
             char = self.peek(lines)
             if char == "." and not self.text.startswith("...", self.at):
                 self.at += 1

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from cfgcheck.syntax.shell_nodes import (
+    DECLARATIONS,
     Assignment,
     Block,
     Branch,
@@ -37,7 +38,6 @@ _RESERVED = re.compile(
 _REDIRECT = re.compile(r"(\d*|\{\w+\})(<<<|<<-?|&>>?|>>|>\||[<>]&|<>|[<>](?!\())")
 _ASSIGNMENT = re.compile(rf"([A-Za-z_{HOLE}][\w{HOLE}]*+)(\[[^]\n]*+\])?(\+?)=")
 _CLOSERS = frozenset(["then", "elif", "else", "fi", "do", "done", "esac", "}", ")", ";;", ";&", ";;&"])
-_DECLARATIONS = frozenset(["export", "local", "declare", "typeset", "readonly"])
 _SYNTAX_ERROR = "stops with a syntax error"
 _REDIRECT_BASHISMS = {
     "<<<": _SYNTAX_ERROR,
@@ -309,7 +309,7 @@ class _Parser(WordReader):
                 assignments.append(self.assignment(head))
             elif word := self.word():
                 words.append(word)
-                declaring = declaring and words[0].written.raw in _DECLARATIONS
+                declaring = declaring and words[0].written.raw in DECLARATIONS
             else:
                 break
             end = self.position

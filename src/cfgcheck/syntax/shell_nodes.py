@@ -5,6 +5,9 @@ from __future__ import annotations
 from cfgcheck.text.mapped import Text
 from cfgcheck.text.tuples import NamedTuple
 
+DECLARATIONS = frozenset(["export", "local", "declare", "typeset", "readonly"])
+"""Commands whose arguments are assignments."""
+
 
 class Literal(NamedTuple):
     text: Text

@@ -15,6 +15,7 @@ from cfgcheck.text import limits
 from cfgcheck.text.mapped import Deferred, LimitExceeded, ParseError, Text
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_ENDS = (yaml.MappingEndEvent, yaml.SequenceEndEvent)
 _STYLES = {style.value: style for style in Style}
 _UNPRINTABLE = "[^\t\n\r -~\x85\xa0-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]"
 # PyYAML's own scanner is some fifty times slower than libyaml's.
@@ -113,7 +114,6 @@ class _Composer:
         if event.tag and self.as_pyyaml and event.tag != "!" and not event.tag.startswith("tag:yaml.org,2002:"):
             raise ParseError(self.written(event).split()[0], f"invalid YAML: unknown tag {event.tag}", _QUOTE_IT)
         before, outer_deepest, self.deepest = self.nodes, self.deepest, depth
-        self.nodes += 1
         node = self.scalar(event, in_flow) if type(event) is yaml.ScalarEvent else self.collection(event, depth + 1)
         if event.anchor:
             self.anchors[event.anchor] = (node, self.nodes - before, self.deepest - depth)
@@ -137,9 +137,9 @@ class _Composer:
 
     def scalar(self, event: Any, in_flow: bool) -> Scalar:
         value, style = event.value, _STYLES[event.style or ""]
-        written = self.written(event)
         self.end = event.end_mark.index
-        self.nodes += len(value) // _CHARACTERS_PER_VALUE
+        written = self.text.cut(event.start_mark.index, self.end)
+        self.nodes += 1 + len(value) // _CHARACTERS_PER_VALUE
         if (event.anchor or event.tag) and (properties := re.match(r"(?:[&!]\S*+(?:\s|#.*)*+)+", written.raw)):
             written = written[properties.end() :]
         if in_flow and style is Style.PLAIN and "?" in value:
@@ -151,9 +151,12 @@ class _Composer:
         start, flow = event.start_mark.index, bool(event.flow_style)
         if depth > limits.NESTING:
             raise LimitExceeded(self.text.cut(start, start + 1), f"nested deeper than {limits.NESTING} levels")
-        children = []
-        while not isinstance(inner := self.next_event(), yaml.CollectionEndEvent):
-            children.append(self.node(inner, depth, flow))
+        children: list[Node] = []
+        self.nodes += 1
+        self.deepest = max(self.deepest, depth)
+        while (kind := type(inner := self.next_event())) not in _ENDS:
+            bare = kind is yaml.ScalarEvent and not (inner.anchor or inner.tag)
+            children.append(self.scalar(inner, flow) if bare else self.node(inner, depth, flow))
         if flow and inner.end_mark:
             self.end = inner.end_mark.index
         written = self.text.cut(start, max(self.end, start))

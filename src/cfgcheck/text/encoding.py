@@ -23,13 +23,17 @@ def to_bytes(raw: str) -> bytes:
     return raw.encode("utf-8", "replace")
 
 
+def compressed(data: bytes, level: int = -1) -> bytes:
+    return zlib.compress(data, level, _GZIP_WINDOW)
+
+
 def encode_base64(plain: Text, origin: Text, *, gzipped: bool = False) -> Text:
     """What the function call at `origin` returns. It is one hole if `plain` has any, and still decodes to `plain`."""
     if plain.known is None:
         return Encoded(HOLE, origin, plain, gzipped)
     data = to_bytes(plain.raw)
     if gzipped:
-        data = zlib.compress(data, wbits=_GZIP_WINDOW)
+        data = compressed(data)
     return Encoded(binascii.b2a_base64(data, newline=False).decode(), origin, plain, gzipped)
 
 

@@ -8,14 +8,12 @@ from functools import partial
 
 from cfgcheck.hosts.cloudformation.evaluate import Evaluator, names_in, referenced, variants
 from cfgcheck.hosts.cloudformation.template import Template
-from cfgcheck.hosts.model import Certainty, Ingress, names_a_balancer
+from cfgcheck.hosts.model import EVERY_PORT, PROTOCOLS, Certainty, Ingress, names_a_balancer
 from cfgcheck.syntax.nodes import Entry, Node, Scalar, get, items_of, text_of
 from cfgcheck.text.locate import is_defaulted, locate
 
 _GROUP = "AWS::EC2::SecurityGroup"
 _BALANCERS = ("AWS::ElasticLoadBalancingV2::LoadBalancer", "AWS::ElasticLoadBalancing::LoadBalancer")
-_PROTOCOLS = {"-1": "all", "6": "tcp", "17": "udp", "1": "icmp", "58": "icmpv6"}
-_EVERY_PORT = range(65536)
 
 
 def read_ingress(template: Template) -> Iterator[Ingress]:
@@ -63,8 +61,8 @@ def _ingress(group: str, rule: Node | None) -> Iterator[Ingress]:
     written, first, last = (text_of(rule, key) for key in ("IpProtocol", "FromPort", "ToPort"))
     if written is None or written.known is None:
         return
-    protocol = _PROTOCOLS.get(written.raw, written.raw.lower())
-    ports, deciding = _EVERY_PORT, [written]
+    protocol = PROTOCOLS.get(written.raw, written.raw.lower())
+    ports, deciding = EVERY_PORT, [written]
     if protocol in ("tcp", "udp"):
         if first is None or last is None or not re.fullmatch(r"[0-9]{1,5} [0-9]{1,5}", f"{first.raw} {last.raw}"):
             return

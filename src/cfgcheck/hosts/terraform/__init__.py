@@ -8,15 +8,15 @@ from cfgcheck.hosts.model import Deployment, Ingress, Instance
 from cfgcheck.hosts.terraform.firewalls import Topology, read_ingress
 from cfgcheck.hosts.terraform.machines import read_machines
 from cfgcheck.hosts.terraform.mime_consumers import check_mime_consumers
+from cfgcheck.hosts.terraform.project import Project
 from cfgcheck.hosts.terraform.strays import read_strays
 from cfgcheck.hosts.terraform.survey import Survey
-from cfgcheck.hosts.terraform.workspace import Workspace
 from cfgcheck.text.reading import Reading
 
 
 def read_module(directory: Path, reading: Reading) -> Deployment:
     """The machines and firewall rules of the module in `directory` and of the local modules that it calls."""
-    survey = Survey(Workspace(directory, reading))
+    survey = Survey(Project(directory, reading))
     ingress: list[Ingress] = []
     instances: list[Instance] = []
     with reading.tolerating():  # past the limit of work, what was read until then is still checked

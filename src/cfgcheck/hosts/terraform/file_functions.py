@@ -34,14 +34,14 @@ def _name(path: Value) -> str:
 
 
 def _resolved(scope: Scope, path: Value) -> Path:
-    return scope.module.workspace.directory / _name(path)
+    return scope.module.project.directory / _name(path)
 
 
 def read_file(scope: Scope, path: Value, at: Text, *, template: bool = False) -> FileText:
     """The file that `path` names, as seen from the root module. Raises Undecided or Invalid."""
-    reading = scope.module.workspace.reading
+    reading = scope.module.project.reading
     try:
-        text = scope.module.workspace.read(_name(path))
+        text = scope.module.project.read(_name(path))
     except Unreadable as error:
         if error.refusal is not Refusal.MISSING or not _is_certain(scope, path, template):
             reading.passed_over(at, f"the file that this names {error.refusal.value}")
@@ -60,9 +60,9 @@ def _is_certain(scope: Scope, path: Value, template: bool) -> bool:
         return False
     start, _ = path.text.atom_at(0)
     anchored = isinstance(start, StandIn) and start.origin.raw == "path.module"
-    if not anchored and not scope.module.workspace.is_root_module:
+    if not anchored and not scope.module.project.is_root_module:
         return False
-    missing, reading = _resolved(scope, path), scope.module.workspace.reading
+    missing, reading = _resolved(scope, path), scope.module.project.reading
     committed = template or (reading.listing(missing.parent) and path.text.raw.endswith(_COMMITTED_SUFFIXES))
     return bool(committed) and not is_made_beforehand(missing, reading)
 
@@ -92,7 +92,7 @@ def _filebase64(call: Call, path: Value) -> Value:
 
 
 def _fileexists(call: Call, path: Value) -> Value:
-    file, reading = _resolved(call.scope, path), call.scope.module.workspace.reading
+    file, reading = _resolved(call.scope, path), call.scope.module.project.reading
     if not reading.allows(file):
         raise Undecided
     return v.boolean(call.at, file in reading.listing(file.parent))
@@ -106,7 +106,7 @@ def _fileset(call: Call, directory: Value, pattern: Value) -> Value:
     patterns = [choice[1] + each + choice[3] for each in choice[2].split(",")] if choice else [wanted]
     if "**" in wanted or "{" in patterns[0] or any(mark in folder for folder in folders for mark in "*?[{"):
         raise Undecided
-    folder, reading = _resolved(call.scope, directory).joinpath(*folders), call.scope.module.workspace.reading
+    folder, reading = _resolved(call.scope, directory).joinpath(*folders), call.scope.module.project.reading
     if not reading.allows(folder):
         raise Undecided
     matching = (path for path in reading.listing(folder) if any(fnmatchcase(path.name, each) for each in patterns))

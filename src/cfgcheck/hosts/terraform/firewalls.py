@@ -6,18 +6,16 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from cfgcheck.hosts.model import Certainty, Ingress, names_a_balancer
+from cfgcheck.hosts.model import EVERY_PORT, PROTOCOLS, Certainty, Ingress, names_a_balancer
 from cfgcheck.hosts.terraform import values as v
 from cfgcheck.hosts.terraform.objects import Resource
 from cfgcheck.hosts.terraform.providers import Row, section
-from cfgcheck.hosts.terraform.survey import Outcome, Survey
+from cfgcheck.hosts.terraform.survey import Sighting, Survey
 from cfgcheck.hosts.terraform.values import Kind, Value
 from cfgcheck.schemas import table
 from cfgcheck.text.locate import is_defaulted, locate, route_of
 from cfgcheck.text.mapped import Text
 
-_ALL_PORTS = range(65536)
-_PROTOCOLS = {"-1": "all", "*": "all", "any": "all", "": "all", "6": "tcp", "17": "udp", "1": "icmp"}
 _EVERYWHERE = frozenset(("*", "internet", "any", "0.0.0.0/0", "/0"))
 
 
@@ -87,7 +85,7 @@ def read_ingress(survey: Survey, topology: Topology) -> Iterator[Ingress]:
         yield from (rule._replace(balancer=topology.is_for_balancers(rule.group)) for rule in _weighed(outcomes))
 
 
-def _weighed(outcomes: list[Outcome[Ingress]]) -> Iterator[Ingress]:
+def _weighed(outcomes: list[Sighting[Ingress]]) -> Iterator[Ingress]:
     """Each rule once: certain only if no assumption removes it. A denial counts as the values at hand have it."""
 
     def key(rule: Ingress) -> tuple[object, ...]:
@@ -131,7 +129,7 @@ def _rule(rule: Value, row: Row, group: str, network: str) -> Iterator[Ingress]:
         protocol = _raw(service, row["protocol"])
         if protocol is None and allow:
             continue
-        protocol = _PROTOCOLS.get(protocol or "", protocol or "")
+        protocol = PROTOCOLS.get(protocol or "", protocol or "")
         for ports, ports_at in _ports(service, row, protocol, allow):
             for at, source in sources:
                 defaulted = is_defaulted(source) or (ports_at is not None and is_defaulted(ports_at))
@@ -165,18 +163,18 @@ def _ports(service: Value, row: Row, protocol: str, allow: bool) -> Iterator[tup
         low, high, start = _raw(service, row["from"]), _raw(service, row["to"]), v.first(service, row["from"])
         unset = ("", "-1", "0") if row.get("zero_is_all") else ("-1",)
         if protocol == "all" or (low in unset and high in unset):
-            yield _ALL_PORTS, None
+            yield EVERY_PORT, None
         elif start and (ports := _range(f"{low}-{high}")):
             yield ports, start.text
         return
     written = [each for path in row["ports"] for each in v.select(service, path) if not each.is_blank]
     if not written and not any((found := service.get(path)) and is_defaulted(found.text) for path in row["ports"]):
-        yield _ALL_PORTS, None
+        yield EVERY_PORT, None
     for each in written:
         if ports := _range(each.text.raw):
             yield ports, each.text
         elif each.text.raw.lower() in ("*", "any", "all") or not allow:
-            yield _ALL_PORTS, each.text
+            yield EVERY_PORT, each.text
 
 
 def _range(raw: str) -> range | None:

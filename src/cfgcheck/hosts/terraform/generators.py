@@ -45,7 +45,7 @@ def _template_file(body: Body) -> Value:
         and "${" not in template.text.raw
     ):
         try:  # early versions took a file's name here
-            file = body.scope.module.workspace.read(template.text.raw)
+            file = body.scope.module.project.read(template.text.raw)
         except Unreadable:
             raise Undecided from None
         body.scope.world.notes[file] = None

@@ -11,7 +11,7 @@ from cfgcheck.hosts.terraform.firewalls import Topology
 from cfgcheck.hosts.terraform.objects import Resource
 from cfgcheck.hosts.terraform.providers import Row, section
 from cfgcheck.hosts.terraform.provisioners import read_steps, remote_provisioners
-from cfgcheck.hosts.terraform.survey import MOST_WORLDS, Outcome, Survey
+from cfgcheck.hosts.terraform.survey import MOST_WORLDS, Sighting, Survey
 from cfgcheck.hosts.terraform.user_data import read_payloads
 from cfgcheck.hosts.terraform.values import Value
 from cfgcheck.text.mapped import FileText, Text, join
@@ -26,7 +26,7 @@ def _content(instance: Instance) -> tuple[str, ...]:
     return tuple(text.raw for text in (*(payload.text for payload in instance.payloads), *scripts))
 
 
-def distinct(survey: Survey, outcomes: Iterable[Outcome[Instance]]) -> Iterator[Instance]:
+def distinct(survey: Survey, outcomes: Iterable[Sighting[Instance]]) -> Iterator[Instance]:
     """The instances that the values at hand give, and those of other worlds that are told something different."""
     seen: set[tuple[str, ...]] = set()
     variants = 0

@@ -9,10 +9,10 @@ from cfgcheck.hosts.terraform import operators
 from cfgcheck.hosts.terraform import values as v
 from cfgcheck.hosts.terraform.config import Config, Declared
 from cfgcheck.hosts.terraform.generators import generated
+from cfgcheck.hosts.terraform.project import Project
 from cfgcheck.hosts.terraform.scope import Scope, evaluate_or_unknown
 from cfgcheck.hosts.terraform.values import Invalid, Kind, Mark, Members, Symbol, Undecided, Value
 from cfgcheck.hosts.terraform.variables import variable_value
-from cfgcheck.hosts.terraform.workspace import Workspace
 from cfgcheck.hosts.terraform.worlds import ZERO, World
 from cfgcheck.schemas import table
 from cfgcheck.syntax import hcl_nodes as n
@@ -109,7 +109,7 @@ def _record(at: Text, **fields: Value) -> Value:
 def _turns(scope: Scope, source: Value, at: Text) -> tuple[list[tuple[Value, Value]], bool]:
     """For a `for_each`: each key with its `each` object, and whether they are uncertain."""
     if len(source.items) + len(source.entries) > MOST_INSTANCES:
-        scope.module.workspace.reading.passed_over(at, f"for_each over more than {MOST_INSTANCES} elements")
+        scope.module.project.reading.passed_over(at, f"for_each over more than {MOST_INSTANCES} elements")
         source = scope.world.unknown(at)
     try:
         pairs, partial = operators.iterate(scope.world, at, source)
@@ -156,9 +156,9 @@ class ModuleInstance:
     """A module with its inputs. As a value, it is its outputs."""
 
     def __init__(
-        self, workspace: Workspace, world: World, config: Config, prefix: str = "", call: Body | None = None
+        self, project: Project, world: World, config: Config, prefix: str = "", call: Body | None = None
     ) -> None:
-        self.workspace = workspace
+        self.project = project
         self.world = world
         self.config = config
         self.prefix = prefix
@@ -187,8 +187,8 @@ class ModuleInstance:
         if kind == "data":
             return self.root(f"data.{name}", at)
         if kind == "path" and name in ("module", "root", "cwd"):
-            here = self.config.directory if name == "module" else self.workspace.directory
-            return v.string(at.becomes(os.path.relpath(here, self.workspace.directory).replace(os.sep, "/")))
+            here = self.config.directory if name == "module" else self.project.directory
+            return v.string(at.becomes(os.path.relpath(here, self.project.directory).replace(os.sep, "/")))
         if kind == "module" and name in self.config.modules:
             return self.child(name)
         if f"{kind}.{name}" in self.config.resources:
@@ -199,7 +199,7 @@ class ModuleInstance:
     def local(self, name: str, at: Text) -> Value:
         written = self.config.locals[name]
         if self.world.is_pending((self, ("local", name))):
-            self.workspace.cycle(at, f"local.{name} depends on itself")
+            self.project.cycle(at, f"local.{name} depends on itself")
         return self._once(
             ("local", name), at, lambda: evaluate_or_unknown(Scope(self, written.source, {}), written.value)
         )
@@ -217,12 +217,12 @@ class ModuleInstance:
         return self._once(address, declared.header, lambda: self._expanded(declared, address, make))
 
     def child(self, name: str) -> Value:
-        declared, config = self.config.modules[name], self.workspace.child(self.lineage, name)
+        declared, config = self.config.modules[name], self.project.child(self.lineage, name)
 
         def make(address: str, call: Body) -> Value:
             if config is None:
                 return self.world.unknown(declared.header, Symbol.of(address, address))
-            return lazy(declared.header, ModuleInstance(self.workspace, self.world, config, f"{address}.", call))
+            return lazy(declared.header, ModuleInstance(self.project, self.world, config, f"{address}.", call))
 
         return self._once(("module", name), declared.header, lambda: self._expanded(declared, f"module.{name}", make))
 

@@ -61,7 +61,7 @@ def _line(scope: Scope, line: Value) -> Text:
 
 def _script(scope: Scope, path: Value) -> Text:
     try:  # Terraform opens the script only when it runs it, so an earlier step may make it
-        text = scope.module.workspace.read(v.as_str(path))
+        text = scope.module.project.read(v.as_str(path))
     except (Undecided, Invalid, Unreadable):
         return path.text.unknown()
     scope.world.notes[text] = None

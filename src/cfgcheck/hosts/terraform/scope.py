@@ -208,5 +208,5 @@ def evaluate_or_unknown(scope: Scope, node: n.Expression) -> Value:
     except LimitExceeded as error:
         if scope.world.budget.left < 0:
             raise
-        scope.module.workspace.reading.failed(error)
+        scope.module.project.reading.failed(error)
         return scope.world.unknown(scope.at(node))

@@ -12,7 +12,7 @@ from cfgcheck.hosts.terraform.config import Declared
 from cfgcheck.hosts.terraform.machines import MOST_COPIES, distinct
 from cfgcheck.hosts.terraform.objects import Body, ModuleInstance, Resource, instances_of
 from cfgcheck.hosts.terraform.providers import section
-from cfgcheck.hosts.terraform.survey import MOST_WORLDS, Place, Survey
+from cfgcheck.hosts.terraform.survey import MOST_WORLDS, ModulePath, Survey
 from cfgcheck.hosts.terraform.user_data import as_payloads, decoded, is_user_data, transpiled_from
 from cfgcheck.hosts.terraform.values import Kind, Value
 from cfgcheck.syntax import hcl_nodes as n
@@ -56,7 +56,7 @@ def _beginnings(text: Text) -> set[Span]:
     return {locate(text.cut(start, start + 1)) for start in starts[:_MOST_VALUES] if text}
 
 
-def _sources(survey: Survey) -> Iterator[tuple[Place, Source]]:
+def _sources(survey: Survey) -> Iterator[tuple[ModulePath, Source]]:
     """Consumers come before what they are made from, so that a text is seen in its finished form only."""
     for place, address in survey.resources(lambda kind: kind.removeprefix("data.") in _MULTIPART):
         yield place, partial(_rendered, address)
@@ -83,7 +83,7 @@ def _sources(survey: Survey) -> Iterator[tuple[Place, Source]]:
         )
 
 
-def _has_promising_default(place: Place, name: str) -> bool:
+def _has_promising_default(place: ModulePath, name: str) -> bool:
     declared = place.config.variables[name]
     default = declared.block.get("default")
     return default is not None and "#cloud-config" in declared.source.raw[default.value.start : default.value.end]
@@ -119,7 +119,7 @@ def _in_resource(address: str, module: ModuleInstance) -> Iterator[Candidate]:
 
 def _in_call(name: str, module: ModuleInstance) -> Iterator[Candidate]:
     # A local module may take a script as one part of its user-data, or as a template.
-    local = module.workspace.child(module.lineage, name) is not None
+    local = module.project.child(module.lineage, name) is not None
     for call in instances_of(module.calls(name))[:MOST_COPIES]:
         if isinstance(call, Body):
             found = _in_body(f"{module.prefix}module.{name}", call.value.text, call)

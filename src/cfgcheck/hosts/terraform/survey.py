@@ -7,7 +7,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from cfgcheck.hosts.terraform.config import Config
 from cfgcheck.hosts.terraform.objects import ModuleInstance, Resource, instances_of
-from cfgcheck.hosts.terraform.workspace import Workspace
+from cfgcheck.hosts.terraform.project import Project
 from cfgcheck.hosts.terraform.worlds import Assumption, Choice, Note, World
 from cfgcheck.text.finding import Fault
 
@@ -21,14 +21,14 @@ MOST_MODULES = 200
 _CALLERS_TO_MEND = ("missing-template-file", "wrong-user-data-encoding")
 
 
-class Place(NamedTuple):
+class ModulePath(NamedTuple):
     """A module as its callers reach it."""
 
     calls: tuple[str, ...]
     config: Config
 
 
-class Outcome(NamedTuple, Generic[T]):
+class Sighting(NamedTuple, Generic[T]):
     choice: Choice
     found: list[T]
     notes: dict[Note, None]
@@ -39,29 +39,29 @@ class Outcome(NamedTuple, Generic[T]):
 
 
 class Survey:
-    def __init__(self, workspace: Workspace) -> None:
-        self.workspace = workspace
-        self.reading = workspace.reading
-        self.root = ModuleInstance(workspace, World(), workspace.root)
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.reading = project.reading
+        self.root = ModuleInstance(project, World(), project.root)
         self._reported: set[Fault] = set()
-        self.places = [Place((), workspace.root)]
-        lineages: list[tuple[Config, ...]] = [(workspace.root,)]
+        self.places = [ModulePath((), project.root)]
+        lineages: list[tuple[Config, ...]] = [(project.root,)]
         for place, lineage in zip(self.places, lineages, strict=True):  # both grow as children are found
             for name in place.config.modules:
-                if len(lineages) < MOST_MODULES and (config := workspace.child(lineage, name)):
-                    self.places.append(Place((*place.calls, name), config))
+                if len(lineages) < MOST_MODULES and (config := project.child(lineage, name)):
+                    self.places.append(ModulePath((*place.calls, name), config))
                     lineages.append((*lineage, config))
 
-    def resources(self, wanted: Callable[[str], bool]) -> Iterator[tuple[Place, str]]:
+    def resources(self, wanted: Callable[[str], bool]) -> Iterator[tuple[ModulePath, str]]:
         """The addresses of the resources whose type is wanted; a data source's type begins `data.`."""
         for place in self.places:
             yield from ((place, address) for address in place.config.resources if wanted(address.rpartition(".")[0]))
 
     def outcomes(
-        self, place: Place, look: Callable[[ModuleInstance], list[T]], most: int = MOST_WORLDS
-    ) -> Iterator[Outcome[T]]:
+        self, place: ModulePath, look: Callable[[ModuleInstance], list[T]], most: int = MOST_WORLDS
+    ) -> Iterator[Sighting[T]]:
         """What `look` finds with the values at hand, then under each assumption that it met, nearest first."""
-        files = [path for path, values in self.workspace.optional_values.items() if values and most > 1]
+        files = [path for path, values in self.project.optional_values.items() if values and most > 1]
         choices = [Choice(), *(Choice((), path) for path in files[:MOST_VALUE_FILES])]
         most += len(choices) - 1
         met: set[Note] = set()
@@ -71,7 +71,7 @@ class Survey:
                 found = [item for module in _descend(self.root, place.calls) for item in look(module)]
             self._report(notes, speculative=exists)
             exists = exists or bool(found)
-            yield Outcome(choice, found, notes)
+            yield Sighting(choice, found, notes)
             if choice.var_file is None:
                 fresh = [note for note in notes if isinstance(note, Assumption) and note not in met]
                 met.update(fresh)
@@ -79,12 +79,12 @@ class Survey:
 
     def each_instance(
         self,
-        place: Place,
+        place: ModulePath,
         address: str,
         look: Callable[[Resource], list[T]],
         most: int = MOST_WORLDS,
         copies: int | None = None,
-    ) -> Iterator[Outcome[T]]:
+    ) -> Iterator[Sighting[T]]:
         def in_module(module: ModuleInstance) -> list[T]:
             resources = [each for each in instances_of(module.resource(address)) if isinstance(each, Resource)]
             if copies and resources[copies:]:

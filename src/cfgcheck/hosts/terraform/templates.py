@@ -41,7 +41,7 @@ def _parse(text: Text) -> Parsed | n.HclError:
 
 
 def _parsed(scope: Scope, text: Text) -> Parsed:
-    parsed = scope.module.workspace.reading.files.parsed(text, _parse)
+    parsed = scope.module.project.reading.files.parsed(text, _parse)
     if isinstance(parsed, n.TooDeep):
         raise LimitExceeded(text[parsed.start : parsed.end], parsed.message)
     if isinstance(parsed, n.HclError):

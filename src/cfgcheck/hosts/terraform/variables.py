@@ -47,8 +47,8 @@ def _given(module: ModuleInstance, name: str, declared: Declared) -> Value | Non
     if module.call:
         passed = module.call.member(name)
         return passed and _plain(passed)
-    workspace = module.workspace
-    if (raw := workspace.reading.given.variables.get(name)) is not None:
+    project = module.project
+    if (raw := project.reading.given.variables.get(name)) is not None:
         text, wanted = declared.header.becomes(raw), declared.block.get("type")
         if wanted is None or (isinstance(wanted.value, n.Name) and wanted.value.name in _PRIMITIVES):
             return v.string(text)
@@ -56,8 +56,8 @@ def _given(module: ModuleInstance, name: str, declared: Declared) -> Value | Non
             return Scope(module, text, {}, closed=True).evaluate(parse_expression(raw))
         except n.HclError:
             return v.string(text)
-    var_file = module.world.var_file() if any(name in values for values in workspace.optional_values.values()) else None
-    written = (workspace.optional_values[var_file].get(name) if var_file else None) or workspace.values.get(name)
+    var_file = module.world.var_file() if any(name in values for values in project.optional_values.values()) else None
+    written = (project.optional_values[var_file].get(name) if var_file else None) or project.values.get(name)
     return Scope(module, written.source, {}, closed=True).evaluate(written.value) if written else None
 
 

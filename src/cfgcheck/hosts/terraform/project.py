@@ -16,7 +16,7 @@ from cfgcheck.text.reading import Reading
 MOST_MODULE_DEPTH = 12
 
 
-class Workspace:
+class Project:
     def __init__(self, directory: Path, reading: Reading) -> None:
         self.directory = directory
         self.reading = reading

@@ -21,6 +21,7 @@ from cfgcheck.api import (
 )
 
 _SSH = 22
+_HIGH_PORTS = range(1024, 65536)
 _TAKES_PASSWORDS = r"PasswordAuthentication[ \t]+yes"
 _BASTION = r"(?i)bastion|jump"
 _SEVERITY = {
@@ -132,7 +133,8 @@ def admin_port_open_to_world(stack: Stack) -> Iterator[Finding]:
 
     These services are built for a private network, and several ask for no credentials unless they are set up to. RDP
     counts as SSH does. The others are warnings, because nothing shows that the service is there; where something does,
-    `service-open-to-world` reports it instead.
+    `service-open-to-world` reports it instead. It is info for a managed database that has no public address, for
+    throw-away machines, and for a rule that opens just the ports from 1024 up.
 
     Bad (main.tf):
         resource "google_compute_firewall" "db" {
@@ -167,6 +169,8 @@ def admin_port_open_to_world(stack: Stack) -> Iterator[Finding]:
     for ingress, names in services.items():
         is_login = len(ingress.ports) == 1 and str(ingress.ports[0]) in facts["login"]
         severity = min(_SEVERITY[ingress.certainty], Severity.ERROR if is_login else Severity.WARNING)
+        if ingress.sheltered or stack.throwaway or ingress.ports == _HIGH_PORTS:
+            severity = Severity.INFO
         what = ", ".join(names[:3]) + (f" and {len(names) - 3} more such ports" if names[3:] else "")
         found.append(_opened(ingress, what, severity))
     yield from _one_each(found)

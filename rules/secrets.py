@@ -104,8 +104,8 @@ def hardcoded_secret(machine: Machine) -> Iterator[Finding]:
     Any process on the machine can fetch its user-data, and so can anyone who may describe the instance or read the
     repository. Secrets are known by their format or by what they are given to, never by entropy: a hash, a public key,
     a path and a reference are none. A credential for a cloud or code-hosting account is an error. A stand-in, a
-    password that everyone knows, one that must be changed at the first log-in and one on a throw-away machine
-    are info.
+    password that everyone knows, an account's that is short or must be changed at the first log-in, and one on a
+    throw-away machine are info.
 
     Bad (user-data):
         #!/bin/sh -e

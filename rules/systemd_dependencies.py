@@ -62,7 +62,8 @@ def ordering_cycle(machine: Machine) -> Iterator[Finding]:
 def requires_without_after(machine: Machine) -> Iterator[Finding]:
     """A service needs a set-up job, a mount or the network, and does not wait for it.
 
-    Requires= and Wants= start the other unit at the same time. Only After= makes this one wait.
+    Requires= and Wants= start the other unit at the same time. Only After= makes this one wait. For the network,
+    it is info where the service tries again when it fails.
 
     Bad (web.service):
         [Unit]
@@ -95,7 +96,7 @@ def requires_without_after(machine: Machine) -> Iterator[Finding]:
                 message = f"{unit.name} starts together with {word}, not once that is ready"
                 # A service that is started on demand may only want to bring the network up.
                 on_demand = not job and not unit.names("Install", "WantedBy") and not machine.actions(unit.name)
-                severity = Severity.INFO if on_demand and word.raw == _ONLINE else None
+                severity = Severity.INFO if word.raw == _ONLINE and (on_demand or _restarts(unit)) else None
                 yield Finding(word, message, f"add After={word}", severity)
 
 

@@ -152,6 +152,22 @@ FILE = "users: [default, {{name: shop}}]\nwrite_files:\n  - {{path: /a, content:
 START = "ExecStart=/bin/a"
 ONLINE = "[Unit]\nAfter=network-online.target"
 PARTS = "Content-Type: multipart/mixed; boundary=b\nMIME-Version: 1.0\n\n--b\n{}\nContent-Type: text/cloud-config\n\n#cloud-config\n--b--\n"
+WANTS = "[Unit]\nWants=network-online.target\n[Install]\nWantedBy=multi-user.target"
+OLD = 'variable "a" {\n  type = "string"\n}\noutput "a" {\n  value = var.a\n}\n'
+DATABASE = (
+    GROUP.format(name="a", low=3306, high=3306)
+    + 'resource "aws_db_instance" "a" {\n  vpc_security_group_ids = [aws_security_group.a.id]\n  publicly_accessible = %s\n}\n'
+)
+STACK = """
+Resources:
+  Group:
+    Type: AWS::EC2::SecurityGroup
+    Properties:
+      SecurityGroupIngress: [{IpProtocol: tcp, FromPort: 3306, ToPort: 3306, CidrIp: 0.0.0.0/0}]
+  Database:
+    Type: AWS::RDS::DBInstance
+    Properties: {VPCSecurityGroups: [!Ref Group], DBSubnetGroupName: private, PubliclyAccessible: %s}
+"""
 ANSWERS = "autoinstall:\n  version: 1\n  identity: {{hostname: a, username: {}, password: '*'}}\n  user-data:\n    users:\n      - {{name: shop, plain_text_passwd: shop}}"
 
 
@@ -166,7 +182,7 @@ ANSWERS = "autoinstall:\n  version: 1\n  identity: {{hostname: a, username: {}, 
         ("owner-not-yet-created", config(FILE.format("/b\n    owner: shop\n    defer: ${on}")), config(FILE.format("/b\n    owner: shop\n    defer: false"))),
         ("path-written-twice", config(FILE.format("/a\n    append: ${on}")), config(FILE.format("/a\n    append: false"))),
         ("firewall-blocks-ssh", script("systemctl disable ssh", "ufw enable"), script("# no tailscale here", "ufw enable")),
-        ("hardcoded-secret", script("echo shop:k3Jd92mX | chpasswd", "passwd -e shop"), script("echo shop:k3Jd92mX | chpasswd")),
+        ("hardcoded-secret", script("echo shop:k3Jd92mXq7 | chpasswd", "passwd -e shop"), script("echo shop:k3Jd92mXq7 | chpasswd")),
         ("hardcoded-secret", script("sshpass -p agent ssh agent@a ls"), script("sshpass -p k3Jd92mX ssh agent@a ls")),
         ("hardcoded-secret", script("ANSIBLE_PASSWD=ansible"), script("ANSIBLE_PASSWD=k3Jd92mX")),
         ("invalid-ssh-key", config("ssh_authorized_keys: [your key here]"), config("ssh_authorized_keys: [ssh-rsa AAAAB3Nza]")),
@@ -174,7 +190,14 @@ ANSWERS = "autoinstall:\n  version: 1\n  identity: {{hostname: a, username: {}, 
         ("placeholder-value", config("# Change <user> first.", "users:\n  - name: <user>"), config("users:\n  - name: <user>")),
         ("syntax-error", script("id <your name>"), script("id shop >")),
         ("password-left-locked", config(ANSWERS.format("shop")), config(ANSWERS.format("other"))),
-        ("hardcoded-secret", config("password: orchard\nchpasswd: {expire: false}"), config("password: orchard\nchpasswd: {expire: false}\nssh_pwauth: true")),
+        ("hardcoded-secret", config("password: orchard\nchpasswd: {expire: false}"), config("password: orchard-92-kx\nchpasswd: {expire: false}")),
+        ("shell-syntax-without-shell", service(START + " --label=rule=Host(`shop.example.com`)"), service(START + " --name=`hostname`")),
+        ("requires-without-after", service(START, "Restart=always", WANTS), service(START, WANTS)),
+        ("ignored-key", config("datasource: {Ec2: {strict_id: false}}"), config("datasource: {Ec2: {timeout: 5}}")),
+        ("legacy-terraform-syntax", {"a.tf": OLD, "README.md": "Needs Terraform v0.11.8."}, {"a.tf": OLD, "README.md": "Needs Terraform 1.5."}),
+        ("admin-port-open-to-world", {"a.tf": GROUP.format(name="a", low=1024, high=65535)}, {"a.tf": GROUP.format(name="a", low=2000, high=4000)}),
+        ("admin-port-open-to-world", {"a.tf": DATABASE % "false"}, {"a.tf": DATABASE % "true"}),
+        ("admin-port-open-to-world", {"a.yaml": STACK % "false"}, {"a.yaml": STACK % "true"}),
         ("hardcoded-secret", script("SHOP_PASSWORD=shop_password"), script("SHOP_PASSWORD=shop_2931")),
         ("hardcoded-secret", script("cat > /a.py <<E\npassword = file.read()\nE"), script("cat > /a.py <<E\npassword = 'k3Jd92mX'\nE")),
         ("invalid-ssh-key", config("ssh_authorized_keys: [ssh-ed25519 mine]"), config("ssh_authorized_keys: [ssh-ed25519 AAAAC3]")),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from cfgcheck.documents.misfit import Cause, Misfit
 from cfgcheck.documents.model import Document
@@ -12,7 +12,7 @@ from cfgcheck.documents.schema_effect import Effect, effect_of
 from cfgcheck.documents.schema_hints import either, found, hint, subject, wanted
 from cfgcheck.documents.schema_subjects import Subject, subjects
 from cfgcheck.schemas import table
-from cfgcheck.syntax.nodes import Mapping, Node, Scalar, Style, entries_of, get, items_of, text_of
+from cfgcheck.syntax.nodes import Mapping, Node, Scalar, Style, entries_of, get, items_of, text_of, walk
 from cfgcheck.text.finding import Severity
 from cfgcheck.text.locate import locate
 from cfgcheck.text.release import release_number
@@ -178,7 +178,8 @@ def _stray(misfit: Misfit, problem: Problem, about: Subject, hinted: bool) -> It
     for place, entry in table("foreign-keys")["places"].items() if about.schema == "cloud-config" else ():
         if name in entry["keys"] and not misfit.path:
             if place == "removed" or not re.search(r"cloud\.cfg|(^|/)\d\d[\w-]*\.cfg$", locate(misfit.at).source.path):
-                severity = Severity.INFO if place in ("removed", "amazon") else Severity.WARNING
+                idle = place in ("removed", "amazon") or _sets_only(get(misfit.node, name), entry.get("idle", ()))
+                severity = Severity.INFO if idle else Severity.WARNING
                 outcome = f"has no effect {entry.get('where', 'in user-data')}: {entry['why']}"
                 yield misfit._replace(cause="foreign key", severity=severity, outcome=outcome, advice=entry["help"])
             return
@@ -202,6 +203,11 @@ def _keys_of_cloud_init(path: tuple[str | int, ...]) -> dict[str, object]:
     places = {(): known, ("users",): known["definitions"]["user"]}
     places["write_files",] = known["properties"]["write_files"]["items"]
     return dict(places.get(path[:1], {}).get("properties", {}))  # type: ignore[arg-type]
+
+
+def _sets_only(value: Node | None, names: Collection[str]) -> bool:
+    keys = [key.text.raw for node in (walk(value) if value else ()) for key, own in entries_of(node) if text_of(own)]
+    return bool(keys) and all(key in names for key in keys)
 
 
 def _changes_nothing(misfit: Misfit, name: str, home: str | None, about: Subject) -> bool:

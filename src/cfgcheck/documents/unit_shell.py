@@ -62,7 +62,7 @@ def _in_word(word: Word, following: Text | None, program: str, shell: bool) -> t
     if meaning := next((meaning for form, meaning in _OPERATORS if bare and re.fullmatch(form, text.raw)), None):
         return text, meaning
     if (bare or (not shell and re.match(r"[-$`]|\w+=", word.text.raw))) and (
-        call := re.search(r"(?<![\\$])\$\(|`(?=[a-z/])", text.raw)
+        call := re.search(r"(?<![\\$])\$\(|(?<![(,])`(?=[a-z/])", text.raw)
     ):
         return None if shell and not bare else (text.group(call), "command substitution")
     if bare and text.raw.endswith(";") and following is not None and following.raw.startswith("/"):

@@ -173,6 +173,8 @@ class Ingress(Record):
     """Where its ports are written."""
     balancer: bool = False
     """Only load balancers use its group, and they answer on no port that they are not told to."""
+    sheltered: bool = False
+    """Only managed databases without a public address use its group."""
 
     @property
     def origins(self) -> list[tuple[Text, str]]:

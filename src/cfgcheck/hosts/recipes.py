@@ -58,6 +58,13 @@ def is_for_multipass(path: Path, reading: Reading) -> bool:
     )
 
 
+def stated_terraform_version(module: Path, reading: Reading) -> str:
+    """What the nearest README that names one says, as in `Terraform v0.11.8`."""
+    readmes = (text for name, text in _recipes(module / "main.tf", reading) if name.lower().startswith("readme"))
+    stated = (re.search(r"[Tt]erraform\W{1,5}(?:version\W{1,5})?v?(\d\.\d+)", text) for text in readmes)
+    return next((found[1] for found in stated if found), "")
+
+
 def is_example(module: Path, root: Path) -> bool:
     return re.search(r"/examples?/", f"{module.as_posix().removeprefix(root.as_posix())}/") is not None
 

@@ -25,6 +25,7 @@ _FORMATS = (
     ("a Docker Hub token", "dckr_pat_", r"\b(dckr_pat_[\w-]{20,}+)", True),
 )  # fmt: skip
 _SHORTEST_FORMAT = 20
+_SHORTEST_PASSWORD = 10
 _SIGNS = re.compile("pass|pwd|psk|secret|token|key")
 _IN_URL = r"://[^\s/:@]{1,100}+:([^\s/@]{1,200}+)@[\w\ufdd0]"
 _PASSWORD_NAME = r"(?:passw(?:or)?d|passphrase|(?:^|[-_.])pass|[-_]pwd|(?:^|[-_])psk)$"
@@ -103,10 +104,12 @@ def by_name(name: str, value: Text, place: str = "") -> Iterator[Secret]:
 
 
 def password(value: Text | None, user: str) -> Iterator[Secret]:
-    """An account's."""
+    """An account's. A short one is for the console of a new machine, and keeps nobody out who tries."""
     for secret in by_name("password", value) if value else ():
         what = f"the password of {user or 'the default user'}"
-        yield secret._replace(what=what, weak=secret.weak or secret.value.raw == user, account=True)
+        raw = secret.value.known
+        weak = raw is not None and (raw == user or len(raw) < _SHORTEST_PASSWORD)
+        yield secret._replace(what=what, weak=secret.weak or weak, account=True)
 
 
 def in_lines(content: Text, file_name: str) -> Iterator[Secret]:

@@ -119,12 +119,8 @@ def _in_config(config: Node) -> Iterator[Secret]:
     for entry in items_of(config, "chpasswd", "users"):
         if value_of(entry, "type") == "text":
             accounts += password(text_of(entry, "password"), str(text_of(entry, "name")))
-    # One that must be changed at the first log-in is soon worthless, and a mere word for the console keeps nothing.
-    console_only = str(value_of(config, "ssh_pwauth")).lower() in ("none", "false")
-    for each in accounts:
-        yield each._replace(
-            weak=each.weak or expires or (console_only and bool(re.fullmatch("[a-z]{1,10}", each.value.raw)))
-        )
+    # One that must be changed at the first log-in is soon worthless.
+    yield from (each._replace(weak=each.weak or expires) for each in accounts)
     for section, _ in entries_of(config):
         if section.text.raw not in _ELSEWHERE and (node := get(config, section.text.raw)):
             for key, value in (entry for each in walk(node) for entry in entries_of(each)):

@@ -17,7 +17,7 @@ _BALANCERS = ("AWS::ElasticLoadBalancingV2::LoadBalancer", "AWS::ElasticLoadBala
 
 
 def read_ingress(template: Template) -> Iterator[Ingress]:
-    balancers = _for_balancers_only(template)
+    balancers, sheltered = _for_balancers_only(template), _for_private_databases_only(template)
     for kind, resource in template.of_type(_GROUP, f"{_GROUP}Ingress"):
         with template.reading.tolerating():
             outcomes = list(variants(template, partial(_rules, resource, inline=kind == _GROUP)))
@@ -30,16 +30,37 @@ def read_ingress(template: Template) -> Iterator[Ingress]:
                         rule = rule._replace(certainty=Certainty.BY_DEFAULT)
                     if key not in best or rule.certainty > best[key].certainty:
                         best[key] = rule
-            yield from (rule._replace(balancer=rule.group in balancers) for rule in best.values())
+            for rule in best.values():
+                yield rule._replace(balancer=rule.group in balancers, sheltered=rule.group in sheltered)
 
 
 def _for_balancers_only(template: Template) -> set[str]:
-    """The groups that load balancers name, or that are named for one, and that no other kind of resource uses."""
-    balancers = [entry for _, entry in template.of_type(*_BALANCERS)]
-    groups = {name for entry in balancers for name in names_in(get(entry.value, "Properties", "SecurityGroups"))}
-    groups.update(filter(names_a_balancer, (entry.key.text.raw for _, entry in template.of_type(_GROUP))))
-    for entry in template.resources.values() if groups else ():
-        if not str(text_of(entry.value, "Type")).startswith((_GROUP, *_BALANCERS)):
+    """The groups that load balancers name, or that are named for one."""
+    named = filter(names_a_balancer, (entry.key.text.raw for _, entry in template.of_type(_GROUP)))
+    return _only_for([entry for _, entry in template.of_type(*_BALANCERS)], "SecurityGroups", template, set(named))
+
+
+def _for_private_databases_only(template: Template) -> set[str]:
+    """In a subnet group of the template's own, a database is private unless it says otherwise."""
+    databases = (entry for _, entry in template.of_type("AWS::RDS::DBInstance"))
+    private = [
+        entry
+        for entry in databases
+        if get(entry.value, "Properties", "DBSubnetGroupName")
+        and (
+            not (public := get(entry.value, "Properties", "PubliclyAccessible"))
+            or str(text_of(public)).lower() == "false"
+        )
+    ]
+    return _only_for(private, "VPCSecurityGroups", template, set())
+
+
+def _only_for(users: list[Entry], key: str, template: Template, more: set[str]) -> set[str]:
+    """The groups of these resources, and `more`, less those that any other resource but a group's rule names."""
+    groups = more.union(*(names_in(get(entry.value, "Properties", key)) for entry in users))
+    own = {entry.key.text.raw for entry in users}
+    for name, entry in template.resources.items() if groups else ():
+        if name not in own and not str(text_of(entry.value, "Type")).startswith(_GROUP):
             groups -= set(names_in(entry.value))
     return groups
 

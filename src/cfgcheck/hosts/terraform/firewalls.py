@@ -16,6 +16,7 @@ from cfgcheck.schemas import table
 from cfgcheck.text.locate import is_defaulted, locate, route_of
 from cfgcheck.text.mapped import Text
 
+_BALANCER, _PRIVATE_DATABASE = "load balancer", "private database"
 _EVERYWHERE = frozenset(("*", "internet", "any", "0.0.0.0/0", "/0"))
 
 
@@ -49,12 +50,15 @@ class Topology:
                     for inner, outer in _links(resource):
                         links_of = self._own if inner == resource.address else self._attached
                         links_of.setdefault(inner, []).append(outer)
-                        self._users.setdefault(outer, set()).add(resource.type)
+                        self._users.setdefault(outer, set()).add(_use(resource))
 
     def is_for_balancers(self, group: str) -> bool:
         """Whether load balancers use a firewall, or its name says that they do, and no machine that we can see."""
         users = self._users.get(group)
-        return users <= set(table("providers")["balancers"]) if users else names_a_balancer(group)
+        return users == {_BALANCER} if users else names_a_balancer(group)
+
+    def is_sheltered(self, group: str) -> bool:
+        return self._users.get(group) == {_PRIVATE_DATABASE}
 
     def resolved(self, handle: str) -> str:
         """The resource that a name is of, where just one has that name."""
@@ -73,6 +77,13 @@ class Topology:
         return found
 
 
+def _use(resource: Resource) -> str:
+    if resource.type in table("providers")["balancers"]:
+        return _BALANCER
+    public = section("databases").get(resource.type)
+    return _PRIVATE_DATABASE if public and _raw(resource.body.value, public) in ("", "false") else resource.type
+
+
 def _links(resource: Resource) -> Iterator[tuple[str, str]]:
     for paths in section("links").get(resource.type, ()):
         inners, outers = (handles(resource.body.value, path) if path else [resource.address] for path in paths)
@@ -82,7 +93,10 @@ def _links(resource: Resource) -> Iterator[tuple[str, str]]:
 def read_ingress(survey: Survey, topology: Topology) -> Iterator[Ingress]:
     for place, address in survey.resources(section("firewalls").__contains__):
         outcomes = list(survey.each_instance(place, address, lambda resource: list(_rules(resource, topology))))
-        yield from (rule._replace(balancer=topology.is_for_balancers(rule.group)) for rule in _weighed(outcomes))
+        for rule in _weighed(outcomes):
+            yield rule._replace(
+                balancer=topology.is_for_balancers(rule.group), sheltered=topology.is_sheltered(rule.group)
+            )
 
 
 def _weighed(outcomes: list[Sighting[Ingress]]) -> Iterator[Ingress]:

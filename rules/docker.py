@@ -38,7 +38,7 @@ def docker_api_exposed(stack: Stack) -> Iterator[Finding]:
 def insecure_registry(machine: Machine) -> Iterator[Finding]:
     """Docker pulls from registries without checking their certificates, so anyone on the way can swap an image.
 
-    For the whole internet this is a warning; for one registry or a private range it is info.
+    For the whole internet this is a warning; for one registry, a private range or a throw-away machine it is info.
 
     Bad (docker.service):
         [Service]
@@ -58,7 +58,8 @@ def insecure_registry(machine: Machine) -> Iterator[Finding]:
         name = str(value).strip("\"'")
         if re.search(r"/[0-7]$", name):
             message = f"Docker checks the certificate of no registry in {name}, so anyone on the way can swap an image"
-            yield Finding(value, message, "name only your own registry, or give Docker its CA")
+            severity = Severity.INFO if machine.throwaway else None
+            yield Finding(value, message, "name only your own registry, or give Docker its CA", severity)
         elif not re.match(r"localhost|127\.", name):
             yield Finding(
                 value, f"Docker does not check the certificate of {name}", "give Docker its CA", Severity.INFO

@@ -190,7 +190,10 @@ def _cancelled(config: Node | None) -> Iterator[tuple[Entry | None, Entry | None
     if value_of(apt, "preserve_sources_list") is True:
         yield entry_folded(apt, "sources_list"), entry_folded(apt, "preserve_sources_list")
     if listed := [name for name in ("users", "list") if items_of(chpasswd, name) or text_of(chpasswd, name)]:
-        yield entry_folded(config, "password"), entry_folded(chpasswd, listed[0])
+        password = text_of(config, "password")
+        given = (text_of(node) for node in walk(chpasswd)) if chpasswd else ()
+        if not (password and any(text and str(password) in str(text) for text in given)):  # else both say the same
+            yield entry_folded(config, "password"), entry_folded(chpasswd, listed[0])
     if isinstance(config, Mapping):
         yield config.by_key.get("ca-certs"), config.by_key.get("ca_certs")
 

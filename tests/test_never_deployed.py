@@ -168,6 +168,8 @@ Resources:
     Type: AWS::RDS::DBInstance
     Properties: {VPCSecurityGroups: [!Ref Group], DBSubnetGroupName: private, PubliclyAccessible: %s}
 """
+ANY_REGISTRY = "[Service]\nExecStart=/usr/bin/dockerd --insecure-registry 0.0.0.0/0\n"
+BUTANE = "variant: fcos\nversion: 1.5.0\nparts: [disks.bu]\n"
 ANSWERS = "autoinstall:\n  version: 1\n  identity: {{hostname: a, username: {}, password: '*'}}\n  user-data:\n    users:\n      - {{name: shop, plain_text_passwd: shop}}"
 
 
@@ -201,6 +203,10 @@ ANSWERS = "autoinstall:\n  version: 1\n  identity: {{hostname: a, username: {}, 
         ("hardcoded-secret", script("SHOP_PASSWORD=shop_password"), script("SHOP_PASSWORD=shop_2931")),
         ("hardcoded-secret", script("cat > /a.py <<E\npassword = file.read()\nE"), script("cat > /a.py <<E\npassword = 'k3Jd92mX'\nE")),
         ("invalid-ssh-key", config("ssh_authorized_keys: [ssh-ed25519 mine]"), config("ssh_authorized_keys: [ssh-ed25519 AAAAC3]")),
+        ("hardcoded-secret", script("QUEUE_PASS=queuepass"), script("QUEUE_PASS=queue7pass")),
+        ("insecure-registry", {"Vagrantfile": "docker.service", "docker.service": ANY_REGISTRY}, {"docker.service": ANY_REGISTRY}),
+        ("unknown-key", {"a.bu": BUTANE, "build.sh": "yq 'del(.parts)' a.bu"}, {"a.bu": BUTANE, "build.sh": "yq 'del(.other)' a.bu"}),
+        ("conflicting-keys", config("password: ${a}", "chpasswd:\n  list: |\n    ubuntu:${a}"), config("password: ${a}", "chpasswd:\n  list: |\n    root:${b}")),
         ("network-online-not-wanted", service(START, ONLINE, name="systemd/user/a.service"), service(START, ONLINE, name="systemd/system/a.service")),
         ("etcd-insecure-listener", {"a.yaml": ETCD.format("http").replace("$private_ipv4", "192.168.1.5")}, {"a.yaml": ETCD.format("http")}),
         ("bad-header", {"user-data.j2": PARTS.format("{% for a in b %}")}, {"user-data.j2": PARTS.format("")}),

@@ -53,6 +53,12 @@ def test_encodings_and_line_ends(lint, name, saving):
     )
 
 
+def test_a_lone_cr_ends_a_line_of_a_unit(lint):
+    unit = "[Service]\rExecStart=/bin/a \\\r  --b\rRestart={}\r"
+    assert lint({"a.service": unit.format("always").encode()}).shown == []
+    assert lint({"a.service": unit.format("ever").encode()}).shown == ["invalid-unit-value"]
+
+
 def reading(function):
     return f'resource "hcloud_server" "a" {{\nuser_data = {function}\n}}'
 

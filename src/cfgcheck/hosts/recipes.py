@@ -17,10 +17,11 @@ _RECIPES = r"(?i)\.gitignore|makefile|justfile|taskfile\.ya?ml|\.gitlab-ci\.yml|
 _RECIPE_FOLDERS = (".github/workflows", "scripts", "bin")
 _MOST_RECIPES = 200
 _SHOWCASE = r"(?<![a-z])(?:demo|example|sample|tutorial|workshop|playground)s?(?![a-z.])"
-# sed's and Perl's `s`, and the `replace` of Python, PowerShell and others.
+# sed's and Perl's `s`, the `replace` of Python, PowerShell and others, and the `del` of yq and jq.
 _REPLACEMENT = (
     r"""s(?<=[\s"';{]s)(?P<mark>[/|#@,!~%+:])((?:(?!(?P=mark))[^\n\\]|\\.){4,80}+)(?P=mark)"""
     r"""|eplace[( ](?P<quote>["'])([^\n"']{4,80}+)(?P=quote)"""
+    r"|del\(\.(\w{4,80}+)\)"
 )
 
 
@@ -48,7 +49,7 @@ def replaced_words(path: Path, reading: Reading) -> set[str]:
 
 @lru_cache(maxsize=256)
 def _replaced_by(recipe: str) -> list[str]:
-    return [re.sub(r"\\(.)|^\^|\$$", r"\1", found[2] or found[4]) for found in re.finditer(_REPLACEMENT, recipe)]
+    return [re.sub(r"\\(.)|^\^|\$$", r"\1", found[found.lastindex or 0]) for found in re.finditer(_REPLACEMENT, recipe)]
 
 
 def is_for_multipass(path: Path, reading: Reading) -> bool:

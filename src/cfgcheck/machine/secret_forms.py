@@ -41,11 +41,11 @@ _REFERENCE = (
 _HASH = r"\$\w{1,8}\$|(?i:sha\d*|md5|pbkdf2\w*|scram)[:$_-]|[0-9a-f]{64}$"
 _STAND_IN = (
     r"(?i)example|xxx|\*\*\*|\.\.\.|change_?-?(?:me|it|this)|your|replace|placeholder|redacted"
-    r"|insert|todo|dummy|sample|^__|_here$"
+    r"|insert|todo|dummy|sample|^__|_here$|^[a-z_]{1,12}pass(?:word)?$"
 )
 _WELL_KNOWN = frozenset(
     """password passw0rd secret root admin ubuntu debian fedora centos linux raspberry vagrant test postgres mysql guest
-    cirros hunter2 user pass pi demo default 1234 12345 123456 12345678 qwerty""".split()
+    cirros openstack hunter2 user pass pi demo default 1234 12345 123456 12345678 qwerty""".split()
 )
 _SETTING = (
     r"""(?m)(?:^[ \t]*+(?:export |- )?|[{,][ \t]*+)["']?([A-Za-z][\w.-]{1,80}+)["']?[ \t]*+[=:][ \t]*+"""
@@ -98,7 +98,7 @@ def by_name(name: str, value: Text, place: str = "") -> Iterator[Secret]:
         and not re.search(r"[\s/]", raw)
     )
     if is_password or aws or minted or HOLE in raw:
-        weak = _is_weak(raw) or raw.lower() in (lower, *re.split(r"[-_.]", lower))
+        weak = _is_weak(raw) or raw.lower() in (lower, re.sub(r"[-_.]", "", lower), *re.split(r"[-_.]", lower))
         what = "an AWS secret key" if aws else f"the {'password' if is_password else 'secret'} in {place or name}"
         yield Secret(value, what, bool(aws) and not weak, weak=weak)
 

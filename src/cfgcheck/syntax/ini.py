@@ -122,10 +122,13 @@ def _ends_in_backslash(raw: str) -> bool:
 
 
 def _logical_lines(text: Text) -> Iterator[tuple[Text, tuple[Text, ...]]]:
-    """Comment lines vanish even inside a continuation; an empty line ends one."""
+    """Comment lines vanish even inside a continuation; an empty line ends one. To systemd a lone CR ends a line."""
     parts: list[Text] = []
     written: list[Text] = []
-    for line in [*text.lines(), text[len(text) :]]:
+    lines = text.lines()
+    if "\r" in text.raw:
+        lines = [part for line in lines for part in line.split("\r")]
+    for line in [*lines, text[len(text) :]]:
         if line.raw.lstrip(BLANKS).startswith(("#", ";")):
             continue
         written.append(line)

@@ -8,6 +8,7 @@ Times are CPU times, so a busy machine disturbs them little. It needs Linux.
 from __future__ import annotations
 
 import argparse
+import ctypes
 import json
 import os
 import re
@@ -73,6 +74,7 @@ def _cost(name: str, size: int) -> Cost:
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
     for each in (2, size):
         with laid_out(DIMENSIONS[name][1](each)):
+            ctypes.CDLL(None).malloc_trim(0)  # else the run's first megabytes are those that making the input freed
             Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
             start = Cost(time.process_time(), _megabytes("VmRSS"))
             status = cfgcheck([*LINT, "--output", "report"])
@@ -106,7 +108,7 @@ def growth(only: str, runs: int) -> Iterator[bool]:
         size = DIMENSIONS[name][0]
         small, large = cost_of(name, size, runs), cost_of(name, size * 10, runs)
         slower = large.seconds / small.seconds
-        # The allocator's spare room hides a run's first megabytes.
+        # Python's own arenas have spare room too.
         bigger = large.megabytes / (small.megabytes + 1)
         linear = max(slower, bigger) <= MOST_GROWTH
         figures = f"{large.seconds:6.2f} s x{slower:5.1f} {large.megabytes:5.0f} MB x{bigger:5.1f}"

@@ -25,6 +25,7 @@ ETCD = "#cloud-config\ncoreos:\n  etcd2:\n    advertise-client-urls: {0}://$priv
         ("deploy.sh", 'sed "s/fillmein/$HASH/" boot/web.yaml\n', []),
         ("Makefile", "all:\n\tsed -e 's|passwd: fillmein|passwd: $(HASH)|' boot/*\n", []),
         ("scripts/deploy.py", 'open("web.yaml").read().replace("fillmein", digest)\n', []),
+        ("play.yml", "- hosts: all\n  tasks:\n    - shell: sed -i 's/passwd:.*/passwd:$H/' web.yaml\n", []),
         ("deploy.sh", 'sed "s/fillmein/$HASH/" other.yaml\n', ["invalid-password-hash"]),
         ("deploy.sh", 'sed "s/shop/$NAME/" boot/web.yaml\n', ["invalid-password-hash"]),
     ],
@@ -108,8 +109,22 @@ def test_a_specifier_in_a_coreos_setting(lint, name, shown):
     assert lint(config(section)).shown == shown
 
 
+@pytest.mark.parametrize(("switch", "shown"), [("false", []), ("true", ["ssh-open-to-world"])])
+def test_a_rule_that_every_caller_switches_off(lint, switch, shown):
+    module = 'variable "on" {}\n' + SSH.replace("var.from", '"0.0.0.0/0"').replace(
+        "{\n  ingress", "{\n  count = var.on ? 1 : 0\n  ingress"
+    )
+    files = {
+        ".git/HEAD": "",
+        "net/main.tf": module,
+        "main.tf": f'module "a" {{\n  source = "./net"\n  on = {switch}\n}}\n',
+    }
+    assert lint(files).shown == shown
+
+
 @pytest.mark.parametrize(("tool", "shown"), [("multipass launch --cloud-init", []), ("cat", ["bad-header"])])
 def test_multipass_adds_the_header(lint, tool, shown):
+    assert lint({"cloud-init.yaml": f"# {tool} cloud-init.yaml\n#cloud-config\npackages: [git]\n"}).shown == shown
     assert lint({"cloud-init.yaml": "packages: [git]\n", "Makefile": f"up:\n\t{tool} cloud-init.yaml\n"}).shown == shown
 
 

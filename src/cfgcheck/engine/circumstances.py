@@ -39,10 +39,14 @@ class Circumstances:
     def _is_replaced(self, at: Text) -> bool:
         """A script of the repository puts something else in this place first."""
         source, start, end = locate(at)
-        return end - start < _LONGEST_PLACE and any(
-            source.text.find(word, max(start - len(word) + 1, 0), max(end, start + 1) + len(word) - 1) >= 0
-            for word in self._words(source.path)
-        )
+        for pattern in self._words(source.path) if end - start < _LONGEST_PLACE else ():
+            word = pattern.removesuffix(".*")
+            first = max(start - (len(word) - 1 if word == pattern else _LONGEST_PLACE), 0)
+            if word != pattern:  # it takes the rest of its line
+                first = max(first, source.text.rfind("\n", first, start) + 1)
+            if len(word) > 3 and source.text.find(word, first, max(end, start + 1) + len(word) - 1) >= 0:
+                return True
+        return False
 
 
 def as_called(checked: Mapping[Workspace, Outcome]) -> Iterator[Result]:

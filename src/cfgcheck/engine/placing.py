@@ -43,7 +43,7 @@ def place_finding(rule: Rule, finding: Finding, redactor: Redactor) -> Result:
         _files_of(every),
         _context(span, redactor),
         next((place_span(span_of(found)) for found, _ in related if _arrives_at(found[0].route, span)), None),
-        any(piece.route.default for piece in every),
+        any(piece.route.default for piece in every) or (rule.severity, severity) == (Severity.ERROR, Severity.WARNING),
     )
 
 

@@ -64,7 +64,7 @@ class Result(NamedTuple):
     origin: Place | None = None
     """Where the value is written, if `place` only refers to it. Two callers that each pass a bad one are two faults."""
     by_default: bool = False
-    """It rests on a default that a caller may override."""
+    """It rests on a default that a caller may override, or is only a warning because something is not known."""
     fingerprint: str = ""
 
     @property

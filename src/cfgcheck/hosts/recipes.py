@@ -7,14 +7,14 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from cfgcheck.text.mapped import LimitExceeded
 from cfgcheck.text.reading import Reading, Unreadable
 
-_RECIPES = r"(?i)\.gitignore|makefile|justfile|taskfile\.ya?ml|\.gitlab-ci\.yml|readme.*|.*\.(?:sh|ps1|py)"
-_RECIPE_FOLDERS = (".github/workflows", "scripts", "bin")
+_RECIPES = r"(?i)\.gitignore|makefile|justfile|readme.*|.*\.(?:sh|ps1|py|ya?ml)"
+_RECIPE_FOLDERS = (".github/workflows", "scripts", "bin", "tasks")
 _MOST_RECIPES = 200
 _SHOWCASE = r"(?<![a-z])(?:demo|example|sample|tutorial|workshop|playground)s?(?![a-z.])"
 # sed's and Perl's `s`, the `replace` of Python, PowerShell and others, and the `del` of yq and jq.
@@ -41,22 +41,23 @@ def is_made_beforehand(missing: Path, reading: Reading) -> bool:
 
 
 def replaced_words(path: Path, reading: Reading) -> set[str]:
-    """The words that a recipe which names this file, or its folder, replaces with others."""
+    """The words that a recipe which names this file, or its folder, replaces. One may end in `.*`."""
     names = (path.name.partition(".")[0] or path.name, f"{path.parent.name}/")
-    recipes = (text for recipe, text in _recipes(path, reading) if recipe != path.name)
+    others = (text for recipe, text in _recipes(path, reading) if recipe != path.name)
+    recipes = (text for text in others if not text.startswith("#cloud-config"))  # its commands run on the machine
     return {word for text in recipes if any(name in text for name in names) for word in _replaced_by(text)}
 
 
 @lru_cache(maxsize=256)
 def _replaced_by(recipe: str) -> list[str]:
-    return [re.sub(r"\\(.)|^\^|\$$", r"\1", found[found.lastindex or 0]) for found in re.finditer(_REPLACEMENT, recipe)]
+    patterns = (found[found.lastindex or 0] for found in re.finditer(_REPLACEMENT, recipe))
+    return [re.sub(r"\\(.)|^\^|\$$", r"\1", pattern) for pattern in patterns]
 
 
 def is_for_multipass(path: Path, reading: Reading) -> bool:
     """Multipass reads the YAML itself, and writes it out again under a header."""
-    return any(
-        "multipass" in text and "--cloud-init" in text and path.name in text for _, text in _recipes(path, reading)
-    )
+    texts = chain([reading.read(path).raw], (text for _, text in _recipes(path, reading)))
+    return any("multipass" in text and "--cloud-init" in text and path.name in text for text in texts)
 
 
 def stated_terraform_version(module: Path, reading: Reading) -> str:

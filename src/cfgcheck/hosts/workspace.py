@@ -82,8 +82,9 @@ def _alone(path: Path, text: FileText, file_type: FileType, reading: Reading) ->
         # UTF-16 has a byte order mark, which the header's rule reports.
         check_charset(text, "the machine", reading)
     role, kind = _ALONE[file_type]
-    if file_type is FileType.USER_DATA and not by_header(text.raw) and is_for_multipass(path, reading):
-        role = Role.FILE
+    headless = file_type in (FileType.USER_DATA, FileType.CLOUD_CONFIG) and not by_header(text.raw)
+    if headless and is_for_multipass(path, reading):
+        role, kind = Role.FILE, DocumentKind.CLOUD_CONFIG
     payloads = tuple(Payload(each, role, each is not text and len(texts) == 1, kind) for each in texts)
     whole = file_type is not FileType.CLOUD_CONFIG or not re.match(_NUMBERED, path.name)
     return Deployment((Instance(text.source.path, text[:0], payloads, evaluated=False, whole=whole),))

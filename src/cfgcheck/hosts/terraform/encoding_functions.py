@@ -39,7 +39,7 @@ def _shown(call: Call, value: Value) -> Value:
 
 def _cost(value: Value) -> int:
     """In steps of evaluation. Any character of a string may need an escape."""
-    return 3 + (len(value.text) // 16 if value.kind is Kind.STRING else len(value.trail))
+    return 8 + (len(value.text) // 16 if value.kind is Kind.STRING else len(value.trail))
 
 
 def to_json(call: Call, value: Value, depth: int = 0) -> Text:

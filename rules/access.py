@@ -104,7 +104,8 @@ def password_left_locked(machine: Machine) -> Iterator[Finding]:
         if password and user.locked and password.raw[0] not in "*!":
             changes = get(machine.config, "chpasswd")
             reset = changes and re.search(rf"\b{name}\b", changes.written.raw)
-            if not (reset or machine.running("chpasswd", "passwd") or machine.mentions("usermod .*(?:-U|--unlock)")):
+            unlocked = machine.mentions("usermod .{0,200}(?:-U|--unlock)")
+            if not (reset or machine.running("chpasswd", "passwd") or unlocked):
                 message = (
                     f"{user.name}'s password is set and then locked, so it works neither at the console nor for sudo"
                 )

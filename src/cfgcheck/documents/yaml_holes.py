@@ -6,7 +6,7 @@ import re
 
 from cfgcheck.text.mapped import HOLE, Text, concat
 
-_BLOCK_HEADER = r"((?: *+- ++)*+ *+)(?:(\S.*?):[ \t]+)?(?:!\S+ +)?[|>][-+0-9]{0,2}[ \t]*(?:#.*)?$"
+_BLOCK_HEADER = r"(?!.{300})((?: *+- ++)*+ *+)(?:(\S.*?):[ \t]+)?(?:!\S+ +)?[|>][-+0-9]{0,2}[ \t]*(?:#.*)?$"
 
 
 def settle_hole_lines(text: Text) -> tuple[Text, bool]:
@@ -62,7 +62,7 @@ def _following(lines: list[Text]) -> list[tuple[int, bool]]:
 
 
 def _block_opened(line: str) -> int | None:
-    header = re.match(_BLOCK_HEADER, line) if len(line) < 300 else None
+    header = re.match(_BLOCK_HEADER, line)
     if not header:
         return None
     return len(header[1]) if header[2] else max(header[1].rfind("-"), 0)

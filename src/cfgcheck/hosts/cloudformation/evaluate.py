@@ -195,7 +195,7 @@ class Evaluator:
                 return "" if value is None else _as_text(value)
             return seams.undeclared(site, variables, self.template)
 
-        return substitute(text, r"\$\{(?:!|([^}]{0,400})\})", replace)
+        return substitute(text, r"\$\{(?:!|([^}]{0,400}+)\})", replace)
 
     def _arm(self, arguments: tuple[Node, ...]) -> Node:
         return arguments[1] if self._condition(str(text_of(arguments[0]))) else arguments[2]

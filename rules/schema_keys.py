@@ -174,7 +174,7 @@ def conflicting_keys(machine: Machine) -> Iterator[Finding]:
     if any(document.kind is DocumentKind.COREOS for document in machine.documents):
         return
     for idle, cause in _cancelled(machine.config):
-        if idle and cause:
+        if idle and cause and not (idle.key.text.raw == "hostname" and machine.mentions("/etc/hostname|hostnamectl")):
             message = f"`{idle.key.text}` has no effect, because of `{cause.key.text}`"
             yield Finding(idle.key.written, message, "keep one of the two", related=[(cause.key.written, "set here")])
     resolver = entry_folded(machine.config, "resolv_conf")

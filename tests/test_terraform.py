@@ -131,6 +131,11 @@ def test_values_from_the_command_line(lint, flags):
     assert lint(files, "main.tf", *flags).shown == ["unknown-key"]
 
 
+def test_a_reference_may_start_with_the_word_resource(lint):
+    text = resource("local_file", f"content = {FAULTY}") + server("resource.local_file.web.content")
+    assert lint({"main.tf": text}).shown == ["unknown-key"]
+
+
 def test_butane_in_ct_config_is_read(lint):
     butane = "variant: flatcar\\nversion: 1.0.0\\nsystemd:\\n  units:\\n    - name: a.service\\n      contents: '[Servise]'\\n"
     result = lint(

@@ -12,7 +12,7 @@ from cfgcheck.documents.schema_effect import Effect, effect_of
 from cfgcheck.documents.schema_hints import either, found, hint, subject, wanted
 from cfgcheck.documents.schema_subjects import Subject, subjects
 from cfgcheck.schemas import table
-from cfgcheck.syntax.nodes import Mapping, Node, Scalar, Style, entries_of, get, items_of, text_of, walk
+from cfgcheck.syntax.nodes import Mapping, Node, Scalar, Style, entries_of, get, items_of, text_of, value_of, walk
 from cfgcheck.text.finding import Severity
 from cfgcheck.text.locate import locate
 from cfgcheck.text.release import release_number
@@ -216,6 +216,8 @@ def _changes_nothing(misfit: Misfit, name: str, home: str | None, about: Subject
     usual = table("foreign-keys")["idle"].get(about.schema, {}).get(name, ())
     if str(text_of(value)) in (each.format(name=text_of(misfit.node, "name")) for each in usual):
         return True
+    if name == "chpasswd" and value_of(value, "expire") is False and _sets_only(value, ["expire"]):
+        return get(about.node, "password") is None  # a user's own password never expires
     homes = [] if home is None else [get(about.node, *filter(None, home.split(".")))]
     twins = (get(each, name) for each in (*homes, *(entry.value for entry in entries_of(misfit.node)[:_MOST_HINTS])))
     return value is not None and any(str(twin.written).split() == str(value.written).split() for twin in twins if twin)

@@ -184,8 +184,8 @@ class ModuleInstance:
             )
         if kind == "local" and name in self.config.locals:
             return self.local(name, at)
-        if kind == "data":
-            return self.root(f"data.{name}", at)
+        if kind in ("data", "resource"):
+            return self.root(f"data.{name}" if kind == "data" else name, at)
         if kind == "path" and name in ("module", "root", "cwd"):
             here = self.config.directory if name == "module" else self.project.directory
             return v.string(at.becomes(os.path.relpath(here, self.project.directory).replace(os.sep, "/")))

@@ -108,18 +108,19 @@ def command_waits_for_input(machine: Machine) -> Iterator[Finding]:
     """
     unattended = [each for each in machine.running(*_ASKS) if each.context.unattended and each.stdin is None]
     for command in unattended if unattended and not machine.mentions("(?i)assume-?yes|alias ") else ():
-        verbs, answers = _ASKS[command.program]
-        quiet = command.program.startswith("apt") and sum(flag.name in ("q", "quiet") for flag in command.flags) > 1
-        may_answer = any(word.known is None and word.raw[0] != "/" for word in command.operands[:1]) or command.value(
-            "q"
-        )
-        if command.verb in verbs and not (command.flag(*answers) or quiet or may_answer or command.context.container):
-            words = [word for word in command.operands[1:] if word.known is None]
-            if not any("opt" in str(word).lower() or "flag" in str(word).lower() or "@" in str(word) for word in words):
-                message = (
-                    f"`{command.program} {command.verb}` asks before it goes on, and with nobody to answer it gives up"
-                )
-                yield Finding(command.at, message, "add -y", fix=Fix.wrap(command.operands[0], after=" -y", safe=False))
+        if command.verb in _ASKS[command.program][0] and not (command.context.container or _may_be_answered(command)):
+            only_for_more = command.program.startswith("apt") and command.verb == "install"
+            asks = "asks before it adds a dependency" if only_for_more else "asks before it goes on"
+            message = f"`{command.program} {command.verb}` {asks}, and with nobody to answer it gives up"
+            yield Finding(command.at, message, "add -y", fix=Fix.wrap(command.operands[0], after=" -y", safe=False))
+
+
+def _may_be_answered(command: Command) -> bool:
+    """A flag says yes, as apt's `-qq` does too, or a hole may hold one."""
+    quiet = command.program.startswith("apt") and sum(flag.name in ("q", "quiet") for flag in command.flags) > 1
+    holes = [str(word) for word in command.operands[1:] if word.known is None]
+    may_be_flags = any(re.search("(?i)opt|flag|@", hole) for hole in holes)
+    return bool(command.flag(*_ASKS[command.program][1]) or quiet or command.value("q") or may_be_flags)
 
 
 @rule(Severity.WARNING)

@@ -205,12 +205,18 @@ def unknown_directive(machine: Machine) -> Iterator[Finding]:
                 yield Finding(key, message, "remove it, or use a newer image")
 
 
+def _changes_nothing(unit: Unit, setting: str) -> bool:
+    """A unit that waits 3 s or more between starts never reaches the default limit, five in 10 s."""
+    slow = re.fullmatch(r"(?:[3-9]|[1-9]\d+)s?", str(unit.value("Service", "RestartSec")))
+    return setting in _DEFAULTS or bool(slow and setting == "StartLimitIntervalSec=0")
+
+
 def _unknown(unit: Unit, section: str, key: Text, value: Text, hidden_headers: bool) -> Iterator[Finding]:
     message = f"[{section}] has no {key}=, so systemd ignores this line"
     if homes := [name for name in unit.section_names if key.raw in unit.known_in(name)]:
         twice = unit.settings(homes[0], key.raw) and not unit.known_in(homes[0])[key.raw].list
         help = f"remove it: [{homes[0]}] sets it" if twice else f"move it to [{homes[0]}]"
-        severity = Severity.INFO if twice or f"{key.raw}={value.raw}" in _DEFAULTS else _lost(key.raw)
+        severity = Severity.INFO if twice or _changes_nothing(unit, f"{key.raw}={value.raw}") else _lost(key.raw)
         if not hidden_headers:
             yield Finding(key, f"systemd ignores {key}= in [{section}]", help, severity)
     elif meant := closest(key.raw, unit.known_in(section)):

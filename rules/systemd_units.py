@@ -224,8 +224,8 @@ def template_unit_without_instance(machine: Machine) -> Iterator[Finding]:
         runcmd:
           - systemctl start getty@tty2.service
     """
-    actions = {a.name: a for a in machine.unit_actions if a.verb == "enable" and "@." in a.name}
-    actions |= {a.name: a for a in machine.unit_actions if a.verb == "start" and "@." in a.name}
+    templates = [each for each in machine.unit_actions if "@." in each.name.replace("$@", "")]
+    actions = {each.name: each for verb in ("enable", "start") for each in templates if each.verb == verb}
     for name, action in actions.items():
         unit = machine.unit(name)
         wanted_by = unit.names("Install", "WantedBy", "RequiredBy") if unit and unit.complete else []

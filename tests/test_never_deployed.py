@@ -185,6 +185,7 @@ Resources:
 """
 ANY_REGISTRY = "[Service]\nExecStart=/usr/bin/dockerd --insecure-registry 0.0.0.0/0\n"
 BUTANE = "variant: fcos\nversion: 1.5.0\nparts: [disks.bu]\n"
+OLD_TRIAL = "variant: fcos\nversion: 1.6.0-experimental\n"
 ANSWERS = "autoinstall:\n  version: 1\n  identity: {{hostname: a, username: {}, password: '*'}}\n  user-data:\n    users:\n      - {{name: shop, plain_text_passwd: shop}}"
 
 
@@ -221,6 +222,11 @@ ANSWERS = "autoinstall:\n  version: 1\n  identity: {{hostname: a, username: {}, 
         ("hardcoded-secret", script("QUEUE_PASS=queuepass"), script("QUEUE_PASS=queue7pass")),
         ("unknown-key", config(USER.format("chpasswd: {expire: false}")), config(USER.format("chpasswd: {expire: true}"))),
         ("conflicting-keys", config("hostname: a\npreserve_hostname: true\nruncmd: [hostnamectl hostname b]"), config("hostname: a\npreserve_hostname: true")),
+        ("template-unit-without-instance", script('systemctl start "$@"'), script('systemctl start "$1@"')),
+        ("invalid-ssh-key", config("ssh_authorized_keys: [ssh-ed25519 Mykey me@example]"), config("ssh_authorized_keys: [ssh-ed25519 AAAAC me@example]")),
+        ("unknown-directive", service(START, "RestartSec=30", "StartLimitIntervalSec=0"), service(START, "RestartSec=1", "StartLimitIntervalSec=0")),
+        ("unknown-key", config("apt: {package_update: true}", "packages: [git]"), config("apt: {package_update: true}")),
+        ("invalid-value", {"a.bu": OLD_TRIAL + "attestation: {url: a}"}, {"a.bu": OLD_TRIAL + "sytemd: {}"}),
         ("insecure-registry", {"Vagrantfile": "docker.service", "docker.service": ANY_REGISTRY}, {"docker.service": ANY_REGISTRY}),
         ("unknown-key", {"a.bu": BUTANE, "build.sh": "yq 'del(.parts)' a.bu"}, {"a.bu": BUTANE, "build.sh": "yq 'del(.other)' a.bu"}),
         ("conflicting-keys", config("password: ${a}", "chpasswd:\n  list: |\n    ubuntu:${a}"), config("password: ${a}", "chpasswd:\n  list: |\n    root:${b}")),
@@ -233,6 +239,12 @@ ANSWERS = "autoinstall:\n  version: 1\n  identity: {{hostname: a, username: {}, 
 def test_harmless_beside_harmful(lint, rule, quiet, guilty):
     assert rule not in lint(quiet).shown
     assert rule in lint(guilty).shown
+
+
+def test_a_hidden_parameter_is_named_once(lint):
+    machine = '{Type: AWS::EC2::Instance, Properties: {UserData: {Fn::Base64: !Sub "#!/bin/sh\\na ${A}\\nb ${A}"}}}'
+    template = f"Parameters:\n  A: {{Type: String, NoEcho: true}}\nResources:\n  Web: {machine}\n"
+    assert [len(each["related"]) for each in lint({"a.yaml": template}).of("noecho-in-user-data")] == [1]
 
 
 def test_an_unknown_enable_may_start_a_unit(lint):

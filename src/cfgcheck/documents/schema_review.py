@@ -55,11 +55,16 @@ def review(document: Document) -> tuple[Misfit, ...]:
     for about in subjects(document):
         problems = [problem for problem in _problems(about) if _counts(problem, document, about)]
         refused = {id(problem.place.node) for problem in problems if problem.flaw in (Flaw.TYPE, Flaw.VALUE)}
+        forked = _is_for_a_fork(about, problems)
         for index, problem in enumerate(problems):
             if problem.flaw is Flaw.UNDOCUMENTED and id(problem.place.node) in refused:
                 continue
             misfit = _misfit(problem, about)
-            if misfit.cause == "unknown key":
+            if forked and (misfit.node is about.version or (misfit.cause == "unknown key" and not misfit.path)):
+                misfits.append(
+                    misfit._replace(severity=Severity.INFO, outcome=f"only a fork of {about.reader} takes it")
+                )
+            elif misfit.cause == "unknown key":
                 misfits += _stray(misfit, problem, about, hinted=index < _MOST_HINTS)
             elif misfit.node is about.version and about.steps_ahead:
                 severity = Severity.INFO if about.steps_ahead == 1 else Severity.WARNING
@@ -70,6 +75,14 @@ def review(document: Document) -> tuple[Misfit, ...]:
             else:
                 misfits.append(misfit)
     return _without_consequences(misfits)
+
+
+def _is_for_a_fork(about: Subject, problems: list[Problem]) -> bool:
+    """An experimental version, and a section that no release has and that is no misspelling."""
+    strays = [each for each in problems[:_MOST_HINTS] if each.flaw is Flaw.UNKNOWN_KEY and not each.place.path]
+    return about.release.endswith("-experimental") and any(
+        hint(each, about.schema)[::2] == (None, None) for each in strays
+    )
 
 
 def _problems(about: Subject) -> Iterator[Problem]:
@@ -218,6 +231,8 @@ def _changes_nothing(misfit: Misfit, name: str, home: str | None, about: Subject
         return True
     if name == "chpasswd" and value_of(value, "expire") is False and _sets_only(value, ["expire"]):
         return get(about.node, "password") is None  # a user's own password never expires
+    if name == "package_update" and home == "" and get(about.node, "packages"):
+        return True  # installing updates the lists anyway
     homes = [] if home is None else [get(about.node, *filter(None, home.split(".")))]
     twins = (get(each, name) for each in (*homes, *(entry.value for entry in entries_of(misfit.node)[:_MOST_HINTS])))
     return value is not None and any(str(twin.written).split() == str(value.written).split() for twin in twins if twin)

@@ -151,10 +151,14 @@ def _run_together(lost: list[tuple[Text, Text]]) -> Finding:
 
 def exposed_secrets(text: Text, place: str, severity: Severity, template: Template) -> None:
     """NoEcho parameters whose values are put into `text`."""
-    for _, route in leading_pieces(text) if template.secrets else ():
-        if route.secret:
-            site = route.references[0]
-            name = next((word for word in re.findall(r"\w+", site.raw) if word in template.parameters), "this")
-            message = f"NoEcho does not hide {name} in {place}: whoever may read that gets it in plain text"
-            help = "keep it in Secrets Manager or Parameter Store, and fetch it on the machine"
-            template.fault("noecho-in-user-data", Finding(site, message, help, severity))
+    uses: dict[str, list[Text]] = {}
+    for site in (
+        route.references[0] for _, route in (leading_pieces(text) if template.secrets else ()) if route.secret
+    ):
+        name = next((word for word in re.findall(r"\w+", site.raw) if word in template.parameters), "this")
+        uses.setdefault(name, []).append(site)
+    for name, (first, *others) in uses.items():
+        message = f"NoEcho does not hide {name} in {place}: whoever may read that gets it in plain text"
+        help = "keep it in Secrets Manager or Parameter Store, and fetch it on the machine"
+        related = [(site, "and here") for site in dict.fromkeys(others) if site is not first]
+        template.fault("noecho-in-user-data", Finding(first, message, help, severity, related))

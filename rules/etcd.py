@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from cfgcheck.api import HOLE, Command, Finding, Machine, Severity, Stack, Text, rule
+from cfgcheck.api import HOLE, Command, Finding, Machine, Severity, Stack, rule
 
 # The flags for the URLs that a side listens on, and how those of its certificates begin.
 _SIDES = (
@@ -21,14 +21,6 @@ def _is_proxy(command: Command) -> bool:
     return str(command.value("proxy") or "off") != "off"
 
 
-def _members(command: Command) -> list[tuple[Text, Text]]:
-    """Each name and URL of the initial cluster; none where a hole may stand for some."""
-    cluster = command.value("initial-cluster")
-    pairs = [part.strip("\"' ").partition("=") for part in cluster.split(",")] if cluster else []
-    members = [(name, url) for name, url in pairs if url and not url.raw.endswith(HOLE)]
-    return members if len(members) == len(pairs) else []
-
-
 @rule(Severity.ERROR)
 def etcd_name_not_in_cluster(machine: Machine) -> Iterator[Finding]:
     """etcd's own name is not among those of its initial cluster, so it exits.
@@ -42,7 +34,7 @@ def etcd_name_not_in_cluster(machine: Machine) -> Iterator[Finding]:
         ExecStart=/usr/bin/etcd --name etcd1 --initial-cluster etcd1=http://localhost:2380
     """
     for command in _servers(machine):
-        own, names = command.value("name"), [name for name, _ in _members(command)]
+        own, names = command.value("name"), [name for name, _ in command.members("initial-cluster")]
         if own and own.known and names and all(name.known and name.raw != own.raw for name in names):
             listed = ", ".join(dict.fromkeys(name.raw for name in names))
             message = f"etcd is called {own}, but its initial cluster has only {listed}; it will not start"

@@ -9,20 +9,15 @@ from cfgcheck.api import (
     Certainty,
     Finding,
     Ingress,
-    Machine,
     Severity,
     Stack,
     Text,
-    get,
     rule,
     table,
-    text_of,
-    value_of,
 )
 
 _SSH = 22
 _HIGH_PORTS = range(1024, 65536)
-_TAKES_PASSWORDS = r"PasswordAuthentication[ \t]+yes"
 _BASTION = r"(?i)bastion|jump"
 _SEVERITY = {
     Certainty.LITERAL: Severity.ERROR,
@@ -37,30 +32,9 @@ _WHEN = {
 _NARROW_IT = "allow only the addresses that need it, or go through a bastion or a VPN"
 
 
-def _password_login(machine: Machine) -> Text | None:
-    """Where SSH is told to take passwords, on a machine that is given one."""
-    config = machine.config
-    has_password = any(get(config, *keys) for keys in (("password",), ("chpasswd", "list"), ("chpasswd", "users")))
-    has_password = has_password or bool(machine.running("chpasswd"))
-    if not has_password and not any((u.password_hash or u.plain_password) and not u.locked for u in machine.users):
-        return None
-    if str(value_of(config, "ssh_pwauth")).lower() in ("true", "yes", "on", "1"):
-        return text_of(config, "ssh_pwauth")
-    for file in machine.files:
-        content = file.content if file.location.startswith("/etc/ssh/sshd_config") else None
-        if content and (setting := re.search(f"(?im)^{_TAKES_PASSWORDS}", content.raw)):
-            return content.group(setting)
-    for command in machine.running("sed"):
-        if not command.context.conditional and any("/etc/ssh/sshd_config" in word.raw for word in command.arguments):
-            edits = (word for word in command.arguments if re.search(rf"{_TAKES_PASSWORDS}(?:\Wg?)?$", word.raw))
-            if edit := next(edits, None):
-                return edit
-    return None
-
-
 def _password_chains(stack: Stack) -> Iterator[tuple[Ingress, Text]]:
     for machine in stack.machines:
-        if machine.instance.groups and (setting := _password_login(machine)) is not None:
+        if machine.instance.groups and (setting := machine.password_login) is not None:
             yield from ((ingress, setting) for ingress in stack.reach.proven(machine, _SSH))
 
 

@@ -2,23 +2,11 @@
 
 from __future__ import annotations
 
-import binascii
 import re
 from collections.abc import Iterator
 
-from cfgcheck.api import Finding, Machine, Severity, Text, get, items_of, rule, stand_in, text_of, texts_of
+from cfgcheck.api import Finding, KeyLine, Machine, Severity, Text, get, items_of, rule, stand_in, text_of
 
-# The number of length-prefixed fields in each type of key, its name included (RFC 4253, 5656, 8709; PROTOCOL.u2f).
-_FIELDS = {
-    "ssh-rsa": 3,
-    "ssh-dss": 5,
-    "ssh-ed25519": 2,
-    "ecdsa-sha2-nistp256": 3,
-    "ecdsa-sha2-nistp384": 3,
-    "ecdsa-sha2-nistp521": 3,
-    "sk-ssh-ed25519@openssh.com": 3,
-    "sk-ecdsa-sha2-nistp256@openssh.com": 4,
-}
 # SHA-256 fingerprints, as `ssh-keygen -l` prints them, of the keys in hashicorp/vagrant's keys folder.
 _PUBLISHED = {
     "1M4RzhMyWuFS/86uPY/ce2prh/dVTHW7iD2RhpquOZA": "Vagrant's insecure RSA key",
@@ -48,56 +36,14 @@ _HASHES = {
 _OTHER_HASHES = r"\$(3|sha1|md5|argon2i?d?|sm3y?)[$,].+|[./0-9A-Za-z]{13}|_[./0-9A-Za-z]{19}"
 
 
-def _key_lines(machine: Machine) -> Iterator[list[Text]]:
-    keys = [key.text for key in machine.keys]
-    for document in machine.documents:
-        keys += texts_of(document.root, "autoinstall", "ssh", "authorized-keys")
-    files = (file for file in machine.files if file.name == "authorized_keys" and not (file.edited or file.removed))
-    keys += [file.content for file in files if file.content is not None]
-    for key in keys:
-        yield [line.strip() for line in key.lines() if line.raw.strip() and not line.raw.lstrip().startswith("#")]
-
-
-def _parts(line: str) -> tuple[str, list[str]] | None:
-    """A key's type and the words after it; options may come before."""
-    words = line.split()
-    index = next((i for i, word in enumerate(words) if word in _FIELDS or "-cert-v01@" in word), None)
-    return None if index is None else (words[index], words[index + 1 :])
-
-
-def _decoded(blob: str) -> bytes:
-    try:
-        return binascii.a2b_base64(blob, strict_mode=True)
-    except ValueError:
-        return b""
-
-
-def _fields(blob: str) -> list[bytes]:
-    data = _decoded(blob)
-    fields: list[bytes] = []
-    while data and len(fields) < 8:
-        end = 4 + int.from_bytes(data[:4])
-        if end > len(data):
-            return []
-        fields.append(data[4:end])
-        data = data[end:]
-    return fields
-
-
-def _key_fault(line: str, rest: str) -> tuple[str, str] | None:
-    parts = _parts(line)
-    if parts is None:
-        return next((fault, help) for sign, fault, help in _NOT_KEYS if re.search(sign, line))
-    kind, words = parts
-    if words[:1] == [kind]:
-        return f"this key says `{kind}` twice", "remove one"
-    fields = _fields(words[0]) if words else []
-    if kind not in _FIELDS or (len(fields) == _FIELDS[kind] and fields[0] == kind.encode()):
-        return None
-    if fields and (actual := fields[0].decode("latin-1")) in _FIELDS and len(fields) == _FIELDS[actual]:
-        return f"this key says `{kind}` and is `{actual}`", f"write `{actual}`"
-    pieces = [*words, *rest.split()][:40]
-    if any(len(_fields("".join(pieces[:end]))) == _FIELDS[kind] for end in range(2, len(pieces) + 1)):
+def _key_fault(key: KeyLine) -> tuple[str, str]:
+    if not key.kind:
+        return next((fault, help) for sign, fault, help in _NOT_KEYS if re.search(sign, key.text.raw))
+    if key.blob == key.kind:
+        return f"this key says `{key.kind}` twice", "remove one"
+    if key.actual:
+        return f"this key says `{key.kind}` and is `{key.actual}`", f"write `{key.actual}`"
+    if key.wrapped:
         return "this key is broken by a space or a line break", "keep the key on one line"
     return "this key is cut short or garbled", "paste the whole line of the .pub file"
 
@@ -119,20 +65,19 @@ def invalid_ssh_key(machine: Machine) -> Iterator[Finding]:
         ssh_authorized_keys:
           - ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIGV4YW1wbGUga2V5LCBub2JvZHkgaG9sZHMgaXQgLi4u
     """
-    for lines in _key_lines(machine):
-        for index, line in enumerate(lines):
-            signs = stand_in(line, evaluated=machine.instance.evaluated)
+    for keys in machine.key_lines:
+        # What follows a line that is unknown or broken may be the rest of it.
+        if key := next((key for key in keys if not key.usable or key.text.known is None), None):
+            line, signs = key.text, stand_in(key.text, evaluated=machine.instance.evaluated)
             if line.known is None or signs.marker:
-                break
+                continue
             if re.search(r"PRIVATE KEY-|^PuTTY-User-Key", line.raw):
                 help = "give the content of the .pub file, and replace this key"
                 yield Finding(line[:40], "this is a private key, where the public one belongs", help, Severity.ERROR)
-                break
-            if fault := _key_fault(line.raw, " ".join(later.raw for later in lines[index + 1 : index + 40])):
-                blank = re.match(_BLANK, line.raw)
-                severity = Severity.INFO if signs.example or blank else None
-                yield Finding(line, f"{fault[0]}, so nobody can log in with it", fault[1], severity)
-                break
+            else:
+                fault, help = _key_fault(key)
+                severity = Severity.INFO if signs.example or re.match(_BLANK, line.raw) else None
+                yield Finding(line, f"{fault}, so nobody can log in with it", help, severity)
 
 
 @rule(Severity.ERROR)
@@ -152,14 +97,10 @@ def known_insecure_ssh_key(machine: Machine) -> Iterator[Finding]:
         ssh_authorized_keys:
           - ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIGV4YW1wbGUga2V5LCBub2JvZHkgaG9sZHMgaXQgLi4u
     """
-    for line in (line for lines in _key_lines(machine) for line in lines):
-        if (parts := _parts(line.raw)) and parts[1]:
-            from hashlib import sha256
-
-            digest = binascii.b2a_base64(sha256(_decoded(parts[1][0])).digest()).decode().rstrip("=\n")
-            if name := _PUBLISHED.get(digest):
-                severity = Severity.INFO if machine.throwaway else None
-                yield Finding(line, f"this is {name}; anyone can log in with it", "use a key of your own", severity)
+    for key in (key for keys in machine.key_lines for key in keys if key.usable):
+        if name := _PUBLISHED.get(key.fingerprint):
+            severity = Severity.INFO if machine.throwaway else None
+            yield Finding(key.text, f"this is {name}; anyone can log in with it", "use a key of your own", severity)
 
 
 def _hashes(machine: Machine) -> Iterator[tuple[Text | None, Text | None, str]]:

@@ -13,6 +13,7 @@ from cfgcheck.machine.flags import Flag
 from cfgcheck.machine.model import Machine, Stack
 from cfgcheck.machine.references import Reference
 from cfgcheck.machine.rule import rule
+from cfgcheck.machine.ssh_keys import KeyLine
 from cfgcheck.machine.unit import Unit
 from cfgcheck.schemas import table
 from cfgcheck.syntax.nodes import (
@@ -54,6 +55,7 @@ __all__ = [
     "Flag",
     "Ingress",
     "Instance",
+    "KeyLine",
     "KeyUse",
     "Kind",
     "Listener",

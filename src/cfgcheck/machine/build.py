@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from cfgcheck.documents.merge import merge
 from cfgcheck.documents.model import Document, DocumentKind
@@ -145,8 +145,8 @@ def _take_step(boot: Boot, step: host.Step, stage: Stage) -> None:
         case host.InstallPackage(name, manager):
             boot.packages.append(Package(name, manager, when))
         case host.RunService(name, enable, start):
-            verbs: Sequence[str] = ["enable"] * enable + ["start"] * start
-            boot.unit_actions += [UnitAction(verb, unit_name(name), name, when) for verb in verbs]
+            action = UnitAction("enable", unit_name(name), name, when)
+            boot.unit_actions += [action] * enable + [action._replace(verb="start")] * start
         case host.AddUser(name):
             boot.users.append(User(name, when))
 

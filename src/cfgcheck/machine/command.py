@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from functools import cached_property
 
-from cfgcheck.machine.endpoint import Endpoint, endpoints
+from cfgcheck.machine.endpoint import Endpoint, endpoints, members
 from cfgcheck.machine.facts import Container, File, Moment, Stage
 from cfgcheck.machine.flags import Flag, Syntax, parse_flags, syntax_of
 from cfgcheck.text.mapped import HOLE, Text
@@ -129,6 +129,10 @@ class Command(Record):
     def endpoints(self, *names: str, member: str | None = None) -> list[Endpoint]:
         """The URLs that a flag lists; none unless the port of each is known."""
         return endpoints(self.value(*names), member)
+
+    def members(self, name: str) -> list[tuple[Text, Text]]:
+        """The names and URLs that a flag pairs; none where a hole may stand for some."""
+        return members(self.value(name))
 
     @property
     def environment_flags(self) -> tuple[Flag, ...]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from cfgcheck.machine.boot import Boot, UnitText
 from cfgcheck.machine.cloud_init import names_in, write_declared_file
 from cfgcheck.machine.effects import unit_name
-from cfgcheck.machine.facts import SshKey, Stage, UnitAction, User
+from cfgcheck.machine.facts import SshKey, Stage, UnitAction, UnitVerb, User
 from cfgcheck.syntax.nodes import Node, entries_of, get, get_folded, items_of, text_of, texts_of, value_of
 from cfgcheck.text.mapped import HOLE
 
@@ -17,7 +17,13 @@ _SECTIONS = {
     "fleet": ("fleet.service", "FLEET_"),
     "locksmith": ("locksmithd.service", "LOCKSMITHD_"),
 }
-_COMMANDS = {"start": "start", "restart": "start", "reload-or-restart": "start", "stop": "stop", HOLE: "start"}
+_COMMANDS: dict[str, UnitVerb] = {
+    "start": "start",
+    "restart": "start",
+    "reload-or-restart": "start",
+    "stop": "stop",
+    HOLE: "start",
+}
 
 
 def read_coreos(boot: Boot, config: Node) -> None:

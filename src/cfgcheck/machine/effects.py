@@ -5,22 +5,23 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Callable
+from typing import get_args
 
 from cfgcheck.documents.unit_name import UNIT_TYPES
 from cfgcheck.machine.boot import Boot
 from cfgcheck.machine.command import Command
 from cfgcheck.machine.disk import changed_mode, octal_mode
-from cfgcheck.machine.facts import File, Group, Mode, Mount, Package, UnitAction, User, Writer, location_of
+from cfgcheck.machine.facts import File, Group, Mode, Mount, Package, UnitAction, UnitVerb, User, Writer, location_of
 from cfgcheck.machine.streams import absolute, default_mode, write_file
 from cfgcheck.text.mapped import Text, substitute
 
 PACKAGE_MANAGERS = frozenset("apt-get apt aptitude yum dnf tdnf zypper apk snap amazon-linux-extras".split())
-_UNIT_VERBS = {
-    **{verb: verb for verb in ("enable", "start", "mask", "unmask", "disable", "stop")},
+_UNIT_VERBS: dict[str, UnitVerb] = {
+    **{verb: verb for verb in get_args(UnitVerb)},
     **dict.fromkeys(["restart", "reload-or-restart"], "start"),
     **dict.fromkeys(["reenable", "preset", "add-wants"], "enable"),
 }
-_WITH_NOW = {"enable": "start", "disable": "stop", "mask": "stop"}
+_WITH_NOW: dict[UnitVerb, UnitVerb] = {"enable": "start", "disable": "stop", "mask": "stop"}
 
 
 def take_effect(boot: Boot, command: Command) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from cfgcheck.text.mapped import Text
+from cfgcheck.text.mapped import HOLE, Text
 from cfgcheck.text.tuples import NamedTuple
 
 _ENDPOINT = r"(?:(\w+)://)?(?:\[([^]]*)\]|([^:/]*))(?::(\d{1,5}))?/?"
@@ -44,12 +44,16 @@ def endpoint(text: Text) -> Endpoint | None:
     return Endpoint(parts[1] or "", str(address), int(parts[4]) if parts[4] else None, text)
 
 
+def members(text: Text | None) -> list[tuple[Text, Text]]:
+    """Each pair of `name=URL,…`; none where a hole may stand for some."""
+    pairs = [part.strip("\"' ").partition("=") for part in text.split(",")] if text else []
+    found = [(name, url) for name, url in pairs if url and not url.raw.endswith(HOLE)]
+    return found if len(found) == len(pairs) else []
+
+
 def endpoints(text: Text | None, member: str | None = None) -> list[Endpoint]:
     """A comma-separated list, or one member's part of `name=URL,…`; empty unless the port of each one is known."""
-    parts = text.split(",") if text else []
-    if member is not None:
-        parts = [
-            url for name, url in (part.strip("\"' ").partition("=") for part in parts) if url and str(name) == member
-        ]
+    listed = text.split(",") if text else []
+    parts = listed if member is None else [url for name, url in members(text) if str(name) == member]
     found = [each for part in parts if (each := endpoint(part)) and each.port]
     return found if len(found) == len(parts) else []

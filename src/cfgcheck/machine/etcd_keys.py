@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from cfgcheck.machine.command import Command
 from cfgcheck.syntax.nodes import Node
@@ -14,18 +14,18 @@ from cfgcheck.text.tuples import NamedTuple
 if TYPE_CHECKING:
     from cfgcheck.machine.model import Machine
 
-_VERBS = {
+Verb = Literal["sets", "reads", "watches", "removes"]
+_VERBS: dict[str, Verb] = {
     **dict.fromkeys(["set", "mk", "update", "put", "setdir", "mkdir", "updatedir"], "sets"),
     **dict.fromkeys(["get", "ls"], "reads"),
     **dict.fromkeys(["watch", "exec-watch"], "watches"),
     **dict.fromkeys(["rm", "rmdir", "del"], "removes"),
 }
-_METHODS = {"PUT": "sets", "POST": "sets", "DELETE": "removes", "GET": "reads"}
+_METHODS: dict[str, Verb] = {"PUT": "sets", "POST": "sets", "DELETE": "removes", "GET": "reads"}
 
 
 class KeyUse(NamedTuple):
-    verb: str
-    """sets, reads, watches or removes."""
+    verb: Verb
     key: Text
     command: Command
     value: Text | None = None

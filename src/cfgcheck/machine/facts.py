@@ -6,7 +6,7 @@ import posixpath
 from collections.abc import Mapping
 from enum import Enum, IntEnum
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from cfgcheck.machine.endpoint import is_loopback
 from cfgcheck.syntax.nodes import Node
@@ -150,9 +150,12 @@ class Mount(NamedTuple):
     when: Moment
 
 
+UnitVerb = Literal["enable", "start", "mask", "unmask", "disable", "stop"]
+
+
 class UnitAction(NamedTuple):
-    verb: str
-    """enable, start (also for restart), mask, unmask, disable or stop."""
+    verb: UnitVerb
+    """A restart counts as a start."""
     name: str
     """The unit's full name, with its suffix."""
     at: Text

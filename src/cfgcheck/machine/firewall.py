@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from cfgcheck.machine.command import Command
 from cfgcheck.machine.facts import Stage
+from cfgcheck.machine.sshd import ssh_ports
 from cfgcheck.text.mapped import Text
 from cfgcheck.text.tuples import NamedTuple
 
@@ -32,36 +33,9 @@ class _Rule(NamedTuple):
 
 
 def blocked_ssh(machine: Machine) -> Blockage | None:
-    ports = _ssh_ports(machine) if machine.running(*(name for names in _FIREWALLS for name in names)) else {}
+    ports = ssh_ports(machine) if machine.running(*(name for names in _FIREWALLS for name in names)) else {}
     found = [Blockage(command, port, at) for port, at in ports.items() if (command := _closed_by(machine, port))]
     return found[0] if found and len(found) == len(ports) else None
-
-
-def _ssh_ports(machine: Machine) -> dict[int, Text | None]:
-    """Empty where we cannot tell."""
-    texts = [
-        file.content or file.path.unknown()
-        for file in machine.files
-        if re.search("sshd_config|sshd?.socket", file.location)
-    ]
-    texts += [
-        part.text for name in ("ssh.socket", "sshd.socket") if (unit := machine.unit(name)) for part in unit.fragments
-    ]
-    ports = []
-    for text in texts:
-        if len(text) == 1 and text.known is None:
-            return {}
-        ports += [
-            text.group(match, 1)
-            for match in re.finditer(r"(?im)^[ \t]*(?:Port[ \t]+|ListenStream=(?:\S*:)?)(\S+)", text.raw)
-        ]
-    for command in machine.running("sed"):
-        for word in command.arguments if "sshd_config" in command.at.raw else ():
-            edits = list(re.finditer(r"Port +([^\s/|#@$]+)[/|#@]?g?$", word.raw))
-            ports += [word.group(edit, 1) for edit in edits]
-    if not all(re.fullmatch("[0-9]{1,5}", port.raw) for port in ports):
-        return {}
-    return {int(port.raw): port for port in ports} or {22: None}
 
 
 def _closed_by(machine: Machine, port: int) -> Command | None:

@@ -6,11 +6,12 @@ import re
 
 from cfgcheck.machine.boot import Boot, UnitText
 from cfgcheck.machine.disk import declared_mode
-from cfgcheck.machine.facts import File, Group, Mode, SshKey, Stage, UnitAction, User, Writer
+from cfgcheck.machine.facts import File, Group, Mode, SshKey, Stage, UnitAction, UnitVerb, User, Writer
 from cfgcheck.syntax.nodes import Node, entries_of, get, items_of, text_of, texts_of, value_of
 from cfgcheck.text.encoding import decode_base64
 from cfgcheck.text.mapped import Text, substitute
 
+_SWITCHES: dict[str, UnitVerb] = {"mask": "mask", "enabled": "enable", "enable": "enable"}
 _STAGE = Stage.IGNITION
 
 
@@ -85,7 +86,7 @@ def _unit(boot: Boot, entry: Node) -> None:
     for drop_in in items_of(entry, "dropins"):
         if (file_name := text_of(drop_in, "name")) is not None:
             boot.unit_texts.append(UnitText(name, str(file_name), file_name, text_of(drop_in, "contents")))
-    for key, verb in (("mask", "mask"), ("enabled", "enable"), ("enable", "enable")):
+    for key, verb in _SWITCHES.items():
         if (flag := text_of(entry, key)) and value_of(entry, key) is not False:
             boot.unit_actions.append(UnitAction(verb, name, flag, boot.now(_STAGE), conditional=flag.known is None))
         elif flag and verb == "enable":

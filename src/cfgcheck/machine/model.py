@@ -22,6 +22,7 @@ from cfgcheck.machine.facts import (
     SshKey,
     Stage,
     UnitAction,
+    UnitVerb,
     User,
 )
 from cfgcheck.machine.unit import Unit
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
     from cfgcheck.machine.reach import Chain, Reach
     from cfgcheck.machine.references import Reference
     from cfgcheck.machine.releases import Release
+    from cfgcheck.machine.ssh_keys import KeyLine
     from cfgcheck.machine.unit_order import Order
 
 
@@ -158,6 +160,20 @@ class Machine(Record):
         return blocked_ssh(self)
 
     @cached_property
+    def password_login(self) -> Text | None:
+        """Where SSH is told to take passwords, on a machine that is given one."""
+        from cfgcheck.machine.sshd import password_login
+
+        return password_login(self)
+
+    @cached_property
+    def key_lines(self) -> tuple[tuple[KeyLine, ...], ...]:
+        """The lines of each value or file that holds authorised keys."""
+        from cfgcheck.machine.ssh_keys import find_key_lines
+
+        return tuple(find_key_lines(self))
+
+    @cached_property
     def docker_options(self) -> Node | None:
         """What /etc/docker/daemon.json holds."""
         file = self.file("/etc/docker/daemon.json")
@@ -193,7 +209,7 @@ class Machine(Record):
     def unit(self, name: str) -> Unit | None:
         return self._units.get(name)
 
-    def actions(self, name: str, *verbs: str) -> list[UnitAction]:
+    def actions(self, name: str, *verbs: UnitVerb) -> list[UnitAction]:
         """What is done to a unit; all of it where no verb is given."""
         return [action for action in self._actions.get(name, ()) if not verbs or action.verb in verbs]
 

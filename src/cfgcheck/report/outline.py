@@ -16,7 +16,7 @@ from cfgcheck.text.mapped import HOLE, Text
 from cfgcheck.text.overlap import Overlap
 from cfgcheck.text.tuples import NamedTuple
 
-Detail = str | int | bool | list[str] | None
+Detail = str | int | bool | Sequence[str] | None
 PORTS, UNSEEN = "ports", "not followed"
 STAGES = {
     Stage.IGNITION: "Ignition",

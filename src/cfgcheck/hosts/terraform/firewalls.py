@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from cfgcheck.hosts.model import EVERY_PORT, PROTOCOLS, Certainty, Ingress, names_a_balancer
 from cfgcheck.hosts.terraform import values as v
 from cfgcheck.hosts.terraform.objects import Resource
-from cfgcheck.hosts.terraform.providers import Row, section
+from cfgcheck.hosts.terraform.providers import FirewallRow, section
 from cfgcheck.hosts.terraform.survey import Sighting, Survey
 from cfgcheck.hosts.terraform.values import Kind, Value
 from cfgcheck.schemas import table
@@ -129,7 +129,7 @@ def _rules(resource: Resource, topology: Topology) -> Iterator[Ingress]:
                 yield from _rule(rule, row, group.removeprefix("name:"), "".join(networks[:1]))
 
 
-def _rule(rule: Value, row: Row, group: str, network: str) -> Iterator[Ingress]:
+def _rule(rule: Value, row: FirewallRow, group: str, network: str) -> Iterator[Ingress]:
     if any(_raw(rule, path) not in allowed for path, allowed in row.get("only", {}).items()):
         return
     access = _raw(rule, row["access"]) if "access" in row else "deny" if row.get("deny") else "allow"
@@ -154,7 +154,7 @@ def _rule(rule: Value, row: Row, group: str, network: str) -> Iterator[Ingress]:
                 )
 
 
-def _sources(rule: Value, row: Row) -> Iterator[tuple[Text, Text]]:
+def _sources(rule: Value, row: FirewallRow) -> Iterator[tuple[Text, Text]]:
     """Each source, after the place where the rule names it."""
     if "open_without" in row and all(_is_left_out(rule, path) for path in row["open_without"]):
         yield rule.text, rule.text.becomes("::/0" if _raw(rule, "ethertype") == "ipv6" else "0.0.0.0/0")
@@ -172,9 +172,10 @@ def _is_left_out(rule: Value, path: str) -> bool:
     return found is None or (found.is_blank and not is_defaulted(found.text))
 
 
-def _ports(service: Value, row: Row, protocol: str, allow: bool) -> Iterator[tuple[range, Text | None]]:
-    if "from" in row:
-        low, high, start = _raw(service, row["from"]), _raw(service, row["to"]), v.first(service, row["from"])
+def _ports(service: Value, row: FirewallRow, protocol: str, allow: bool) -> Iterator[tuple[range, Text | None]]:
+    if "port_range" in row:
+        low, high = (_raw(service, path) for path in row["port_range"])
+        start = v.first(service, row["port_range"][0])
         unset = ("", "-1", "0") if row.get("zero_is_all") else ("-1",)
         if protocol == "all" or (low in unset and high in unset):
             yield EVERY_PORT, None

@@ -9,7 +9,7 @@ from cfgcheck.hosts.model import Ingress, Instance, RunScript
 from cfgcheck.hosts.terraform import values as v
 from cfgcheck.hosts.terraform.firewalls import Topology
 from cfgcheck.hosts.terraform.objects import Resource
-from cfgcheck.hosts.terraform.providers import Row, section
+from cfgcheck.hosts.terraform.providers import MachineRow, section
 from cfgcheck.hosts.terraform.provisioners import read_steps, remote_provisioners
 from cfgcheck.hosts.terraform.survey import MOST_WORLDS, Sighting, Survey
 from cfgcheck.hosts.terraform.user_data import read_payloads
@@ -124,7 +124,7 @@ def _instances(resource: Resource, later: str | None, image_names: Mapping[str, 
         )
 
 
-def _allows_imdsv1(owner: Value, row: Row) -> bool | None:
+def _allows_imdsv1(owner: Value, row: MachineRow) -> bool | None:
     if "imds" not in row:
         return None
     tokens, endpoint = (v.first(owner, f"{row['imds']}/{name}") for name in ("http_tokens", "http_endpoint"))
@@ -134,6 +134,6 @@ def _allows_imdsv1(owner: Value, row: Row) -> bool | None:
     return None if inherits or any(found and found.is_vague for found in (tokens, endpoint)) else True
 
 
-def _is_public(owner: Value, row: Row) -> bool:
+def _is_public(owner: Value, row: MachineRow) -> bool:
     found = v.first(owner, row["public"]) if "public" in row else None
     return found.text.raw != "false" if found else bool(row.get("public_by_default", True))

@@ -10,7 +10,7 @@ from cfgcheck.hosts.terraform import seams
 from cfgcheck.hosts.terraform import values as v
 from cfgcheck.hosts.terraform.generators import Transpiled
 from cfgcheck.hosts.terraform.objects import Body
-from cfgcheck.hosts.terraform.providers import Row, section
+from cfgcheck.hosts.terraform.providers import AttributeRow, MachineRow, section
 from cfgcheck.hosts.terraform.values import Kind, Value
 from cfgcheck.hosts.terraform.worlds import World
 from cfgcheck.text.encoding import Unwrapped, decode_base64
@@ -60,7 +60,7 @@ def _written(owner: Value, path: str, value: Value) -> tuple[Text, bool]:
     return (parent.entries[name][0] if parent and name in parent.entries else value.text[:1]), False
 
 
-def read_payloads(world: World, owner: Value, row: Row) -> Iterator[Payload]:
+def read_payloads(world: World, owner: Value, row: MachineRow) -> Iterator[Payload]:
     for path, attribute in row["user_data"].items():
         value = v.first(owner, path)
         if value is None or value.kind not in (Kind.STRING, *v.OPAQUE) or (value.is_blank and value.symbol is None):
@@ -100,7 +100,7 @@ def _file_name(text: Text) -> str | None:
     return None
 
 
-def _unread(world: World, owner: Value, row: Row) -> Iterator[Payload]:
+def _unread(world: World, owner: Value, row: MachineRow) -> Iterator[Payload]:
     for path, right in row.get("unread", {}).items():
         value, (outer, _, name) = v.first(owner, path), path.rpartition("/")
         if value is None or value.kind is not Kind.STRING or v.first(owner, f"{outer}/{right}"):
@@ -114,7 +114,9 @@ def _unread(world: World, owner: Value, row: Row) -> Iterator[Payload]:
             yield from as_payloads(world, plain.within(name))
 
 
-def _misencoded(owner: Value, row: Row, attribute: Row, name: str, layers: list[Unwrapped]) -> tuple[str, str] | None:
+def _misencoded(
+    owner: Value, row: MachineRow, attribute: AttributeRow, name: str, layers: list[Unwrapped]
+) -> tuple[str, str] | None:
     """What goes wrong, and what to do, when a value is encoded more or less often than it will be decoded."""
     provider, encoding = section("providers")[row["provider"]], attribute["encoding"]
     plain, times = layers[-1].text, len(layers) - 1

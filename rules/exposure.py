@@ -67,7 +67,7 @@ def ssh_open_to_world(stack: Stack) -> Iterator[Finding]:
     Scanners find an open port 22 within minutes, and the machine is then only as safe as its weakest key and its sshd.
     Port ranges, all-protocol rules, IPv6 and blocks as wide as a /7 count. It is an error where the values are written
     out, a warning where it rests on a default or an unknown condition, and info where the rule is off by default.
-    It is also info for throw-away machines, and for the group of a bastion or a jump host.
+    It is also info for throw-away machines, and where a default opens SSH alone to a bastion or a jump host.
 
     Bad (main.tf):
         resource "aws_security_group" "admin" {
@@ -92,10 +92,10 @@ def ssh_open_to_world(stack: Stack) -> Iterator[Finding]:
     if not (opening := stack.ingress and stack.reach.opening(_SSH)):
         return
     chained = {ingress for ingress, *_ in (*_password_chains(stack), *stack.chains)}
-    in_use = {group for machine in stack.machines for group in machine.instance.groups}
     found = []
     for each in (each for each in opening if each not in chained):
-        meant = len(each.ports) == 1 and each.group in in_use and re.search(_BASTION, each.group)
+        bastion = len(each.ports) == 1 and re.search(_BASTION, " ".join((each.group, *each.targets)))
+        meant = bastion and each.certainty is not Certainty.LITERAL
         what = "every port, SSH included," if len(each.ports) > 65_000 else "SSH"
         found.append(_opened(each, what, Severity.INFO if meant or stack.throwaway else _SEVERITY[each.certainty]))
     yield from _one_each(found)
@@ -108,7 +108,7 @@ def admin_port_open_to_world(stack: Stack) -> Iterator[Finding]:
     These services are built for a private network, and several ask for no credentials unless they are set up to. RDP
     counts as SSH does. The others are warnings, because nothing shows that the service is there; where something does,
     `service-open-to-world` reports it instead. It is info for a managed database that has no public address, for
-    throw-away machines, and for a rule that opens just the ports from 1024 up.
+    throw-away machines, and for a rule that opens just the ports from 1024 up, or just the TLS port of Docker or WinRM.
 
     Bad (main.tf):
         resource "google_compute_firewall" "db" {
@@ -141,9 +141,9 @@ def admin_port_open_to_world(stack: Stack) -> Iterator[Finding]:
                 services.setdefault(ingress, []).append(f"{service} (port {port})")
     found = []
     for ingress, names in services.items():
-        is_login = len(ingress.ports) == 1 and str(ingress.ports[0]) in facts["login"]
-        severity = min(_SEVERITY[ingress.certainty], Severity.ERROR if is_login else Severity.WARNING)
-        if ingress.sheltered or stack.throwaway or ingress.ports == _HIGH_PORTS:
+        only = str(ingress.ports[0]) if len(ingress.ports) == 1 else ""
+        severity = min(_SEVERITY[ingress.certainty], Severity.ERROR if only in facts["login"] else Severity.WARNING)
+        if ingress.sheltered or stack.throwaway or ingress.ports == _HIGH_PORTS or only in facts["tls"]:
             severity = Severity.INFO
         what = ", ".join(names[:3]) + (f" and {len(names) - 3} more such ports" if names[3:] else "")
         found.append(_opened(ingress, what, severity))

@@ -131,7 +131,7 @@ def hardcoded_secret(machine: Machine) -> Iterator[Finding]:
 def world_readable_secret(machine: Machine) -> Iterator[Finding]:
     """A file that holds a password or a token can be read by every local user.
 
-    Where the value is a hole and nobody chose the mode, this is info.
+    Where the value is a hole and nobody chose the mode, or `chmod a+r` opens the file on purpose, this is info.
 
     Bad (user-data):
         #cloud-config
@@ -153,7 +153,8 @@ def world_readable_secret(machine: Machine) -> Iterator[Finding]:
         if file not in keys and _exposed(machine, file) and not file.append:
             finding = _about_mode(file, "{file} has {mode}, so every local user can read the secret in it")
             chosen = (file.mode.stated and not file.mode.allows(0o111)) or re.search(_CREDENTIAL_FILES, file.location)
-            severity = None if chosen else Severity.INFO
+            opened = file.mode.at.raw in ("a+r", "o+r", "+r")  # for a container or another user to read
+            severity = None if chosen and not opened else Severity.INFO
             yield finding._replace(severity=severity, related=[(secret.value, secret.what)])
 
 

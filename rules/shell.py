@@ -98,6 +98,8 @@ def bashism_in_sh(machine: Machine) -> Iterator[Finding]:
 def command_waits_for_input(machine: Machine) -> Iterator[Finding]:
     """A command asks a question that nobody is there to answer, so it gives up or hangs.
 
+    apt installs without asking where it adds no dependency, so one package that may have none is info.
+
     Bad (user-data):
         #!/bin/sh -e
         apt-get install nginx
@@ -109,10 +111,15 @@ def command_waits_for_input(machine: Machine) -> Iterator[Finding]:
     unattended = [each for each in machine.running(*_ASKS) if each.context.unattended and each.stdin is None]
     for command in unattended if unattended and not machine.mentions("(?i)assume-?yes|alias ") else ():
         if command.verb in _ASKS[command.program][0] and not (command.context.container or _may_be_answered(command)):
-            only_for_more = command.program.startswith("apt") and command.verb == "install"
-            asks = "asks before it adds a dependency" if only_for_more else "asks before it goes on"
-            message = f"`{command.program} {command.verb}` {asks}, and with nobody to answer it gives up"
-            yield Finding(command.at, message, "add -y", fix=Fix.wrap(command.operands[0], after=" -y", safe=False))
+            verb, *packages = command.operands
+            by_apt = command.program.startswith("apt") and verb.raw == "install"
+            may_pass = (
+                by_apt and len(packages) == 1 and packages[0].raw not in table("distros")["split_packages"].split()
+            )
+            asks = "asks before it adds a dependency" if by_apt else "asks before it goes on"
+            message = f"`{command.program} {verb}` {asks}, and with nobody to answer it gives up"
+            fix = Fix.wrap(verb, after=" -y", safe=False)
+            yield Finding(command.at, message, "add -y", Severity.INFO if may_pass else None, fix=fix)
 
 
 def _may_be_answered(command: Command) -> bool:

@@ -79,7 +79,8 @@ def test_the_default_of_an_example(lint, folder, shown):
     ("name", "high", "used", "shown"),
     [
         ("bastion", 22, True, []),
-        ("bastion", 22, False, ["ssh-open-to-world"]),
+        ("bastion", 22, False, []),
+        ("web", 22, True, ["ssh-open-to-world"]),
         ("bastion", 8080, True, ["ssh-open-to-world"]),
         ("public_alb", 8080, False, []),
         ("public_alb", 8080, True, ["ssh-open-to-world"]),
@@ -89,6 +90,11 @@ def test_the_default_of_an_example(lint, folder, shown):
 def test_a_group_that_is_there_to_be_reached(lint, name, high, used, shown):
     machine = f'resource "aws_instance" "a" {{\n  vpc_security_group_ids = [aws_security_group.{name}.id]\n}}\n'
     assert lint({"main.tf": GROUP.format(name=name, low=22, high=high) + machine * used}).shown == shown
+
+
+def test_a_name_does_not_excuse_a_source_that_is_written_out(lint):
+    group = GROUP.format(name="bastion", low=22, high=22).replace("var.from", '"0.0.0.0/0"')
+    assert lint({"main.tf": group}).shown == ["ssh-open-to-world"]
 
 
 @pytest.mark.parametrize(("named", "shown"), [("boot/node.yaml", []), ("other.yaml", ["etcd-insecure-listener"])])
@@ -186,6 +192,7 @@ Resources:
 ANY_REGISTRY = "[Service]\nExecStart=/usr/bin/dockerd --insecure-registry 0.0.0.0/0\n"
 BUTANE = "variant: fcos\nversion: 1.5.0\nparts: [disks.bu]\n"
 OLD_TRIAL = "variant: fcos\nversion: 1.6.0-experimental\n"
+IGNITION = '{"ignition": {"version": "3.1.0"}, "storage": {"files": [{"path": "/a", "filesystem": "%s"}]}}'
 ANSWERS = "autoinstall:\n  version: 1\n  identity: {{hostname: a, username: {}, password: '*'}}\n  user-data:\n    users:\n      - {{name: shop, plain_text_passwd: shop}}"
 
 
@@ -227,6 +234,11 @@ ANSWERS = "autoinstall:\n  version: 1\n  identity: {{hostname: a, username: {}, 
         ("unknown-directive", service(START, "RestartSec=30", "StartLimitIntervalSec=0"), service(START, "RestartSec=1", "StartLimitIntervalSec=0")),
         ("unknown-key", config("apt: {package_update: true}", "packages: [git]"), config("apt: {package_update: true}")),
         ("invalid-value", {"a.bu": OLD_TRIAL + "attestation: {url: a}"}, {"a.bu": OLD_TRIAL + "sytemd: {}"}),
+        ("command-waits-for-input", script("apt-get install stress"), script("apt-get install stress jq")),
+        ("admin-port-open-to-world", {"a.tf": GROUP.format(name="a", low=2376, high=2376)}, {"a.tf": GROUP.format(name="a", low=2375, high=2375)}),
+        ("hardcoded-secret", script("docker login --password oci secrets get"), script("docker login --password k3Jd92mX")),
+        ("world-readable-secret", script("echo PASSWORD=$1 > /a", "chmod a+r /a"), script("echo PASSWORD=$1 > /a", "chmod 644 /a")),
+        ("unknown-key", {"a.ign": IGNITION % "root"}, {"a.ign": IGNITION % "data"}),
         ("insecure-registry", {"Vagrantfile": "docker.service", "docker.service": ANY_REGISTRY}, {"docker.service": ANY_REGISTRY}),
         ("unknown-key", {"a.bu": BUTANE, "build.sh": "yq 'del(.parts)' a.bu"}, {"a.bu": BUTANE, "build.sh": "yq 'del(.other)' a.bu"}),
         ("conflicting-keys", config("password: ${a}", "chpasswd:\n  list: |\n    ubuntu:${a}"), config("password: ${a}", "chpasswd:\n  list: |\n    root:${b}")),

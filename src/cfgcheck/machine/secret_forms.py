@@ -121,4 +121,4 @@ def in_lines(content: Text, file_name: str) -> Iterator[Secret]:
 
 
 def _is_weak(raw: str) -> bool:
-    return raw.lower() in _WELL_KNOWN or re.search(_STAND_IN, raw) is not None
+    return (len(raw) < 4 and HOLE not in raw) or raw.lower() in _WELL_KNOWN or re.search(_STAND_IN, raw) is not None

@@ -18,7 +18,7 @@ from cfgcheck.api import (
 
 _SSH = 22
 _HIGH_PORTS = range(1024, 65536)
-_BASTION = r"(?i)bastion|jump"
+_MEANT_TO_BE_OPEN = r"(?i)bastion|jump|(?<!hello)(?<!hello.)world|anywhere"
 _SEVERITY = {
     Certainty.LITERAL: Severity.ERROR,
     Certainty.BY_DEFAULT: Severity.WARNING,
@@ -67,7 +67,7 @@ def ssh_open_to_world(stack: Stack) -> Iterator[Finding]:
     Scanners find an open port 22 within minutes, and the machine is then only as safe as its weakest key and its sshd.
     Port ranges, all-protocol rules, IPv6 and blocks as wide as a /7 count. It is an error where the values are written
     out, a warning where it rests on a default or an unknown condition, and info where the rule is off by default.
-    It is also info for throw-away machines, and where a default opens SSH alone to a bastion or a jump host.
+    It is also info for throw-away machines, and where a default opens SSH alone and a name such as `bastion` says why.
 
     Bad (main.tf):
         resource "aws_security_group" "admin" {
@@ -94,8 +94,8 @@ def ssh_open_to_world(stack: Stack) -> Iterator[Finding]:
     chained = {ingress for ingress, *_ in (*_password_chains(stack), *stack.chains)}
     found = []
     for each in (each for each in opening if each not in chained):
-        bastion = len(each.ports) == 1 and re.search(_BASTION, " ".join((each.group, *each.targets)))
-        meant = bastion and each.certainty is not Certainty.LITERAL
+        named = re.search(_MEANT_TO_BE_OPEN, " ".join((each.group, each.resource, *each.targets)))
+        meant = named and len(each.ports) == 1 and each.certainty is not Certainty.LITERAL
         what = "every port, SSH included," if len(each.ports) > 65_000 else "SSH"
         found.append(_opened(each, what, Severity.INFO if meant or stack.throwaway else _SEVERITY[each.certainty]))
     yield from _one_each(found)

@@ -92,6 +92,16 @@ def test_a_group_that_is_there_to_be_reached(lint, name, high, used, shown):
     assert lint({"main.tf": GROUP.format(name=name, low=22, high=high) + machine * used}).shown == shown
 
 
+@pytest.mark.parametrize(("name", "shown"), [("SshFromWorld", []), ("HelloWorldSsh", ["ssh-open-to-world"])])
+def test_a_rule_whose_name_says_that_it_is_open(lint, name, shown):
+    rule = "{GroupId: sg-1, IpProtocol: tcp, FromPort: 22, ToPort: 22, CidrIp: !Ref From}"
+    resource = f"  {name}: {{Type: AWS::EC2::SecurityGroupIngress, Properties: {rule}}}\n"
+    assert (
+        lint({"a.yaml": "Parameters:\n  From: {Type: String, Default: 0.0.0.0/0}\nResources:\n" + resource}).shown
+        == shown
+    )
+
+
 def test_a_name_does_not_excuse_a_source_that_is_written_out(lint):
     group = GROUP.format(name="bastion", low=22, high=22).replace("var.from", '"0.0.0.0/0"')
     assert lint({"main.tf": group}).shown == ["ssh-open-to-world"]

@@ -175,6 +175,8 @@ class Ingress(Record):
     """Only load balancers use its group, and they answer on no port that they are not told to."""
     sheltered: bool = False
     """Only managed databases without a public address use its group."""
+    resource: str = ""
+    """The name of the resource that declares it: the group itself, or a rule that stands alone."""
 
     @property
     def origins(self) -> list[tuple[Text, str]]:

@@ -31,7 +31,8 @@ def read_ingress(template: Template) -> Iterator[Ingress]:
                     if key not in best or rule.certainty > best[key].certainty:
                         best[key] = rule
             for rule in best.values():
-                yield rule._replace(balancer=rule.group in balancers, sheltered=rule.group in sheltered)
+                name = resource.key.text.raw
+                yield rule._replace(balancer=rule.group in balancers, sheltered=rule.group in sheltered, resource=name)
 
 
 def _for_balancers_only(template: Template) -> set[str]:

@@ -94,9 +94,8 @@ def read_ingress(survey: Survey, topology: Topology) -> Iterator[Ingress]:
     for place, address in survey.resources(section("firewalls").__contains__):
         outcomes = list(survey.each_instance(place, address, lambda resource: list(_rules(resource, topology))))
         for rule in _weighed(outcomes):
-            yield rule._replace(
-                balancer=topology.is_for_balancers(rule.group), sheltered=topology.is_sheltered(rule.group)
-            )
+            balancer, sheltered = topology.is_for_balancers(rule.group), topology.is_sheltered(rule.group)
+            yield rule._replace(balancer=balancer, sheltered=sheltered, resource=address.rpartition(".")[2])
 
 
 def _weighed(outcomes: list[Sighting[Ingress]]) -> Iterator[Ingress]:

@@ -25,7 +25,7 @@ def bad_header(machine: Machine) -> Iterator[Finding]:
     wants exactly `#cloud-config` on the first line. A script must have `#!` as its first two bytes, and a MIME body
     needs its own `MIME-Version` header. A file that nothing shows to be whole user-data gets only info, and a MIME part
     without `#!` a warning where the image may be Amazon Linux 2, which runs it. Where the image is known to be
-    that, white space before `#!` is left alone.
+    that, such a part and white space before `#!` are left alone.
 
     Bad (user-data.yaml):
         # cloud-config
@@ -45,7 +45,7 @@ def bad_header(machine: Machine) -> Iterator[Finding]:
             case DocumentKind.SCRIPT if machine.runs_scripts_in_a_shell and start.startswith("#!"):
                 yield from _byte_order_mark(document)
             case DocumentKind.SCRIPT | DocumentKind.UNKNOWN if "shellscript" in str(document.content_type):
-                yield from _byte_order_mark(document) or _script_part(document, machine.distro)
+                yield from _byte_order_mark(document) or _script_part(document, machine)
             case DocumentKind.SCRIPT if document.needs_header and document.delivered:
                 yield from _byte_order_mark(document) or _script(document)
             case DocumentKind.UNKNOWN if document.needs_header:
@@ -172,11 +172,13 @@ def _script(document: Document) -> Iterator[Finding]:
         yield Finding(first, "this script does not begin with `#!`, so it is never run", help, fix=fix)
 
 
-def _script_part(document: Document, distro: str) -> Iterator[Finding]:
+def _script_part(document: Document, machine: Machine) -> Iterator[Finding]:
     """Amazon Linux 2 runs a part that is typed as a script without `#!`; Amazon Linux 2023 does not."""
-    for finding in _script(document):
-        message = f"{finding.message}, unless the image is Amazon Linux 2"
-        yield finding._replace(message=message, severity=Severity.WARNING) if distro in ("", "amazon") else finding
+    for finding in () if machine.runs_scripts_in_a_shell else _script(document):
+        unsure = finding._replace(
+            message=f"{finding.message}, unless the image is Amazon Linux 2", severity=Severity.WARNING
+        )
+        yield unsure if machine.distro in ("", "amazon") else finding
 
 
 def _unknown(document: Document) -> Finding:

@@ -178,6 +178,14 @@ resource "aws_instance" "a" {{
     assert lint({"main.tf": module}).shown == shown
 
 
+@pytest.mark.parametrize(
+    ("name", "shown"), [("al2_nodes", []), ("al2023_nodes", ["bad-header"]), ("portal2", ["bad-header"])]
+)
+def test_a_part_without_a_shebang_that_is_named_for_amazon_linux_2(lint, name, shown):
+    part = 'part {\n  content_type = "text/x-shellscript"\n  content = "yum install -y jq"\n}'
+    assert lint({"main.tf": f'data "cloudinit_config" "{name}" {{\n{part}\n}}\n'}).shown == shown
+
+
 USER = "users:\n  - name: shop\n    {}"
 FILE = "users: [default, {{name: shop}}]\nwrite_files:\n  - {{path: /a, content: a}}\n  - path: {}"
 START = "ExecStart=/bin/a"

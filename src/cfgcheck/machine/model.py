@@ -99,7 +99,10 @@ class Machine(Record):
     @property
     def runs_scripts_in_a_shell(self) -> bool:
         """Amazon Linux 2's cloud-init does, so a script there needs no `#!`. That of Amazon Linux 2023 does not."""
-        return re.search(r"amzn2-|\bAL2_", str(self.instance.image or "")) is not None
+        return (
+            re.search(r"(?i)amzn2-|(?<![a-z])al2(?![a-z\d])", str(self.instance.image or self.instance.name))
+            is not None
+        )
 
     def mentions(self, pattern: str) -> int:
         """How often a regular expression matches in all that the machine is told: decoded files too, comments not."""

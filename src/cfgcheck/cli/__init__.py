@@ -37,7 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def run() -> None:
     """The console script. The process is short-lived, so it collects garbage rarely and frees nothing at the end."""
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     try:
         status = main()
     except KeyboardInterrupt:

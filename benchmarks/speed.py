@@ -75,7 +75,7 @@ def main(template, corpus):
     bare = {"a bare interpreter": [python, "-c", "pass"]}
     print("| Work | cfgcheck | Beside | Its time | cfgcheck is or takes |\n|---|---|---|---|---|")
     peers = {"trivy": [*TRIVY, template], "cfn-lint": ["cfn-lint", template], "checkov": [*CHECKOV, "-f", template]}
-    compare("one template", [*LINT, template], peers, 7)
+    compare("one template", [*LINT, template], peers, 21)
     compare("`--version`", ["cfgcheck", "--version"], bare, 30)
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)

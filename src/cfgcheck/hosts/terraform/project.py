@@ -51,7 +51,10 @@ class Project:
         if source is None or not (source.raw.startswith(("./", "../")) or source.raw in (".", "..")):
             return None
         directory = lineage[-1].directory / source.raw
-        if len(lineage) > MOST_MODULE_DEPTH or not self.reading.allows(directory):
+        if len(lineage) > MOST_MODULE_DEPTH:
+            self.reading.passed_over(source, f"a module more than {MOST_MODULE_DEPTH} calls deep")
+            return None
+        if not self.reading.allows(directory):
             return None
         config = self.config(directory)
         if config in lineage:

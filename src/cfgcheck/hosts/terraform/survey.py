@@ -47,8 +47,10 @@ class Survey:
         self.places = [ModulePath((), project.root)]
         lineages: list[tuple[Config, ...]] = [(project.root,)]
         for place, lineage in zip(self.places, lineages, strict=True):  # both grow as children are found
-            for name in place.config.modules:
-                if len(lineages) < MOST_MODULES and (config := project.child(lineage, name)):
+            for name, call in place.config.modules.items():
+                if len(lineages) >= MOST_MODULES:
+                    self.reading.passed_over(call.header, f"a module after the first {MOST_MODULES}")
+                elif config := project.child(lineage, name):
                     self.places.append(ModulePath((*place.calls, name), config))
                     lineages.append((*lineage, config))
 

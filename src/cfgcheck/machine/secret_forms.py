@@ -41,7 +41,7 @@ _REFERENCE = (
 _HASH = r"\$\w{1,8}\$|(?i:sha\d*|md5|pbkdf2\w*|scram)[:$_-]|[0-9a-f]{64}$"
 _STAND_IN = (
     r"(?i)example|xxx|\*\*\*|\.\.\.|change_?-?(?:me|it|this)|your|replace|placeholder|redacted"
-    r"|insert|todo|dummy|sample|^__|_here$|^[a-z_]{1,12}pass(?:word)?$"
+    r"|insert|todo|dummy|sample|^__|_here$"
 )
 _WELL_KNOWN = frozenset(
     """password passw0rd secret root admin ubuntu debian fedora centos linux raspberry vagrant test postgres mysql guest

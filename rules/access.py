@@ -179,6 +179,7 @@ def firewall_blocks_ssh(machine: Machine) -> Iterator[Finding]:
         machine.blocked_ssh if machine.running("ufw", "iptables", "firewall-cmd", "firewall-offline-cmd") else None
     )
     unwanted = any(machine.actions(name, "disable", "mask") for name in ("ssh.service", "sshd.service"))
+    unwanted = unwanted and not any(machine.actions(name, "enable", "start") for name in ("ssh.socket", "sshd.socket"))
     if blocked and not unwanted and not machine.mentions(_OTHER_WAYS_IN):
         later = [each for each in machine.unfollowed if each.program.endswith("sh") or "/" in each.argv[0].raw]
         if not later and len(machine.unknowns) == len(machine.unfollowed):

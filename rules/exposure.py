@@ -18,7 +18,7 @@ from cfgcheck.api import (
 
 _SSH = 22
 _HIGH_PORTS = range(1024, 65536)
-_MEANT_TO_BE_OPEN = r"(?i)bastion|jump|(?<!hello)(?<!hello.)world|anywhere"
+_MEANT_TO_BE_OPEN = r"bastion|\b(?:jump(?:host|box)?|(?<!hello )world|anywhere)\b"
 _SEVERITY = {
     Certainty.LITERAL: Severity.ERROR,
     Certainty.BY_DEFAULT: Severity.WARNING,
@@ -94,7 +94,7 @@ def ssh_open_to_world(stack: Stack) -> Iterator[Finding]:
     chained = {ingress for ingress, *_ in (*_password_chains(stack), *stack.chains)}
     found = []
     for each in (each for each in opening if each not in chained):
-        named = re.search(_MEANT_TO_BE_OPEN, " ".join((each.group, each.resource, *each.targets)))
+        named = re.search(_MEANT_TO_BE_OPEN, each.words)
         meant = named and len(each.ports) == 1 and each.certainty is not Certainty.LITERAL
         what = "every port, SSH included," if len(each.ports) > 65_000 else "SSH"
         found.append(_opened(each, what, Severity.INFO if meant or stack.throwaway else _SEVERITY[each.certainty]))

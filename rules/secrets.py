@@ -116,7 +116,7 @@ def hardcoded_secret(machine: Machine) -> Iterator[Finding]:
         docker run -d -e POSTGRES_PASSWORD_FILE=/run/secrets/db postgres:17
     """
     by_value: dict[str, list[Secret]] = {}
-    for secret in sorted(machine.secrets, key=lambda each: not each.grave):
+    for secret in sorted(machine.secrets, key=lambda each: (not each.grave, each.weak)):
         by_value.setdefault(secret.value.raw.strip(), []).append(secret)
     for secret, *repeats in by_value.values():
         harmless = secret.weak or machine.throwaway

@@ -113,9 +113,8 @@ def command_waits_for_input(machine: Machine) -> Iterator[Finding]:
         if command.verb in _ASKS[command.program][0] and not (command.context.container or _may_be_answered(command)):
             verb, *packages = command.operands
             by_apt = command.program.startswith("apt") and verb.raw == "install"
-            may_pass = (
-                by_apt and len(packages) == 1 and packages[0].raw not in table("distros")["split_packages"].split()
-            )
+            split = table("distros")["split_packages"].replace(" ", "|")
+            may_pass = by_apt and len(packages) == 1 and not re.fullmatch(split, packages[0].raw[:100])
             asks = "asks before it adds a dependency" if by_apt else "asks before it goes on"
             message = f"`{command.program} {verb}` {asks}, and with nobody to answer it gives up"
             fix = Fix.wrap(verb, after=" -y", safe=False)

@@ -107,7 +107,9 @@ def test_a_name_does_not_excuse_a_source_that_is_written_out(lint):
     assert lint({"main.tf": group}).shown == ["ssh-open-to-world"]
 
 
-@pytest.mark.parametrize(("named", "shown"), [("boot/node.yaml", []), ("other.yaml", ["etcd-insecure-listener"])])
+@pytest.mark.parametrize(
+    ("named", "shown"), [("boot/node.yaml", []), ("boot", []), ("other.yaml", ["etcd-insecure-listener"])]
+)
 def test_a_machine_under_vagrant(lint, named, shown):
     assert lint({"Vagrantfile": f'CONFIG = "{named}"\n', "boot/node.yaml": ETCD.format("http")}).shown == shown
 
@@ -287,5 +289,10 @@ def test_an_unknown_enable_may_start_a_unit(lint):
     ("title", "shown"), [("# shop-demo", []), ("# Shop (shop.example.com)", ["hardcoded-secret", "ssh-open-to-world"])]
 )
 def test_a_repository_that_calls_itself_a_demonstration(lint, title, shown):
-    files = {"README.md": f"{title}\n\nFor example:\n", "z/main.tf": SSH, **script("DB_PASSWORD=k3Jd92mX")}
+    files = {
+        ".git/HEAD": "",
+        "README.md": f"{title}\n\nFor example:\n",
+        "z/main.tf": SSH,
+        **script("DB_PASSWORD=k3Jd92mX"),
+    }
     assert lint(files).shown == shown

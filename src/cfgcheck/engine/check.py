@@ -60,7 +60,7 @@ def check(workspace: Workspace, rules: Sequence[Rule], given: Given, files: File
         sources = [source for path in reading.kinds if (source := files.source(path)) and "cfgcheck" in source.text]
         redactor = redactor_for(stack) if found or sources else Redactor(())
         causes = [finding.explains for _, finding in found if finding.explains is not None]
-        circumstances = Circumstances(workspace, reading)
+        circumstances = Circumstances(workspace, reading, stack)
         for rule, finding in found:
             with _guarded(workspace, f" in rule {rule.id}", outcome):
                 if rule.id != "syntax-error" or not any(_lies_in(finding.at, cause) for cause in causes):

@@ -144,9 +144,14 @@ class Certainty(IntEnum):
     LITERAL = 2
 
 
+def _words(name: str) -> str:
+    """`PublicALBGroup` and `public-alb_group` are both `public alb group`."""
+    return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name[-200:])).lower()
+
+
 def names_a_balancer(group: str) -> bool:
-    name = group.rpartition(".")[2]
-    return re.search(r"load.?balancer|(?<![a-z])[aen]?lb(?![a-z])", name.lower()) is not None or "LB" in name
+    words = _words(group.rpartition(".")[2])
+    return re.search(r"(?<!behind )(?<!from )\b(?:load ?balancer|[aen]?lb(?:sg)?\b)", words) is not None
 
 
 class Ingress(Record):
@@ -177,6 +182,11 @@ class Ingress(Record):
     """Only managed databases without a public address use its group."""
     resource: str = ""
     """The name of the resource that declares it: the group itself, or a rule that stands alone."""
+
+    @property
+    def words(self) -> str:
+        """Those in the names of its group, its resource and its targets, in lower case."""
+        return " ".join(map(_words, (self.group, self.resource, *self.targets)))
 
     @property
     def origins(self) -> list[tuple[Text, str]]:

@@ -12,7 +12,7 @@ from cfgcheck.documents.model import DocumentKind
 from cfgcheck.documents.sniff import by_header
 from cfgcheck.hosts.model import Deployment, Instance, Payload, Role
 from cfgcheck.hosts.recipes import is_for_multipass
-from cfgcheck.hosts.recognise import FileType, sets_up_a_machine, writes_cloud_config
+from cfgcheck.hosts.recognise import FileType, writes_cloud_config
 from cfgcheck.syntax.json import parse_json
 from cfgcheck.syntax.nodes import Mapping, Node, entries_of, texts_of
 from cfgcheck.syntax.template import Dialect, mask
@@ -91,18 +91,16 @@ def _alone(path: Path, text: FileText, file_type: FileType, reading: Reading) ->
 
 
 def _with_here_documents(path: Path, script: FileText, reading: Reading) -> Deployment:
-    """The script itself runs on the host, and is checked only if it also sets a machine up."""
+    """The script, and as further machines the cloud-configs that it writes."""
     from cfgcheck.hosts.here_documents import embedded_configs
 
-    instances, rest = [], script.raw
+    instances = []
     with suppress(ParseError):  # which is reported below, where it matters
         for written, config in embedded_configs(script):
             reading.checked(script, DocumentKind.SCRIPT.value)
             name = f"{script.source.path}:{script.source.position(locate(written).start)[0]}"
             instances.append(Instance(name, written[:0], (Payload(config, Role.FILE),), evaluated=False))
-            rest = rest.replace(written.raw, "")
-    own = not instances or sets_up_a_machine(rest)
-    return Deployment((*(_alone(path, script, FileType.SCRIPT, reading).instances if own else ()), *instances))
+    return Deployment((*_alone(path, script, FileType.SCRIPT, reading).instances, *instances))
 
 
 def _settings(unit: Text) -> Iterator[Text]:

@@ -44,9 +44,13 @@ def endpoint(text: Text) -> Endpoint | None:
     return Endpoint(parts[1] or "", str(address), int(parts[4]) if parts[4] else None, text)
 
 
+def _pairs(text: Text | None) -> list[tuple[Text, Text | None]]:
+    return [part.strip("\"' ").partition("=") for part in text.split(",")] if text else []
+
+
 def members(text: Text | None) -> list[tuple[Text, Text]]:
     """Each pair of `name=URL,…`; none where a hole may stand for some."""
-    pairs = [part.strip("\"' ").partition("=") for part in text.split(",")] if text else []
+    pairs = _pairs(text)
     found = [(name, url) for name, url in pairs if url and not url.raw.endswith(HOLE)]
     return found if len(found) == len(pairs) else []
 
@@ -54,6 +58,6 @@ def members(text: Text | None) -> list[tuple[Text, Text]]:
 def endpoints(text: Text | None, member: str | None = None) -> list[Endpoint]:
     """A comma-separated list, or one member's part of `name=URL,…`; empty unless the port of each one is known."""
     listed = text.split(",") if text else []
-    parts = listed if member is None else [url for name, url in members(text) if str(name) == member]
+    parts = listed if member is None else [url for name, url in _pairs(text) if url and str(name) == member]
     found = [each for part in parts if (each := endpoint(part)) and each.port]
     return found if len(found) == len(parts) else []

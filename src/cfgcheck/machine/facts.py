@@ -214,6 +214,6 @@ class Secret(NamedTuple):
     command: Command | None = None
     weak: bool = False
     """A stand-in, a password that everyone knows, or one that must be changed at the first log-in."""
-    account: bool = False
-    """The password of a user of the machine."""
+    account: str = ""
+    """The user of the machine whose password it is."""
     private_key: bool = False

@@ -38,6 +38,7 @@ _REFERENCE = (
     r"(?i)[/$<{%@~!*&(\[]|\.\.?/|\w+://|(?:arn|file|vault|ssm|env|pass|op):|projects/|os\."
     r"|(?:true|false|yes|no|on|off|none|null|required|prompt|files|compat|stdin|x|r|random|[01-])$"
 )
+_CODE = r"[a-z_.]++(?:\(.*\)|\[.*\])\Z"
 _HASH = r"\$\w{1,8}\$|(?i:sha\d*|md5|pbkdf2\w*|scram)[:$_-]|[0-9a-f]{64}$"
 _STAND_IN = (
     r"(?i)example|xxx|\*\*\*|\.\.\.|change_?-?(?:me|it|this)|your|replace|placeholder|redacted"
@@ -87,8 +88,6 @@ def by_name(name: str, value: Text, place: str = "") -> Iterator[Secret]:
     raw = value.raw.strip()
     if re.match(_REFERENCE, raw) or re.match(_HASH, raw) or "$" in raw[:1] or re.search(r"\$[{(]|\{\{", raw):
         return
-    if re.match(r"[\w.]++(?:\(.*\)|\[.*\])\Z", raw) or ".Data." in str(value):  # code, or a look-up by Vault's agent
-        return
     aws = "secret_access_key" in lower and re.fullmatch("[A-Za-z0-9+/]{40}", raw)
     # A token is long and mixed; the name of a secret in a store, which such settings also take, is words.
     minted = (
@@ -99,6 +98,7 @@ def by_name(name: str, value: Text, place: str = "") -> Iterator[Secret]:
     )
     if is_password or aws or minted or HOLE in raw:
         weak = _is_weak(raw) or raw.lower() in (lower, re.sub(r"[-_.]", "", lower), *re.split(r"[-_.]", lower))
+        weak = weak or re.match(_CODE, raw) is not None or ".Data." in str(value)  # a look-up by Vault's agent
         what = "an AWS secret key" if aws else f"the {'password' if is_password else 'secret'} in {place or name}"
         yield Secret(value, what, bool(aws) and not weak, weak=weak)
 
@@ -106,10 +106,10 @@ def by_name(name: str, value: Text, place: str = "") -> Iterator[Secret]:
 def password(value: Text | None, user: str) -> Iterator[Secret]:
     """An account's. A short one is for the console of a new machine, and keeps nobody out who tries."""
     for secret in by_name("password", value) if value else ():
-        what = f"the password of {user or 'the default user'}"
+        account = user or "the default user"
         raw = secret.value.known
         weak = raw is not None and (raw == user or len(raw) < _SHORTEST_PASSWORD)
-        yield secret._replace(what=what, weak=secret.weak or weak, account=True)
+        yield secret._replace(what=f"the password of {account}", weak=secret.weak or weak, account=account)
 
 
 def in_lines(content: Text, file_name: str) -> Iterator[Secret]:

@@ -43,10 +43,12 @@ def find_secrets(machine: Machine) -> Iterator[Secret]:
 
 def _everywhere(machine: Machine) -> Iterator[Secret]:
     yield from (each._replace(file=file) for file in machine.files for each in _in_file(file))
-    expires = any(each.flag("e", "expire") for each in machine.running("passwd")) or machine.running("chage")
+    expiring = [each for each in machine.running("passwd") if each.flag("e", "expire")]
+    expiring += [each for each in machine.running("chage") if re.search(r" (?:-d ?|--lastday[ =])0 ", each.at.raw)]
+    expired = {str(word) for each in expiring for word in each.arguments[-1:]}
     for command in machine.commands:
         for each in _in_command(command):
-            yield each._replace(command=command, weak=each.weak or bool(each.account and expires))
+            yield each._replace(command=command, weak=each.weak or each.account in expired)
     for unit in machine.units:
         for name, value in unit.environment(lambda _: None).items():
             yield from by_name(name, value)

@@ -21,7 +21,7 @@ _NOT_KEYS = (
 )
 # Words where the key belongs: its author knows, and fills it in when the file is used.
 _BLANK = (
-    r"ssh-[\w-]+ +(?!AAAA)[A-Za-z]{1,20}(?: +\S*@\S*)?$"
+    r"ssh-[\w-]+ +(?!AAAA)[A-Za-z]{1,20}(?: +[^\s@]*+@\S*+)?$"
     r"|(?:ssh-[\w-]+ +)?(?!ssh-|ecdsa-|sk-)[<\[]?[A-Za-z]+(?:[-_ ][A-Za-z]+){2,9}[>\]]?(?: |$)"
 )
 # What follows `$id$`, after crypt(5).

@@ -173,8 +173,8 @@ def conflicting_keys(machine: Machine) -> Iterator[Finding]:
         yield Finding(misfit.at, message, f"remove `{misfit.at}`", misfit.severity)
     if any(document.kind is DocumentKind.COREOS for document in machine.documents):
         return
-    for idle, cause in _cancelled(machine.config):
-        if idle and cause and not (idle.key.text.raw == "hostname" and machine.mentions("/etc/hostname|hostnamectl")):
+    for idle, cause in _cancelled(machine):
+        if idle and cause:
             message = f"`{idle.key.text}` has no effect, because of `{cause.key.text}`"
             yield Finding(idle.key.written, message, "keep one of the two", related=[(cause.key.written, "set here")])
     resolver = entry_folded(machine.config, "resolv_conf")
@@ -183,9 +183,11 @@ def conflicting_keys(machine: Machine) -> Iterator[Finding]:
     yield from _impossible_users(machine.config)
 
 
-def _cancelled(config: Node | None) -> Iterator[tuple[Entry | None, Entry | None]]:
+def _cancelled(machine: Machine) -> Iterator[tuple[Entry | None, Entry | None]]:
+    config = machine.config
     apt, chpasswd = get(config, "apt"), get(config, "chpasswd")
-    if value_of(config, "preserve_hostname") is True and value_of(config, "manage_etc_hosts") in (None, False):
+    preserved = value_of(config, "preserve_hostname") is True and value_of(config, "manage_etc_hosts") in (None, False)
+    if preserved and not machine.mentions("/etc/hostname|hostnamectl"):
         yield entry_folded(config, "hostname"), entry_folded(config, "preserve_hostname")
     if value_of(apt, "preserve_sources_list") is True:
         yield entry_folded(apt, "sources_list"), entry_folded(apt, "preserve_sources_list")

@@ -37,3 +37,18 @@ def unit_file(name, *lines):
 def verdict(result):
     """Each warning and error as `rule: the text under it`."""
     return [f"{each['rule']}: {result.text_at(each)}" for each in result.findings if each["severity"] != "info"]
+
+
+def security_group(name="web", low=22, high=22, source="var.from"):
+    """Open to the world, by a default unless `source` says otherwise."""
+    return f"""
+variable "from" {{ default = "0.0.0.0/0" }}
+resource "aws_security_group" "{name}" {{
+  ingress {{
+    from_port   = {low}
+    to_port     = {high}
+    protocol    = "tcp"
+    cidr_blocks = [{source}]
+  }}
+}}
+"""

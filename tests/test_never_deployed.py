@@ -1,21 +1,10 @@
 """What is true of a file as it stands and never reaches a machine, each beside its twin that does."""
 
 import pytest
-from boot_files import config, script, service
+from boot_files import config, script, security_group, service
 
 HASH = "#cloud-config\nusers:\n  - name: shop\n    lock_passwd: false\n    passwd: fillmein\n"
-GROUP = """
-variable "from" {{ default = "0.0.0.0/0" }}
-resource "aws_security_group" "{name}" {{
-  ingress {{
-    from_port   = {low}
-    to_port     = {high}
-    protocol    = "tcp"
-    cidr_blocks = [var.from]
-  }}
-}}
-"""
-SSH = GROUP.format(name="web", low=22, high=22)
+SSH = security_group(name="web", low=22, high=22)
 ETCD = "#cloud-config\ncoreos:\n  etcd2:\n    advertise-client-urls: {0}://$private_ipv4:2379\n    listen-client-urls: {0}://0.0.0.0:2379\n"
 
 
@@ -89,7 +78,7 @@ def test_the_default_of_an_example(lint, folder, shown):
 )
 def test_a_group_that_is_there_to_be_reached(lint, name, high, used, shown):
     machine = f'resource "aws_instance" "a" {{\n  vpc_security_group_ids = [aws_security_group.{name}.id]\n}}\n'
-    assert lint({"main.tf": GROUP.format(name=name, low=22, high=high) + machine * used}).shown == shown
+    assert lint({"main.tf": security_group(name=name, low=22, high=high) + machine * used}).shown == shown
 
 
 @pytest.mark.parametrize(("name", "shown"), [("SshFromWorld", []), ("HelloWorldSsh", ["ssh-open-to-world"])])
@@ -103,7 +92,7 @@ def test_a_rule_whose_name_says_that_it_is_open(lint, name, shown):
 
 
 def test_a_name_does_not_excuse_a_source_that_is_written_out(lint):
-    group = GROUP.format(name="bastion", low=22, high=22).replace("var.from", '"0.0.0.0/0"')
+    group = security_group(name="bastion", low=22, high=22, source='"0.0.0.0/0"')
     assert lint({"main.tf": group}).shown == ["ssh-open-to-world"]
 
 
@@ -196,7 +185,7 @@ PARTS = "Content-Type: multipart/mixed; boundary=b\nMIME-Version: 1.0\n\n--b\n{}
 WANTS = "[Unit]\nWants=network-online.target\n[Install]\nWantedBy=multi-user.target"
 OLD = 'variable "a" {\n  type = "string"\n}\noutput "a" {\n  value = var.a\n}\n'
 DATABASE = (
-    GROUP.format(name="a", low=3306, high=3306)
+    security_group(name="a", low=3306, high=3306)
     + 'resource "aws_db_instance" "a" {\n  vpc_security_group_ids = [aws_security_group.a.id]\n  publicly_accessible = %s\n}\n'
 )
 STACK = """
@@ -240,7 +229,7 @@ ANSWERS = "autoinstall:\n  version: 1\n  identity: {{hostname: a, username: {}, 
         ("requires-without-after", service(START, "Restart=always", WANTS), service(START, WANTS)),
         ("ignored-key", config("datasource: {Ec2: {strict_id: false}}"), config("datasource: {Ec2: {timeout: 5}}")),
         ("legacy-terraform-syntax", {"a.tf": OLD, "README.md": "Needs Terraform v0.11.8."}, {"a.tf": OLD, "README.md": "Needs Terraform 1.5."}),
-        ("admin-port-open-to-world", {"a.tf": GROUP.format(name="a", low=1024, high=65535)}, {"a.tf": GROUP.format(name="a", low=2000, high=4000)}),
+        ("admin-port-open-to-world", {"a.tf": security_group(name="a", low=1024, high=65535)}, {"a.tf": security_group(name="a", low=2000, high=4000)}),
         ("admin-port-open-to-world", {"a.tf": DATABASE % "false"}, {"a.tf": DATABASE % "true"}),
         ("admin-port-open-to-world", {"a.yaml": STACK % "false"}, {"a.yaml": STACK % "true"}),
         ("hardcoded-secret", script("SHOP_PASSWORD=shop_password"), script("SHOP_PASSWORD=shop_2931")),
@@ -255,7 +244,7 @@ ANSWERS = "autoinstall:\n  version: 1\n  identity: {{hostname: a, username: {}, 
         ("unknown-key", config("apt: {package_update: true}", "packages: [git]"), config("apt: {package_update: true}")),
         ("invalid-value", {"a.bu": OLD_TRIAL + "attestation: {url: a}"}, {"a.bu": OLD_TRIAL + "sytemd: {}"}),
         ("command-waits-for-input", script("apt-get install stress"), script("apt-get install stress jq")),
-        ("admin-port-open-to-world", {"a.tf": GROUP.format(name="a", low=2376, high=2376)}, {"a.tf": GROUP.format(name="a", low=2375, high=2375)}),
+        ("admin-port-open-to-world", {"a.tf": security_group(name="a", low=2376, high=2376)}, {"a.tf": security_group(name="a", low=2375, high=2375)}),
         ("hardcoded-secret", script("docker login --password oci secrets get"), script("docker login --password k3Jd92mX")),
         ("world-readable-secret", script("echo PASSWORD=$1 > /a", "chmod a+r /a"), script("echo PASSWORD=$1 > /a", "chmod 644 /a")),
         ("unknown-key", {"a.ign": IGNITION % "root"}, {"a.ign": IGNITION % "data"}),

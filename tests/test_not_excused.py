@@ -1,22 +1,11 @@
 """Real faults beside something that only looks like a reason to lower them."""
 
 import pytest
-from boot_files import config, script, service
+from boot_files import config, script, security_group, service
 
-OPEN = """
-resource "aws_security_group" "{name}" {{
-  ingress {{
-    from_port   = {low}
-    to_port     = {high}
-    protocol    = "tcp"
-    cidr_blocks = [{source}]
-  }}
-}}
-variable "from" {{ default = "0.0.0.0/0" }}
-"""
-SSH = OPEN.format(name="web", low=22, high=22, source='"0.0.0.0/0"')
-BY_DEFAULT = OPEN.format(name="web", low=22, high=22, source="var.from")
-EVERY_PORT = OPEN.format(name="web", low=0, high=65535, source='"0.0.0.0/0"')
+SSH = security_group(name="web", low=22, high=22, source='"0.0.0.0/0"')
+BY_DEFAULT = security_group(name="web", low=22, high=22, source="var.from")
+EVERY_PORT = security_group(name="web", low=0, high=65535, source='"0.0.0.0/0"')
 DOCKER = "#cloud-config\nruncmd:\n  - dockerd -H tcp://0.0.0.0:2375\n"
 IMAGE = "cat > /etc/cloud/cloud.cfg.d/99.cfg <<E\n#cloud-config\ndatasource_list: [NoCloud]\nE"
 PASSWORD = "echo root:Zk8qPw3vLm9Rt2 | chpasswd"

@@ -79,10 +79,11 @@ def review(document: Document) -> tuple[Misfit, ...]:
 
 def _is_for_a_fork(about: Subject, problems: list[Problem]) -> bool:
     """An experimental version, and a section that no release has and that is no misspelling."""
-    strays = [each for each in problems[:_MOST_HINTS] if each.flaw is Flaw.UNKNOWN_KEY and not each.place.path]
-    return about.release.endswith("-experimental") and any(
-        hint(each, about.schema)[::2] == (None, None) for each in strays
-    )
+    if not about.release.endswith("-experimental"):
+        return False
+    strays = (each for each in problems[:_MOST_HINTS] if each.flaw is Flaw.UNKNOWN_KEY and not each.place.path)
+    hints = (hint(each, about.schema) for each in strays)
+    return any(meant is None and home is None for meant, _, home in hints)
 
 
 def _problems(about: Subject) -> Iterator[Problem]:

@@ -5,17 +5,17 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from cfgcheck.syntax.shell import parse_shell
+from cfgcheck.syntax.shell import as_unix, parse_shell
 from cfgcheck.syntax.shell_nodes import Literal
 from cfgcheck.text.locate import locate
-from cfgcheck.text.mapped import Text, concat, substitute
+from cfgcheck.text.mapped import Text, concat
 
 _APPENDS = r">>.{0,200}<<|<<.{0,200}>>|\btee +-a\b|\}\s*+>"
 
 
 def embedded_configs(script: Text) -> Iterator[tuple[Text, Text]]:
     """Each as it is written, and as the shell expands it, with holes. Raises ParseError."""
-    for body in parse_shell(substitute(script.without_bom(), r"\r\n", lambda _: "\n")).here_documents:
+    for body in parse_shell(as_unix(script)).here_documents:
         if body.written.raw.startswith("#cloud-config\n") and not _configures_the_image(body.written):
             parts = [part.text if isinstance(part, Literal) else part.written.unknown() for part in body.parts]
             if re.search(_APPENDS, script.raw.replace(body.written.raw, "")):

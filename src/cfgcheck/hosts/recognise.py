@@ -115,11 +115,7 @@ def _script(raw: str, named: bool) -> FileType | None:
         and not re.search(r"#cloud-config|\busage\b|getopts|\bqm |virt-install|cloud-localds", raw, re.IGNORECASE)
     ):
         return FileType.USER_DATA
-    return FileType.SCRIPT if named or sets_up_a_machine(raw) or writes_cloud_config(raw) else None
-
-
-def sets_up_a_machine(script: str) -> bool:
-    return re.search(_PROVISIONING, script) is not None
+    return FileType.SCRIPT if named or re.search(_PROVISIONING, raw) or writes_cloud_config(raw) else None
 
 
 def writes_cloud_config(script: str) -> bool:

@@ -97,7 +97,6 @@ def _with_here_documents(path: Path, script: FileText, reading: Reading) -> Depl
     instances = []
     with suppress(ParseError):  # which is reported below, where it matters
         for written, config in embedded_configs(script):
-            reading.checked(script, DocumentKind.SCRIPT.value)
             name = f"{script.source.path}:{script.source.position(locate(written).start)[0]}"
             instances.append(Instance(name, written[:0], (Payload(config, Role.FILE),), evaluated=False))
     return Deployment((*_alone(path, script, FileType.SCRIPT, reading).instances, *instances))

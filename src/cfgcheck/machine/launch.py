@@ -18,9 +18,9 @@ from cfgcheck.machine.scope import Scope
 from cfgcheck.machine.script_faults import report_refusal, report_unclosed
 from cfgcheck.machine.streams import absolute
 from cfgcheck.schemas import table
-from cfgcheck.syntax.shell import parse_shell
+from cfgcheck.syntax.shell import as_unix, parse_shell
 from cfgcheck.text import limits
-from cfgcheck.text.mapped import HOLE, LimitExceeded, ParseError, Text, join, substitute
+from cfgcheck.text.mapped import HOLE, LimitExceeded, ParseError, Text, join
 
 _MOST_RUNS = 3
 _SYSTEM_PATH = r"(?:/usr)?/s?bin/[^/]+|/opt/aws/bin/.*|/snap/bin/.*"
@@ -48,7 +48,7 @@ def run_script(
         return
     try:
         if text not in boot.programs:
-            boot.programs[text] = parse_shell(substitute(text.without_bom(), r"\r\n", lambda _: "\n").within(label))
+            boot.programs[text] = parse_shell(as_unix(text).within(label))
     except ParseError as error:
         boot.unknowns.append(text)
         report_refusal(boot.reading, text, shell, error)

@@ -46,6 +46,11 @@ _REDIRECT_BASHISMS = {
 }
 
 
+def as_unix(script: Text) -> Text:
+    """Without a BOM or CRs, which are faults of their own and would hide the others."""
+    return substitute(script.without_bom(), r"\r\n", lambda _: "\n")
+
+
 def parse_shell(text: Text) -> Program:
     """Raises ParseError."""
     parser = _Parser(text, 0, [])

@@ -78,7 +78,7 @@ class Files:
             try:
                 names = set(os.listdir(directory))  # noqa: PTH208 - most names need no Path
             except OSError:
-                return []
+                return self._listings.setdefault((directory, pattern), [])
             names.update(Path(n).name for n in self.overlay if display_path(directory / Path(n).name) == n)
             wanted = filter(re.compile(pattern).fullmatch, names) if pattern else names
             self._listings[directory, pattern] = [directory / name for name in sorted(wanted)]

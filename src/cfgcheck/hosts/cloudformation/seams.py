@@ -152,9 +152,8 @@ def _run_together(lost: list[tuple[Text, Text]]) -> Finding:
 def exposed_secrets(text: Text, place: str, severity: Severity, template: Template) -> None:
     """NoEcho parameters whose values are put into `text`."""
     uses: dict[str, list[Text]] = {}
-    for site in (
-        route.references[0] for _, route in (leading_pieces(text) if template.secrets else ()) if route.secret
-    ):
+    found = leading_pieces(text) if template.secrets else []
+    for site in (route.references[0] for _, route in found if route.secret):
         name = next((word for word in re.findall(r"\w+", site.raw) if word in template.parameters), "this")
         uses.setdefault(name, []).append(site)
     for name, (first, *others) in uses.items():

@@ -41,16 +41,14 @@ class Topology:
         self._named: dict[str, list[str]] = {}
         self._users: dict[str, set[str]] = {}
         links, named = section("links"), table("providers")["named"]
-        for place, address in survey.resources(lambda kind: kind in links or kind in named):
-            for outcome in survey.each_instance(place, address, lambda resource: [resource], most=1):
-                for resource in outcome.found:
-                    if resource.type in named:
-                        for name in handles(resource.body.value, "name"):
-                            self._named.setdefault(name, []).append(resource.address)
-                    for inner, outer in _links(resource):
-                        links_of = self._own if inner == resource.address else self._attached
-                        links_of.setdefault(inner, []).append(outer)
-                        self._users.setdefault(outer, set()).add(_use(resource))
+        for resource in survey.at_hand(lambda kind: kind in links or kind in named):
+            if resource.type in named:
+                for name in handles(resource.body.value, "name"):
+                    self._named.setdefault(name, []).append(resource.address)
+            for inner, outer in _links(resource):
+                links_of = self._own if inner == resource.address else self._attached
+                links_of.setdefault(inner, []).append(outer)
+                self._users.setdefault(outer, set()).add(_use(resource))
 
     def is_for_balancers(self, group: str) -> bool:
         """Whether load balancers use a firewall, or its name says that they do, and no machine that we can see."""

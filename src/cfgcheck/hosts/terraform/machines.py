@@ -72,13 +72,11 @@ def read_machines(survey: Survey, topology: Topology, ingress: Sequence[Ingress]
 
 def _image_names(survey: Survey) -> dict[str, list[Text]]:
     """What each data source that looks an image up asks for, by its address."""
-    names: dict[str, list[Text]] = {}
-    for place, address in survey.resources(section("images").__contains__):
-        paths = section("images")[address.rpartition(".")[0]]
-        for outcome in survey.each_instance(place, address, lambda resource: [resource], most=1):
-            for each in outcome.found:
-                names[each.address] = [found.text for path in paths for found in v.select(each.body.value, path)]
-    return names
+    paths = section("images")
+    return {
+        each.address: [found.text for path in paths[f"data.{each.type}"] for found in v.select(each.body.value, path)]
+        for each in survey.at_hand(paths.__contains__)
+    }
 
 
 def _instances(resource: Resource, later: str | None, image_names: Mapping[str, list[Text]]) -> Iterator[Instance]:

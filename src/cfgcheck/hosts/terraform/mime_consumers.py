@@ -20,17 +20,15 @@ def check_mime_consumers(survey: Survey, topology: Topology, instances: Sequence
     for instance in instances:
         if instance.primary:
             by_name.setdefault(instance.name, []).append(instance)
-    for place, address in survey.resources(section("needs_mime").__contains__):
-        for outcome in survey.each_instance(place, address, lambda resource: [resource], most=1):
-            for consumer in outcome.found:
-                row, block = section("needs_mime")[consumer.type], consumer.body.value
-                image_type = v.first(block, row["image_type"]) if "image_type" in row else None
-                if image_type and not image_type.text.raw.startswith("AL2"):
-                    continue
-                names = {topology.resolved(name) for path in row["template"] for name in handles(block, path)}
-                for template in (each for name in sorted(names) for each in by_name.get(name, ())):
-                    if not (row.get("unless_image") and template.image is not None):
-                        _check_mime(survey, template, consumer, row["service"])
+    for consumer in survey.at_hand(section("needs_mime").__contains__):
+        row, block = section("needs_mime")[consumer.type], consumer.body.value
+        image_type = v.first(block, row["image_type"]) if "image_type" in row else None
+        if image_type and not image_type.text.raw.startswith("AL2"):
+            continue
+        names = {topology.resolved(name) for path in row["template"] for name in handles(block, path)}
+        for template in (each for name in sorted(names) for each in by_name.get(name, ())):
+            if not (row.get("unless_image") and template.image is not None):
+                _check_mime(survey, template, consumer, row["service"])
 
 
 def _check_mime(survey: Survey, template: Instance, consumer: Resource, service: str) -> None:

@@ -95,6 +95,12 @@ class Survey:
 
         return self.outcomes(place, in_module, most)
 
+    def at_hand(self, wanted: Callable[[str], bool]) -> Iterator[Resource]:
+        """Each instance of the wanted types, with the values at hand alone."""
+        for place, address in self.resources(wanted):
+            for outcome in self.each_instance(place, address, lambda resource: [resource], most=1):
+                yield from outcome.found
+
     def _report(self, notes: dict[Note, None], speculative: bool) -> None:
         for fault in (note for note in notes if isinstance(note, Fault)):
             if fault not in self._reported and not (speculative and fault.rule in _CALLERS_TO_MEND):

@@ -23,10 +23,10 @@ from pathlib import Path
 
 import yaml
 
+from cfgcheck.core.finding import Severity
 from cfgcheck.engine.result import Report
 from cfgcheck.engine.run import lint
 from cfgcheck.engine.settings import Settings
-from cfgcheck.text.finding import Severity
 
 TAG = r"\{%.*?%\}|(?<!%)%\{.*?\}|\{\{-? *(?:if|else|end|range|with)\b.*?\}\}"
 VALUE = r"(?<!\$)\$\{(?:[^{}\n]|\{[^{}\n]*\})*\}|\{\{.*?\}\}"

@@ -22,6 +22,8 @@ from contextlib import chdir, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from cfgcheck.core.finding import Finding, Severity, Unchecked
+from cfgcheck.core.reading import Files, Given
 from cfgcheck.engine.check import check
 from cfgcheck.engine.discovery import Workspace
 from cfgcheck.engine.registry import all_rules
@@ -30,10 +32,8 @@ from cfgcheck.hosts.recognise import FileType, is_foreign, recognise
 from cfgcheck.hosts.terraform.functions import FUNCTIONS
 from cfgcheck.machine.model import Stack
 from cfgcheck.machine.rule import Rule
-from cfgcheck.text.finding import Finding, Severity, Unchecked
 from cfgcheck.text.locate import leading_pieces
 from cfgcheck.text.mapped import Text
-from cfgcheck.text.reading import Files, Given
 
 HANG_SECONDS = 2
 SLICE_CHARACTERS = 900

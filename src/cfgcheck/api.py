@@ -1,5 +1,8 @@
 """cfgcheck's public Python API: all that a rule needs. docs/own-rules.md describes it."""
 
+from cfgcheck.core.finding import Doubt, Finding, Fix, Severity, Unchecked
+from cfgcheck.core.suggest import closest, near_miss
+from cfgcheck.core.version import release_number
 from cfgcheck.documents.grammars import check_file
 from cfgcheck.documents.misfit import Misfit
 from cfgcheck.documents.model import Document, DocumentKind
@@ -34,11 +37,8 @@ from cfgcheck.syntax.nodes import (
     value_of,
     walk,
 )
-from cfgcheck.text.finding import Doubt, Finding, Fix, Severity, Unchecked
 from cfgcheck.text.locate import is_defaulted, same_place
 from cfgcheck.text.mapped import HOLE, Text
-from cfgcheck.text.release import release_number
-from cfgcheck.text.similar import closest, near_miss
 
 __all__ = [
     "HOLE",

@@ -84,7 +84,7 @@ class _Formatter(RawDescriptionHelpFormatter):
 
 
 def _nearest(word: str, choices: list[str]) -> str | None:
-    from cfgcheck.text.similar import closest
+    from cfgcheck.core.suggest import closest
 
     return closest(word, choices)
 

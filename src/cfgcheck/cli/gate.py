@@ -6,10 +6,10 @@ from argparse import Namespace
 from collections.abc import Callable
 from pathlib import Path
 
+from cfgcheck.core.finding import Severity
 from cfgcheck.engine.config import Configuration
 from cfgcheck.engine.result import Report, Result
 from cfgcheck.engine.settings import Settings
-from cfgcheck.text.finding import Severity
 
 
 class Gate:

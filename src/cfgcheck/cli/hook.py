@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from cfgcheck.core.reading import Files, Unreadable
 from cfgcheck.engine.git import deleted_files
 from cfgcheck.engine.settings import Settings
 from cfgcheck.engine.storage import repository_of
 from cfgcheck.syntax.nodes import items_of, text_of
 from cfgcheck.text.mapped import ParseError
-from cfgcheck.text.reading import Files, Unreadable
 
 
 def for_hook(settings: Settings, named: list[str]) -> Settings:

@@ -6,13 +6,13 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
+from cfgcheck.core.reading import Given, display_path
 from cfgcheck.engine.config import Configuration, find_configuration, named_configuration
 from cfgcheck.engine.discovery import STDIN
 from cfgcheck.engine.settings import Settings, UsageError, hint
 from cfgcheck.engine.targets import target_fault
 from cfgcheck.hosts.recognise import FileType
 from cfgcheck.text import limits
-from cfgcheck.text.reading import Given, display_path
 
 
 def input_settings(arguments: Namespace) -> Settings:

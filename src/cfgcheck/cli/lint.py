@@ -11,11 +11,11 @@ from cfgcheck.cli.gate import Gate
 from cfgcheck.cli.inputs import configuration, flag_settings
 from cfgcheck.cli.progress import progress_bar
 from cfgcheck.cli.streams import CLEAN, FAILED, FINDINGS, complain, emit, painter, say
+from cfgcheck.core.reading import display_path
 from cfgcheck.engine.result import Report
 from cfgcheck.engine.run import lint
 from cfgcheck.report import FORMATS
 from cfgcheck.report.terminal import Painter, count, summary, unchecked_line
-from cfgcheck.text.reading import display_path
 
 _MOST_UNRELATED = 10
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from cfgcheck.cli.streams import say
+from cfgcheck.core.reading import display_path
 from cfgcheck.engine.run import stacks
 from cfgcheck.engine.settings import Settings
-from cfgcheck.text.reading import display_path
 
 if TYPE_CHECKING:
     from cfgcheck.machine.model import Stack

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from cfgcheck.text.finding import Finding
+from cfgcheck.core.finding import Finding
+from cfgcheck.core.reading import Reading
 from cfgcheck.text.mapped import FileText, Text
-from cfgcheck.text.reading import Reading
 
 
 def check_charset(file: FileText, reader: str, reading: Reading, parts: Iterable[Text] | None = None) -> None:

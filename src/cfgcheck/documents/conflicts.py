@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from cfgcheck.text.finding import Finding
+from cfgcheck.core.finding import Finding
+from cfgcheck.core.reading import Reading
 from cfgcheck.text.mapped import FileText, Text
-from cfgcheck.text.reading import Reading
 
 _MARKER = r"(?m)^\ufeff?([ \t]*+)(<{7}|={7}|>{7})(?: +([^\r\n]*+))?\r?$"
 # A branch, a commit with its subject, or a side of `git stash pop`.

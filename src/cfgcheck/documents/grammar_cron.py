@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from cfgcheck.text.finding import Finding, Fix, Severity
+from cfgcheck.core.finding import Finding, Fix, Severity
 from cfgcheck.text.mapped import HOLE, Text
 
 _FIELDS = (

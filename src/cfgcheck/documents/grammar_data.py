@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from cfgcheck.core.finding import Doubt, Finding, Severity
 from cfgcheck.documents.model import Document, DocumentKind
 from cfgcheck.documents.repairs import Parse, parse_with_holes
 from cfgcheck.syntax.nodes import Mapping, Node, get
-from cfgcheck.text.finding import Doubt, Finding, Severity
 from cfgcheck.text.mapped import HOLE, LimitExceeded, ParseError, Text
 
 _TAGS = r"\{\{|\{%|%\{|<%"

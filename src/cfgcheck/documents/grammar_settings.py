@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from cfgcheck.text.finding import Finding, Fix, Severity
+from cfgcheck.core.finding import Finding, Fix, Severity
+from cfgcheck.core.suggest import closest
 from cfgcheck.text.mapped import HOLE, Text
-from cfgcheck.text.similar import closest
 
 _SYSCTL_ROOTS = "abi crypto debug dev fs kernel net sunrpc user vm".split()
 # One assignment, with any further lines that quotes or a backslash join to it.

@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
+from cfgcheck.core.finding import Finding, Fix, Severity
+from cfgcheck.core.suggest import closest
 from cfgcheck.schemas import table
-from cfgcheck.text.finding import Finding, Fix, Severity
 from cfgcheck.text.mapped import HOLE, Text
-from cfgcheck.text.similar import closest
 
 _REFUSED = "so sshd does not start"
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from cfgcheck.text.finding import Doubt, Finding
+from cfgcheck.core.finding import Doubt, Finding
 from cfgcheck.text.mapped import Text
 
 _TAG = r"(?:NO)?(?:PASSWD|EXEC|SETENV|FOLLOW|MAIL|INTERCEPT|LOG_INPUT|LOG_OUTPUT)"

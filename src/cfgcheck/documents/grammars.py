@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from importlib import import_module
 from typing import Literal
 
-from cfgcheck.text.finding import Finding
+from cfgcheck.core.finding import Finding
 from cfgcheck.text.mapped import Text
 
 Grammar = Literal[

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 
+from cfgcheck.core.finding import Doubt, Finding, Severity
+from cfgcheck.core.reading import Reading
 from cfgcheck.documents.model import Document, DocumentKind
 from cfgcheck.syntax.nodes import Entry, Mapping, Node, Sequence, get, items_of, text_of, texts_of
-from cfgcheck.text.finding import Doubt, Finding, Severity
 from cfgcheck.text.mapped import Text
-from cfgcheck.text.reading import Reading
 from cfgcheck.text.tuples import NamedTuple
 
 Rules = dict[str, set[str]]

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Literal
 
+from cfgcheck.core.finding import Severity
 from cfgcheck.syntax.nodes import Node, Scalar
-from cfgcheck.text.finding import Severity
 from cfgcheck.text.mapped import Text
 from cfgcheck.text.tuples import NamedTuple
 

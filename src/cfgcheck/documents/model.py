@@ -11,8 +11,8 @@ from cfgcheck.text.mapped import LimitExceeded, Text
 from cfgcheck.text.record import Record
 
 if TYPE_CHECKING:
+    from cfgcheck.core.finding import Finding
     from cfgcheck.documents.misfit import Cause, Misfit
-    from cfgcheck.text.finding import Finding
 
 
 class DocumentKind(Enum):

@@ -6,11 +6,11 @@ import binascii
 import re
 from collections.abc import Iterator
 
+from cfgcheck.core.finding import Finding, Severity
 from cfgcheck.documents.model import Document
 from cfgcheck.documents.placeholders import stand_in
 from cfgcheck.syntax.nodes import Scalar, get, items_of, text_of
 from cfgcheck.text.encoding import decode_base64
-from cfgcheck.text.finding import Finding, Severity
 from cfgcheck.text.mapped import HOLE, LimitExceeded
 
 _GZIP_IN_BASE64 = "H4sI"

@@ -6,11 +6,11 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import islice
 
+from cfgcheck.core.finding import Unchecked
 from cfgcheck.documents.yaml_holes import settle_hole_lines
 from cfgcheck.syntax.json import is_cut_off
 from cfgcheck.syntax.nodes import Node
 from cfgcheck.syntax.template import Variant
-from cfgcheck.text.finding import Unchecked
 from cfgcheck.text.locate import index_in, lies_in, locate
 from cfgcheck.text.mapped import HOLE, LimitExceeded, ParseError, Text, concat, substitute
 from cfgcheck.text.tuples import NamedTuple

@@ -6,10 +6,10 @@ import json
 from collections.abc import Iterable, Iterator
 from functools import cache
 
+from cfgcheck.core.suggest import closest
 from cfgcheck.documents.schema import Flaw, Problem, Schema, resolve, type_name
 from cfgcheck.schemas import table
 from cfgcheck.syntax.nodes import Mapping
-from cfgcheck.text.similar import closest
 from cfgcheck.text.tuples import NamedTuple
 
 _TYPE_WORDS = {

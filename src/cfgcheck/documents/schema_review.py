@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterator
 
+from cfgcheck.core.finding import Severity
+from cfgcheck.core.version import release_number
 from cfgcheck.documents.misfit import Cause, Misfit
 from cfgcheck.documents.model import Document
 from cfgcheck.documents.schema import REMARKS, Flaw, Place, Problem, validate
@@ -13,9 +15,7 @@ from cfgcheck.documents.schema_hints import either, found, hint, subject, wanted
 from cfgcheck.documents.schema_subjects import Subject, subjects
 from cfgcheck.schemas import table
 from cfgcheck.syntax.nodes import Mapping, Node, Scalar, Style, entries_of, get, items_of, text_of, value_of, walk
-from cfgcheck.text.finding import Severity
 from cfgcheck.text.locate import locate
-from cfgcheck.text.release import release_number
 
 _LOOK_ALIKES = "\u201c\u201d\u2018\u2019\u00a0\u200b"
 _COMMAND_LISTS = ("runcmd", "bootcmd", "early-commands", "late-commands", "error-commands", "snap")

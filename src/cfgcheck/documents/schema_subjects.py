@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterator, Mapping
 from types import MappingProxyType
 
+from cfgcheck.core.version import release_number
 from cfgcheck.documents.model import Document, DocumentKind
 from cfgcheck.schemas import table
 from cfgcheck.syntax import nodes
 from cfgcheck.syntax.nodes import Kind, Node, Scalar, get, text_of, value_of
 from cfgcheck.text.locate import locate
-from cfgcheck.text.release import release_number
 from cfgcheck.text.tuples import NamedTuple
 
 # Other programs read files that begin #cloud-config, each with keys of its own.

@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from cfgcheck.core.suggest import closest
 from cfgcheck.documents.unit_name import SPECIFIER, UNIT_TYPES, UnitName
 from cfgcheck.syntax.ini import Setting, split_words
 from cfgcheck.text.mapped import Text
-from cfgcheck.text.similar import closest
 from cfgcheck.text.tuples import NamedTuple
 
 if TYPE_CHECKING:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from cfgcheck.core.finding import Doubt, Finding, Fix, Severity
 from cfgcheck.documents.unit import BRACED_VARIABLE, VARIABLE_NAME, assignments, is_split_variable
 from cfgcheck.syntax.ini import Setting
-from cfgcheck.text.finding import Doubt, Finding, Fix, Severity
 from cfgcheck.text.mapped import Text
 
 

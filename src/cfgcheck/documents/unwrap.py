@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from cfgcheck.core.finding import Finding, Fix
+from cfgcheck.core.reading import Reading
 from cfgcheck.documents import sniff
 from cfgcheck.documents.model import Document, DocumentKind
 from cfgcheck.documents.repairs import parse_variant
@@ -14,10 +16,8 @@ from cfgcheck.syntax.nodes import Mapping, Node, Scalar, get, items_of, text_of
 from cfgcheck.syntax.template import Dialect, Template, Variant
 from cfgcheck.text import limits
 from cfgcheck.text.encoding import decode_base64
-from cfgcheck.text.finding import Finding, Fix
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import HOLE, LimitExceeded, ParseError, Text, substitute
-from cfgcheck.text.reading import Reading
 
 _YAML_KINDS = frozenset(
     DocumentKind[name] for name in "CLOUD_CONFIG NETWORK_CONFIG BUTANE CONTAINER_LINUX IGNITION ARCHIVE".split()

@@ -8,12 +8,12 @@ import re
 from pathlib import Path
 
 from cfgcheck import __version__
+from cfgcheck.core.finding import Severity
+from cfgcheck.core.reading import display_path
 from cfgcheck.engine.fingerprints import Mark, compare, fingerprint_in_0_1, mark_of
 from cfgcheck.engine.result import Report, Result
 from cfgcheck.engine.settings import UsageError
 from cfgcheck.engine.storage import read_text, write_bytes
-from cfgcheck.text.finding import Severity
-from cfgcheck.text.reading import display_path
 
 VERSION = 1
 

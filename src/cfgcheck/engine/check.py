@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 
+from cfgcheck.core.finding import Finding, Unchecked
+from cfgcheck.core.reading import Files, Given, Reading, Unreadable, display_path, past_a_limit
 from cfgcheck.engine.discovery import Workspace
 from cfgcheck.engine.placing import place_finding, place_gap
 from cfgcheck.engine.redaction import Redactor
@@ -18,10 +20,8 @@ from cfgcheck.machine.build import build_stack
 from cfgcheck.machine.model import Stack
 from cfgcheck.machine.rule import Rule
 from cfgcheck.text import limits
-from cfgcheck.text.finding import Finding, Unchecked
 from cfgcheck.text.locate import lies_in, locate
 from cfgcheck.text.mapped import LimitExceeded
-from cfgcheck.text.reading import Files, Given, Reading, Unreadable, display_path, past_a_limit
 from cfgcheck.text.source import Span
 from cfgcheck.text.tuples import NamedTuple
 

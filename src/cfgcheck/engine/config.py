@@ -8,11 +8,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from cfgcheck.core.finding import Severity
+from cfgcheck.core.reading import display_path
 from cfgcheck.engine.policy import EVERY_RULE, Policy, Section
 from cfgcheck.engine.settings import Settings, UsageError
 from cfgcheck.engine.storage import read_text, repository_of
-from cfgcheck.text.finding import Severity
-from cfgcheck.text.reading import display_path
 from cfgcheck.text.tuples import NamedTuple
 
 if TYPE_CHECKING:

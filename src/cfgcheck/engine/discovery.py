@@ -10,6 +10,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from cfgcheck.core.reading import Files, display_path
 from cfgcheck.engine.result import Gap
 from cfgcheck.engine.settings import Settings
 from cfgcheck.engine.storage import reason, repository_of
@@ -17,7 +18,6 @@ from cfgcheck.engine.walk import Walk
 from cfgcheck.hosts.recognise import TERRAFORM_SUFFIXES, FileType, is_foreign, recognise, unit_path
 from cfgcheck.hosts.unread import UNREAD_ENDINGS, unread_format
 from cfgcheck.text import limits
-from cfgcheck.text.reading import Files, display_path
 from cfgcheck.text.source import Source
 from cfgcheck.text.tuples import NamedTuple
 

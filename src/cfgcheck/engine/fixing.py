@@ -7,13 +7,13 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
 
+from cfgcheck.core.finding import Severity
 from cfgcheck.engine.check import redactor_for
 from cfgcheck.engine.redaction import Redactor
 from cfgcheck.engine.result import FileEdit, Report, Result
 from cfgcheck.engine.run import lint, stacks
 from cfgcheck.engine.settings import Settings, UsageError
 from cfgcheck.engine.storage import read_bytes, write_bytes
-from cfgcheck.text.finding import Severity
 from cfgcheck.text.source import Source
 from cfgcheck.text.tuples import NamedTuple
 

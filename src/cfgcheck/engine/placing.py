@@ -6,10 +6,10 @@ from collections.abc import Callable
 from functools import lru_cache
 from itertools import pairwise
 
+from cfgcheck.core.finding import RESTS_ON_A_DEFAULT, Edit, Finding, Side, Unchecked
 from cfgcheck.engine.redaction import Redactor
 from cfgcheck.engine.result import Excerpt, FileEdit, Gap, Place, Result
 from cfgcheck.machine.rule import Rule
-from cfgcheck.text.finding import RESTS_ON_A_DEFAULT, Edit, Finding, Side, Unchecked
 from cfgcheck.text.locate import Piece, Route, leading_pieces, locate, span_of
 from cfgcheck.text.source import Source, Span
 

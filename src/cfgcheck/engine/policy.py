@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 
-from cfgcheck.text.finding import Severity
+from cfgcheck.core.finding import Severity
 from cfgcheck.text.tuples import NamedTuple
 
 EVERY_RULE = "*"

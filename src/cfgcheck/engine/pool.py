@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from cfgcheck.core.reading import display_path
 from cfgcheck.engine.check import Outcome
 from cfgcheck.engine.discovery import Workspace
-from cfgcheck.text.reading import display_path
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection

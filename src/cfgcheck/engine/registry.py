@@ -11,10 +11,10 @@ from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
+from cfgcheck.core.reading import display_path
 from cfgcheck.engine.settings import UsageError, hint
 from cfgcheck.engine.storage import read_bytes
 from cfgcheck.machine.rule import Rule
-from cfgcheck.text.reading import display_path
 
 _GROUP = "cfgcheck.rules"
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING
 
-from cfgcheck.text.finding import Doubt, Severity
+from cfgcheck.core.finding import Doubt, Severity
 from cfgcheck.text.tuples import NamedTuple
 
 if TYPE_CHECKING:

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from typing import TYPE_CHECKING
 
+from cfgcheck.core.reading import Files, Reading, Unreadable, display_path
 from cfgcheck.engine.discovery import Discovery, Workspace
 from cfgcheck.engine.result import Report
 from cfgcheck.engine.settings import Settings, UsageError
 from cfgcheck.hosts.recognise import FileType
-from cfgcheck.text.reading import Files, Reading, Unreadable, display_path
 
 if TYPE_CHECKING:
     from cfgcheck.machine.model import Stack

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from cfgcheck.core.secret_names import HARMLESS, TELLING
 from cfgcheck.text.mapped import HOLE
-from cfgcheck.text.secret_names import HARMLESS, TELLING
 
 Range = tuple[int, int]
 

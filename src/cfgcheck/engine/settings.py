@@ -6,10 +6,10 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from types import MappingProxyType
 
+from cfgcheck.core.reading import Given
+from cfgcheck.core.suggest import closest
 from cfgcheck.engine.policy import Policy
 from cfgcheck.hosts.recognise import FileType
-from cfgcheck.text.reading import Given
-from cfgcheck.text.similar import closest
 from cfgcheck.text.tuples import NamedTuple
 
 

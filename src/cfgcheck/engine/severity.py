@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from cfgcheck.core.finding import Severity
+from cfgcheck.core.reading import display_path
 from cfgcheck.engine.check import Outcome
 from cfgcheck.engine.discovery import Workspace
 from cfgcheck.engine.policy import Policy, Section
@@ -13,8 +15,6 @@ from cfgcheck.engine.result import Lowered, Result
 from cfgcheck.engine.storage import repository_of
 from cfgcheck.hosts.recognise import TERRAFORM_SUFFIXES, FileType
 from cfgcheck.machine.rule import Rule
-from cfgcheck.text.finding import Severity
-from cfgcheck.text.reading import display_path
 
 # What such a caller passes says nothing about the module's real callers.
 _TRIES_OUT = r"(?:^|/)(?:examples?|tests?)/"

@@ -7,8 +7,8 @@ import stat
 from contextlib import suppress
 from pathlib import Path
 
+from cfgcheck.core.reading import display_path
 from cfgcheck.engine.settings import UsageError
-from cfgcheck.text.reading import display_path
 from cfgcheck.text.source import BOM, Source
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from cfgcheck.core.reading import Given, display_path
 from cfgcheck.engine.discovery import Workspace
 from cfgcheck.engine.settings import Settings, UsageError
 from cfgcheck.engine.storage import read_text
@@ -15,7 +16,6 @@ from cfgcheck.hosts.recognise import FileType
 from cfgcheck.syntax import nodes
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import FileText, ParseError, Text
-from cfgcheck.text.reading import Given, display_path
 from cfgcheck.text.source import Source
 
 if TYPE_CHECKING:

@@ -7,10 +7,10 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from cfgcheck.core.reading import display_path
 from cfgcheck.engine.settings import Settings, UsageError
 from cfgcheck.engine.storage import reason, repository_of
 from cfgcheck.hosts.recognise import is_foreign
-from cfgcheck.text.reading import display_path
 
 _SKIPPED = frozenset([".git", ".hg", ".terraform", ".terragrunt-cache", ".venv", ".tox", "node_modules", "__pycache__"])
 

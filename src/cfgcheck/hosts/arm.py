@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from cfgcheck.core.reading import Reading
 from cfgcheck.hosts.model import Deployment, Instance, Payload
 from cfgcheck.schemas import table
 from cfgcheck.syntax.json import is_cut_off, parse_json
@@ -12,7 +13,6 @@ from cfgcheck.syntax.nodes import Node, get, text_of, texts_of, walk
 from cfgcheck.text import limits
 from cfgcheck.text.encoding import decode_base64, encode_base64
 from cfgcheck.text.mapped import LimitExceeded, ParseError, Text, concat, substitute
-from cfgcheck.text.reading import Reading
 
 _TOKEN = r"'(?:[^']++|'')*+'|[\w.]{1,100}+\s*+\(|[\w-]++|\S"
 # Azure takes comments, and line ends within strings; JSON takes neither.

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Container, Mapping, Sequence
 
-from cfgcheck.text.finding import Finding, Fix
+from cfgcheck.core.finding import Finding, Fix
+from cfgcheck.core.suggest import closest
 from cfgcheck.text.mapped import Text
-from cfgcheck.text.similar import closest
 from cfgcheck.text.tuples import NamedTuple
 
 INIT = "AWS::CloudFormation::Init"

@@ -12,10 +12,10 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from cfgcheck.core.reading import Files, Unreadable
 from cfgcheck.documents.sniff import is_template_name
 from cfgcheck.hosts.recognise import TERRAFORM_SUFFIXES
 from cfgcheck.text.mapped import LimitExceeded
-from cfgcheck.text.reading import Files, Unreadable
 
 _SOURCE = r'source"?\s*+[=:]\s*+"(\.[^"\n]*+)"'
 # As much of a path as is written out, and the character that ends that.

@@ -5,15 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
+from cfgcheck.core.finding import Finding
+from cfgcheck.core.reading import Reading
 from cfgcheck.hosts.model import AddUser, Deployment, Instance, Payload, PutFile, Role, RunScript, Step
 from cfgcheck.syntax.nodes import Entry, Mapping, Node, Scalar, entries_of, get, items_of, text_of, texts_of, walk
 from cfgcheck.syntax.yaml import parse_yaml
 from cfgcheck.text import limits
 from cfgcheck.text.encoding import decode_base64
-from cfgcheck.text.finding import Finding
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import HOLE, LimitExceeded, ParseError, Text, concat, join, substitute
-from cfgcheck.text.reading import Reading
 from cfgcheck.text.tuples import NamedTuple
 
 KUBEVIRT_INLINE_LIMIT = 2048

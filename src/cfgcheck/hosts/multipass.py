@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from cfgcheck.core.reading import Reading, Unreadable
 from cfgcheck.text.mapped import LimitExceeded
-from cfgcheck.text.reading import Reading, Unreadable
 
 _SCRIPTS = r"(?i)makefile|justfile|.*\.(?:sh|ps1|ya?ml)"
 _SCRIPT_FOLDERS = (".", ".github/workflows", "scripts", "bin", "tasks")

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeGuard
 
+from cfgcheck.core.reading import Reading, Unreadable
 from cfgcheck.documents.charset import check_charset
 from cfgcheck.documents.model import DocumentKind
 from cfgcheck.documents.sniff import by_header
@@ -20,7 +21,6 @@ from cfgcheck.syntax.template import Dialect, Template
 from cfgcheck.text.encoding import GZIP_MAGIC, decode_bytes
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import FileText, LimitExceeded, ParseError, Text
-from cfgcheck.text.reading import Reading, Unreadable
 
 _ALONE = {
     FileType.USER_DATA: (Role.USER_DATA, None),

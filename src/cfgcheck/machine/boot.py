@@ -7,13 +7,13 @@ from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, ParamSpec
 
+from cfgcheck.core.reading import Reading
 from cfgcheck.machine.command import Command, Script
 from cfgcheck.machine.disk import Disk
 from cfgcheck.machine.facts import Container, Group, Moment, Mount, Package, SshKey, Stage, UnitAction, User
 from cfgcheck.machine.unseen import Powers, Unseen, unseen_command, unseen_text
 from cfgcheck.text import limits
 from cfgcheck.text.mapped import Decoded, LimitExceeded, Text
-from cfgcheck.text.reading import Reading
 from cfgcheck.text.tokens import count_tokens
 from cfgcheck.text.tuples import NamedTuple
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
+from cfgcheck.core.reading import Reading
 from cfgcheck.documents.conflicts import check_conflicts
 from cfgcheck.documents.merge import merge
 from cfgcheck.documents.model import Document, DocumentKind
@@ -32,7 +33,6 @@ from cfgcheck.syntax.nodes import get, walk
 from cfgcheck.text import limits
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import Text
-from cfgcheck.text.reading import Reading
 
 # Evaluating and checking one of these takes as long as reading this many tokens.
 _TOKENS_AN_INSTANCE, _TOKENS_A_MACHINE, _TOKENS_A_COMMAND, _TOKENS_A_VALUE = 40, 300, 6, 3

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from cfgcheck.core.finding import Fix
 from cfgcheck.machine.endpoint import Endpoint, endpoints, members
 from cfgcheck.machine.facts import Container, File, Moment, Stage
 from cfgcheck.machine.flags import Flag, Syntax, parse_flags, syntax_of
-from cfgcheck.text.finding import Fix
 from cfgcheck.text.mapped import HOLE, Text
 from cfgcheck.text.record import Record
 from cfgcheck.text.tuples import NamedTuple

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+from cfgcheck.core.reading import Reading
 from cfgcheck.documents.repairs import parse_variant
 from cfgcheck.machine.model import Machine
 from cfgcheck.syntax.json import parse_json
@@ -12,7 +13,6 @@ from cfgcheck.syntax.nodes import Node
 from cfgcheck.syntax.template import Dialect, Template
 from cfgcheck.text.locate import lies_in
 from cfgcheck.text.mapped import FileText, ParseError, Text
-from cfgcheck.text.reading import Reading
 
 _DATA_NAME = r"\.(ya?ml|json)(?:\.\w+)?$"
 

@@ -7,6 +7,8 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from cfgcheck.core.finding import Doubt, Fault, Finding
+from cfgcheck.core.reading import Given
 from cfgcheck.documents.model import Document
 from cfgcheck.hosts.model import Ingress, Instance
 from cfgcheck.machine.command import Command, Script
@@ -31,10 +33,8 @@ from cfgcheck.machine.facts import (
 from cfgcheck.machine.unit import Unit
 from cfgcheck.machine.unseen import Change, Unseen
 from cfgcheck.syntax.nodes import Node, get
-from cfgcheck.text.finding import Doubt, Fault, Finding
 from cfgcheck.text.locate import is_defaulted, same_place
 from cfgcheck.text.mapped import Text
-from cfgcheck.text.reading import Given
 from cfgcheck.text.record import Record
 
 if TYPE_CHECKING:

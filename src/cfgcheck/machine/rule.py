@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable
 from itertools import chain
 from typing import Any
 
+from cfgcheck.core.finding import Finding, Severity, Unchecked
 from cfgcheck.machine.model import Machine, Stack
-from cfgcheck.text.finding import Finding, Severity, Unchecked
 from cfgcheck.text.tuples import NamedTuple
 
 Findings = Iterable[Finding | Unchecked]

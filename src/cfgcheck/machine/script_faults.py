@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
-from cfgcheck.text.finding import Finding, Severity
+from cfgcheck.core.finding import Finding, Severity
+from cfgcheck.core.reading import Reading
 from cfgcheck.text.locate import index_in
 from cfgcheck.text.mapped import HOLE, LimitExceeded, ParseError, Text
-from cfgcheck.text.reading import Reading
 
 _HOLE_LINE = rf"(?m)^[ \t]*+{HOLE}[ \t;{HOLE}]*+\r?$"
 _CLOSERS = frozenset("then elif else fi do done esac } ) ;;".split())

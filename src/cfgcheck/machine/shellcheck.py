@@ -11,8 +11,8 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from cfgcheck.core.finding import Finding, Severity
 from cfgcheck.machine.command import Script
-from cfgcheck.text.finding import Finding, Severity
 from cfgcheck.text.mapped import HOLE, Text
 
 _SEVERITIES = {"error": Severity.ERROR, "warning": Severity.WARNING}

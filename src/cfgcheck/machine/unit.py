@@ -16,11 +16,11 @@ from cfgcheck.text.record import Record
 from cfgcheck.text.tuples import NamedTuple
 
 if TYPE_CHECKING:
+    from cfgcheck.core.finding import Finding
     from cfgcheck.documents.unit import ExecLine
     from cfgcheck.documents.unit_directives import Directive
     from cfgcheck.documents.unit_name import UnitName
     from cfgcheck.syntax.ini import Setting, UnitFile
-    from cfgcheck.text.finding import Finding
 
 _TRUE = ("1", "yes", "y", "true", "t", "on")
 _SET_BY_SYSTEMD = ("HOME", "USER", "PATH", "MAINPID", "RUNTIME_DIRECTORY", "STATE_DIRECTORY", "CREDENTIALS_DIRECTORY")

@@ -6,13 +6,13 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
+from cfgcheck.core.finding import Finding
 from cfgcheck.documents.model import Document, DocumentKind
 from cfgcheck.machine.boot import Boot
 from cfgcheck.machine.command import CLOUD_INIT, Context
 from cfgcheck.machine.facts import SCRIPT_FOLDERS, USER_SCRIPTS, File, Stage
 from cfgcheck.machine.launch import run_file, run_script
 from cfgcheck.machine.programs import shebang
-from cfgcheck.text.finding import Finding
 from cfgcheck.text.mapped import HOLE, Text
 from cfgcheck.text.tuples import NamedTuple
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from hashlib import sha256
 
+from cfgcheck.core.finding import Severity
 from cfgcheck.engine.discovery import repository_path
 from cfgcheck.engine.result import Gap, Report, Result
 from cfgcheck.report.inert import inert
 from cfgcheck.report.json import dumps
 from cfgcheck.report.terminal import Painter, why_lowered
-from cfgcheck.text.finding import Severity
 
 _GITHUB = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.INFO: "notice"}
 _GITLAB = {Severity.ERROR: "critical", Severity.WARNING: "major", Severity.INFO: "info"}

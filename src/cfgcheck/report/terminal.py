@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from cfgcheck.core.finding import Severity
 from cfgcheck.engine.result import Excerpt, Gap, Place, Report, Result
 from cfgcheck.report.inert import inert, inert_path
-from cfgcheck.text.finding import Severity
 
 SEVERITY = {Severity.ERROR: "1;31", Severity.WARNING: "1;33", Severity.INFO: "1;36"}
 FRAME, BOLD = "1;34", "1"

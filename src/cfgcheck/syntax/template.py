@@ -11,10 +11,10 @@ from enum import Enum
 from functools import lru_cache
 from itertools import islice
 
+from cfgcheck.core.finding import Unchecked
 from cfgcheck.syntax.jinja import IGNORED, check_tags, jinja_error
 from cfgcheck.syntax.template_blocks import EXPRESSION, Trimming, parse_blocks
 from cfgcheck.syntax.template_ways import Body, Way, covering_ways, texts_on, ways_around
-from cfgcheck.text.finding import Unchecked
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import LimitExceeded, ParseError, Text, concat, substitute
 from cfgcheck.text.tuples import NamedTuple

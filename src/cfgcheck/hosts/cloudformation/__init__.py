@@ -1,11 +1,11 @@
 """CloudFormation templates, evaluated as far as user-data, cfn-init and security groups need."""
 
+from cfgcheck.core.reading import Reading
 from cfgcheck.hosts.cloudformation.instances import read_instances
 from cfgcheck.hosts.cloudformation.security_groups import read_ingress
 from cfgcheck.hosts.cloudformation.template import Template
 from cfgcheck.hosts.model import Deployment
 from cfgcheck.syntax.nodes import Mapping
-from cfgcheck.text.reading import Reading
 
 
 def read_template(root: Mapping, reading: Reading) -> Deployment:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from cfgcheck.core.finding import Finding, Severity
 from cfgcheck.syntax.nodes import Entry, Kind, Mapping, Node, Scalar, Sequence, Style, entries_of, get, walk
-from cfgcheck.text.finding import Finding, Severity
 from cfgcheck.text.mapped import HOLE, ParseError
 
 # CloudFormation's macros, and the Rain CLI's modules, may supply what is missing.

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Generic, NamedTuple, TypeVar
 
+from cfgcheck.core.secret_names import is_named_as_secret
 from cfgcheck.hosts.cloudformation import seams
 from cfgcheck.hosts.cloudformation.template import Template
 from cfgcheck.syntax.nodes import Entry, Kind, Mapping, Node, Scalar, Sequence, Style, get, items_of, text_of, walk
@@ -14,7 +15,6 @@ from cfgcheck.text import limits
 from cfgcheck.text.encoding import encode_base64
 from cfgcheck.text.locate import is_defaulted
 from cfgcheck.text.mapped import LimitExceeded, Text, concat, substitute
-from cfgcheck.text.secret_names import is_named_as_secret
 
 T = TypeVar("T")
 _MOST_VARIANTS = 200

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from cfgcheck.core.finding import Finding, Fix, Severity
+from cfgcheck.core.suggest import closest
 from cfgcheck.hosts.bootstrap import INIT, Init, undefined_config
 from cfgcheck.hosts.cloudformation import seams
 from cfgcheck.hosts.cloudformation.template import Template
@@ -12,9 +14,7 @@ from cfgcheck.hosts.model import AddUser, InstallPackage, PutFile, RunProgram, R
 from cfgcheck.syntax.nodes import Entry, Mapping, Node, Scalar, Sequence, entries_of, get, text_of, texts_of, walk
 from cfgcheck.text import limits
 from cfgcheck.text.encoding import decode_base64
-from cfgcheck.text.finding import Finding, Fix, Severity
 from cfgcheck.text.mapped import LimitExceeded, Text, concat, substitute
-from cfgcheck.text.similar import closest
 
 _SECTIONS = ("packages", "groups", "users", "sources", "files", "commands", "services")
 _MANAGERS = {"yum": "yum", "apt": "apt-get", "rpm": "rpm", "zypper": "zypper", "python": "pip", "rubygems": "gem"}

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from cfgcheck.core.finding import Finding, Severity
 from cfgcheck.hosts.bootstrap import HELPERS, INIT, Bootstrap, HelperCall, Init, Resource
 from cfgcheck.hosts.cloudformation import seams
 from cfgcheck.hosts.cloudformation.addresses import public_versions
@@ -16,7 +17,6 @@ from cfgcheck.hosts.cloudformation.template import Template
 from cfgcheck.hosts.model import Instance, Payload, RunScript, Step, steps_to_check
 from cfgcheck.syntax.nodes import Entry, Mapping, Node, Scalar, get, items_of, text_of, walk
 from cfgcheck.text.encoding import decode_base64
-from cfgcheck.text.finding import Finding, Severity
 from cfgcheck.text.mapped import HOLE, Text
 from cfgcheck.text.tuples import NamedTuple
 

@@ -8,12 +8,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from cfgcheck.core.finding import Doubt, Finding, Fix, Severity
+from cfgcheck.core.suggest import closest
 from cfgcheck.hosts.cloudformation.template import PSEUDO_PARAMETERS, Template
 from cfgcheck.syntax.nodes import Node, Scalar, Style, entries_of
-from cfgcheck.text.finding import Doubt, Finding, Fix, Severity
 from cfgcheck.text.locate import leading_pieces, route_of
 from cfgcheck.text.mapped import HOLE, Text, substitute
-from cfgcheck.text.similar import closest
 
 _HEADERS = ("#!", "#cloud-config")
 _INHERITED = ("HOME", "HOSTNAME", "LANG", "PATH", "PWD", "SHELL", "USER")

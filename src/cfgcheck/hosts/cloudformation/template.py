@@ -6,13 +6,13 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
+from cfgcheck.core.finding import Finding
+from cfgcheck.core.reading import Reading, Unreadable
 from cfgcheck.hosts.cloudformation.transforms import Generated, declarations, unknown_macro
 from cfgcheck.syntax.json import parse_json
 from cfgcheck.syntax.nodes import Entry, Mapping, Node, entries_of, get, items_of, text_of
 from cfgcheck.text import limits
-from cfgcheck.text.finding import Finding
 from cfgcheck.text.mapped import LimitExceeded, Text
-from cfgcheck.text.reading import Reading, Unreadable
 
 PSEUDO_PARAMETERS = tuple(
     f"AWS::{name}"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from cfgcheck.core.reading import Reading
 from cfgcheck.hosts.model import Deployment, Ingress, Instance
 from cfgcheck.hosts.terraform.firewalls import Topology, read_ingress
 from cfgcheck.hosts.terraform.machines import read_machines
@@ -11,7 +12,6 @@ from cfgcheck.hosts.terraform.mime_consumers import check_mime_consumers
 from cfgcheck.hosts.terraform.project import Project
 from cfgcheck.hosts.terraform.strays import read_strays
 from cfgcheck.hosts.terraform.survey import Survey
-from cfgcheck.text.reading import Reading
 
 
 def read_module(directory: Path, reading: Reading) -> Deployment:

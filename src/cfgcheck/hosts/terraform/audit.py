@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from cfgcheck.core.finding import Finding, Severity
+from cfgcheck.core.reading import Reading
 from cfgcheck.hosts.terraform import seams
 from cfgcheck.hosts.terraform.config import Config, Declared, File
 from cfgcheck.syntax import hcl_nodes as n
-from cfgcheck.text.finding import Finding, Severity
 from cfgcheck.text.mapped import Text
-from cfgcheck.text.reading import Reading
 
 # Maps that 0.11 let one write as blocks, by the start of the resource's type.
 _MAP_ARGUMENTS = {

@@ -6,12 +6,12 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from cfgcheck.core.finding import Finding, Severity
+from cfgcheck.core.reading import Reading, Refusal, Unreadable, display_path
 from cfgcheck.documents.charset import check_charset
 from cfgcheck.syntax import hcl_nodes as n
 from cfgcheck.syntax.hcl import parse_file
-from cfgcheck.text.finding import Finding, Severity
 from cfgcheck.text.mapped import FileText, LimitExceeded, ParseError, Text
-from cfgcheck.text.reading import Reading, Refusal, Unreadable, display_path
 from cfgcheck.text.source import Source
 from cfgcheck.text.tuples import NamedTuple
 

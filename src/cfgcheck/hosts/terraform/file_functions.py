@@ -6,6 +6,8 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from cfgcheck.core.finding import Finding
+from cfgcheck.core.reading import Refusal, Unreadable
 from cfgcheck.documents.charset import miscoded
 from cfgcheck.hosts.terraform import templates
 from cfgcheck.hosts.terraform import types as t
@@ -15,9 +17,7 @@ from cfgcheck.hosts.terraform.conversions import convert
 from cfgcheck.hosts.terraform.missing_files import missing_file
 from cfgcheck.hosts.terraform.values import Invalid, Undecided, Value
 from cfgcheck.text.encoding import encode_base64
-from cfgcheck.text.finding import Finding
 from cfgcheck.text.mapped import FileText, Text
-from cfgcheck.text.reading import Refusal, Unreadable
 
 if TYPE_CHECKING:
     from cfgcheck.hosts.terraform.scope import Scope

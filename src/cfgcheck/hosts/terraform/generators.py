@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
+from cfgcheck.core.finding import Finding
+from cfgcheck.core.reading import Unreadable
 from cfgcheck.hosts.terraform import operators, templates
 from cfgcheck.hosts.terraform import values as v
 from cfgcheck.hosts.terraform.file_functions import read_file
 from cfgcheck.hosts.terraform.values import Invalid, Kind, Undecided, Value
 from cfgcheck.text.encoding import encode_base64
-from cfgcheck.text.finding import Finding
 from cfgcheck.text.mapped import Hole, Text, concat
-from cfgcheck.text.reading import Unreadable
 
 if TYPE_CHECKING:
     from cfgcheck.hosts.terraform.objects import Body

@@ -6,10 +6,10 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
+from cfgcheck.core.finding import Edit, Finding, Fix
 from cfgcheck.hosts.terraform.values import Kind, Value
 from cfgcheck.hosts.terraform.worlds import World
 from cfgcheck.syntax import nodes
-from cfgcheck.text.finding import Edit, Finding, Fix
 from cfgcheck.text.mapped import HOLE, FileText, ParseError, Text
 from cfgcheck.text.source import Source
 from cfgcheck.text.tuples import NamedTuple

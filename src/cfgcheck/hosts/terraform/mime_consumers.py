@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from cfgcheck.core.finding import Finding
 from cfgcheck.hosts.model import Instance
 from cfgcheck.hosts.terraform import values as v
 from cfgcheck.hosts.terraform.firewalls import Topology, handles
 from cfgcheck.hosts.terraform.objects import Resource
 from cfgcheck.hosts.terraform.providers import section
 from cfgcheck.hosts.terraform.survey import Survey
-from cfgcheck.text.finding import Finding
 from cfgcheck.text.mapped import HOLE
 
 

@@ -8,10 +8,10 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cfgcheck.text.finding import Doubt, Finding
+from cfgcheck.core.finding import Doubt, Finding
+from cfgcheck.core.reading import Reading, Unreadable
 from cfgcheck.text.locate import is_defaulted
 from cfgcheck.text.mapped import LimitExceeded, StandIn, Text
-from cfgcheck.text.reading import Reading, Unreadable
 
 if TYPE_CHECKING:
     from cfgcheck.hosts.terraform.scope import Scope

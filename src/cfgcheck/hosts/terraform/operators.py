@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Sequence
 
+from cfgcheck.core.suggest import closest
 from cfgcheck.hosts.terraform import types as t
 from cfgcheck.hosts.terraform import values as v
 from cfgcheck.hosts.terraform.conversions import convert, type_of
@@ -13,7 +14,6 @@ from cfgcheck.hosts.terraform.values import Invalid, Kind, Made, Symbol, Undecid
 from cfgcheck.hosts.terraform.worlds import EMPTY, FALSE, TRUE, ZERO, Constant, World
 from cfgcheck.text import limits
 from cfgcheck.text.mapped import HOLE, Text
-from cfgcheck.text.similar import closest
 
 _ARITHMETIC: dict[str, Callable[[float, float], float]] = {
     "+": operator.add,

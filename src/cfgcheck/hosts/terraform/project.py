@@ -7,13 +7,13 @@ from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 
+from cfgcheck.core.finding import Finding
+from cfgcheck.core.reading import Reading
 from cfgcheck.hosts.terraform.audit import audit, audit_file
 from cfgcheck.hosts.terraform.config import VALUE_SUFFIXES, Config, Written, load_config, read_file
 from cfgcheck.hosts.terraform.templates import check_syntax
 from cfgcheck.hosts.terraform.undeclared import undeclared_name
-from cfgcheck.text.finding import Finding
 from cfgcheck.text.mapped import FileText, Text
-from cfgcheck.text.reading import Reading
 
 MOST_MODULE_DEPTH = 12
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from cfgcheck.core.reading import Unreadable
 from cfgcheck.hosts.model import PutFile, RunScript, Step
 from cfgcheck.hosts.terraform import values as v
 from cfgcheck.hosts.terraform.objects import Body, Resource, lazy
@@ -11,7 +12,6 @@ from cfgcheck.hosts.terraform.scope import Scope
 from cfgcheck.hosts.terraform.values import Invalid, Kind, Undecided, Value
 from cfgcheck.syntax import hcl_nodes as n
 from cfgcheck.text.mapped import Text, join
-from cfgcheck.text.reading import Unreadable
 
 
 def remote_provisioners(block: n.Block) -> list[n.Block]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
+from cfgcheck.core.finding import Fault
 from cfgcheck.hosts.terraform import operators, positions, seams, templates
 from cfgcheck.hosts.terraform import types as t
 from cfgcheck.hosts.terraform import values as v
@@ -16,7 +17,6 @@ from cfgcheck.hosts.terraform.values import Invalid, Kind, Made, Mark, Ordinal, 
 from cfgcheck.hosts.terraform.worlds import Failure, Note, World
 from cfgcheck.syntax import hcl_nodes as n
 from cfgcheck.text import limits
-from cfgcheck.text.finding import Fault
 from cfgcheck.text.mapped import LimitExceeded, Text
 from cfgcheck.text.tuples import NamedTuple
 

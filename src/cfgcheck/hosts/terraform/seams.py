@@ -7,12 +7,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
+from cfgcheck.core.finding import Doubt, Finding, Fix, Severity
+from cfgcheck.core.suggest import closest
 from cfgcheck.hosts.terraform.worlds import World
 from cfgcheck.syntax import hcl_nodes as n
 from cfgcheck.syntax.template import assigned_names
-from cfgcheck.text.finding import Doubt, Finding, Fix, Severity
 from cfgcheck.text.mapped import FileText, Text
-from cfgcheck.text.similar import closest
 
 if TYPE_CHECKING:
     from cfgcheck.hosts.terraform.scope import Scope

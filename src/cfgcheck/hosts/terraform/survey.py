@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from typing import Generic, NamedTuple, TypeVar
 
+from cfgcheck.core.finding import Fault, Finding, Unchecked
 from cfgcheck.hosts.terraform.config import Config
 from cfgcheck.hosts.terraform.objects import ModuleInstance, Resource, instances_of
 from cfgcheck.hosts.terraform.project import Project
 from cfgcheck.hosts.terraform.worlds import FURTHER_STEPS, Assumption, Choice, Failure, Note, World
-from cfgcheck.text.finding import Fault, Finding, Unchecked
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import Text
 

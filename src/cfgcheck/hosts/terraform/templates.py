@@ -8,6 +8,8 @@ from contextlib import suppress
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
+from cfgcheck.core.finding import Finding
+from cfgcheck.core.reading import Reading, Unreadable
 from cfgcheck.hosts.terraform import layout, seams
 from cfgcheck.hosts.terraform import types as t
 from cfgcheck.hosts.terraform import values as v
@@ -15,9 +17,7 @@ from cfgcheck.hosts.terraform.config import Config
 from cfgcheck.hosts.terraform.values import Invalid, Kind, Undecided, Value
 from cfgcheck.syntax import hcl_nodes as n
 from cfgcheck.syntax.hcl import parse_heredoc, parse_template
-from cfgcheck.text.finding import Finding
 from cfgcheck.text.mapped import HOLE, LimitExceeded, Text, concat
-from cfgcheck.text.reading import Reading, Unreadable
 from cfgcheck.text.tuples import NamedTuple
 
 if TYPE_CHECKING:

@@ -7,13 +7,13 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
+from cfgcheck.core.finding import Doubt, Finding
+from cfgcheck.core.reading import Reading, Unreadable
+from cfgcheck.core.suggest import closest, near_miss
 from cfgcheck.hosts.terraform.config import MODULE_SUFFIXES, Config
 from cfgcheck.hosts.terraform.values import Invalid
 from cfgcheck.schemas import table
-from cfgcheck.text.finding import Doubt, Finding
 from cfgcheck.text.mapped import LimitExceeded, Text
-from cfgcheck.text.reading import Reading, Unreadable
-from cfgcheck.text.similar import closest, near_miss
 
 _GENERATORS = r"terragrunt\.hcl(?:\.json)?|.*\.tm(?:\.hcl)?"
 _SOURCE_OF_A_FILE = r".*\.(?:tf|tofu)\.(?:j2|jinja2?|tmpl|tpl|template|erb|in|example|sample|dist)"

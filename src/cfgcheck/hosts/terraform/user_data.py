@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from cfgcheck.core.finding import Doubt, Finding, Fix
 from cfgcheck.hosts.model import Payload, Role, RunScript
 from cfgcheck.hosts.terraform import seams
 from cfgcheck.hosts.terraform import values as v
@@ -14,7 +15,6 @@ from cfgcheck.hosts.terraform.providers import AttributeRow, MachineRow, section
 from cfgcheck.hosts.terraform.values import Kind, Value
 from cfgcheck.hosts.terraform.worlds import World
 from cfgcheck.text.encoding import Unwrapped, decode_base64
-from cfgcheck.text.finding import Doubt, Finding, Fix
 from cfgcheck.text.locate import route_of
 from cfgcheck.text.mapped import HOLE, Text
 

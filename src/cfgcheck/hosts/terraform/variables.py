@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from cfgcheck.core.secret_names import is_named_as_secret
 from cfgcheck.hosts.terraform import types as t
 from cfgcheck.hosts.terraform import values as v
 from cfgcheck.hosts.terraform.config import Declared
@@ -13,7 +14,6 @@ from cfgcheck.hosts.terraform.types import Form, Type
 from cfgcheck.hosts.terraform.values import Invalid, Kind, Made, Mark, Symbol, Value
 from cfgcheck.syntax import hcl_nodes as n
 from cfgcheck.syntax.hcl import parse_expression
-from cfgcheck.text.secret_names import is_named_as_secret
 
 if TYPE_CHECKING:
     from cfgcheck.hosts.terraform.objects import Body, ModuleInstance

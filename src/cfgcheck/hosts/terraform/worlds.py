@@ -11,10 +11,10 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from cfgcheck.core.finding import RESTS_ON_A_DEFAULT, Doubt, Fault, Finding, Unchecked
 from cfgcheck.hosts.terraform.types import Type
 from cfgcheck.hosts.terraform.values import OPAQUE, Invalid, Kind, Symbol, Value, failed
 from cfgcheck.text import limits
-from cfgcheck.text.finding import RESTS_ON_A_DEFAULT, Doubt, Fault, Finding, Unchecked
 from cfgcheck.text.locate import is_defaulted
 from cfgcheck.text.mapped import FileText, LimitExceeded, Text
 from cfgcheck.text.tuples import NamedTuple

@@ -13,8 +13,8 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import TypeVar, cast
 
+from cfgcheck.core.finding import Fault, Finding, Unchecked
 from cfgcheck.text import limits
-from cfgcheck.text.finding import Fault, Finding, Unchecked
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import FileText, LimitExceeded, ParseError, Text
 from cfgcheck.text.source import Source

@@ -22,8 +22,8 @@ from typing import Any
 import hcl2
 from lark import LarkError, Tree
 
-from cfgcheck.syntax import hcl_nodes as hcl
-from cfgcheck.syntax.hcl import parse_file
+from cfgcheck.syntax.hcl import nodes as hcl
+from cfgcheck.syntax.hcl.parser import parse_file
 
 # How each of python-hcl2's rules is written, from its children; any other is its children run together.
 NOTATION = {

@@ -22,7 +22,7 @@ def for_hook(settings: Settings, named: list[str]) -> Settings:
 
 def _passes_no_names(repository: Path) -> bool:
     """With `pass_filenames: false`, the user asks for the whole repository on every commit."""
-    from cfgcheck.syntax.yaml import parse_yaml
+    from cfgcheck.syntax.yaml.parser import parse_yaml
 
     try:
         roots = parse_yaml(Files().read(repository / ".pre-commit-config.yaml"))

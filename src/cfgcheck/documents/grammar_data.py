@@ -44,7 +44,7 @@ def json(content: Text) -> Iterator[Finding]:
 
 
 def yaml(content: Text) -> Iterator[Finding]:
-    from cfgcheck.syntax.yaml import parse_yaml
+    from cfgcheck.syntax.yaml.parser import parse_yaml
 
     return _failure(parse_yaml, content)
 
@@ -70,7 +70,7 @@ def toml(content: Text) -> Iterator[Finding]:
 
 
 def netplan(content: Text) -> Iterator[Finding]:
-    from cfgcheck.syntax.yaml import parse_yaml
+    from cfgcheck.syntax.yaml.parser import parse_yaml
 
     try:
         root = next(iter(parse_yaml(content)), None)

@@ -10,7 +10,7 @@ from cfgcheck.core.finding import Unchecked
 from cfgcheck.documents.yaml_holes import settle_hole_lines
 from cfgcheck.syntax.json import is_cut_off
 from cfgcheck.syntax.nodes import Node
-from cfgcheck.syntax.template import Variant
+from cfgcheck.syntax.template.parser import Variant
 from cfgcheck.text.locate import index_in, lies_in, locate
 from cfgcheck.text.mapped import HOLE, LimitExceeded, ParseError, Text, concat, substitute
 from cfgcheck.text.tuples import NamedTuple
@@ -133,7 +133,7 @@ def _key_alone(entry: Text, match: re.Match[str]) -> Text:
 
 
 def _is_yaml(text: Text) -> bool:
-    from cfgcheck.syntax.yaml import parse_yaml
+    from cfgcheck.syntax.yaml.parser import parse_yaml
 
     try:
         parse_yaml(text)

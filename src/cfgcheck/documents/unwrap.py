@@ -13,7 +13,7 @@ from cfgcheck.documents.model import Document, DocumentKind
 from cfgcheck.documents.repairs import parse_variant
 from cfgcheck.syntax.json import parse_json
 from cfgcheck.syntax.nodes import Mapping, Node, Scalar, get, items_of, text_of
-from cfgcheck.syntax.template import Dialect, Template, Variant
+from cfgcheck.syntax.template.parser import Dialect, Template, Variant
 from cfgcheck.text import limits
 from cfgcheck.text.encoding import decode_base64
 from cfgcheck.text.locate import locate
@@ -140,7 +140,7 @@ def _kind(outline: Document, text: Text) -> DocumentKind:
 
 
 def _parses_as_shell(text: Text) -> bool:
-    from cfgcheck.syntax.shell import as_unix, parse_shell
+    from cfgcheck.syntax.shell.parser import as_unix, parse_shell
 
     try:
         parse_shell(as_unix(text))
@@ -179,7 +179,7 @@ def _parsed(document: Document, variant: Variant, reading: Reading) -> Document:
 def _parse(kind: DocumentKind, text: Text) -> list[Node]:
     if kind is DocumentKind.IGNITION:
         return [parse_json(text.within(kind.value))]
-    from cfgcheck.syntax.yaml import parse_yaml
+    from cfgcheck.syntax.yaml.parser import parse_yaml
 
     layer = "cloud-config" if kind is DocumentKind.COREOS else kind.value
     return parse_yaml(text.within(layer), as_pyyaml=kind is DocumentKind.CLOUD_CONFIG)

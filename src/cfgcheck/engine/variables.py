@@ -19,7 +19,7 @@ from cfgcheck.text.mapped import FileText, ParseError, Text
 from cfgcheck.text.source import Source
 
 if TYPE_CHECKING:
-    from cfgcheck.syntax.hcl_nodes import Expression
+    from cfgcheck.syntax.hcl.nodes import Expression
 
 # Wrappers read these for themselves, so that a finding can point into them.
 _OWN_SUFFIXES = {FileType.TERRAFORM: (".tfvars", ".json"), FileType.CLOUDFORMATION: (".json",)}
@@ -81,7 +81,7 @@ def _json(text: Text) -> Mapping[str, object]:
 
 
 def _yaml(text: Text) -> Mapping[str, object]:
-    from cfgcheck.syntax.yaml import parse_yaml
+    from cfgcheck.syntax.yaml.parser import parse_yaml
 
     return {name: value for root in parse_yaml(text) for name, value in _table(root).items()}
 
@@ -106,8 +106,8 @@ def _plain(node: nodes.Node) -> object:
 
 
 def _tfvars(text: Text) -> Mapping[str, object]:
-    from cfgcheck.syntax.hcl import parse_file
-    from cfgcheck.syntax.hcl_nodes import HclError
+    from cfgcheck.syntax.hcl.nodes import HclError
+    from cfgcheck.syntax.hcl.parser import parse_file
 
     try:
         return {each.name: _literal(each.value, text.raw) for each in parse_file(text.raw).body.attributes}
@@ -116,7 +116,7 @@ def _tfvars(text: Text) -> Mapping[str, object]:
 
 
 def _literal(value: Expression, raw: str) -> object:
-    from cfgcheck.syntax import hcl_nodes as n
+    from cfgcheck.syntax.hcl import nodes as n
 
     match value:
         case n.ListOf(items=items):

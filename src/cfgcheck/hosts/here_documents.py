@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from cfgcheck.syntax.shell import as_unix, parse_shell
-from cfgcheck.syntax.shell_nodes import Literal
+from cfgcheck.syntax.shell.nodes import Literal
+from cfgcheck.syntax.shell.parser import as_unix, parse_shell
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import Text, concat
 

@@ -17,7 +17,7 @@ from cfgcheck.hosts.multipass import is_for_multipass
 from cfgcheck.hosts.recognise import FileType, suffix_of, unit_path, writes_cloud_config
 from cfgcheck.syntax.json import parse_json
 from cfgcheck.syntax.nodes import Mapping, Node, entries_of, texts_of
-from cfgcheck.syntax.template import Dialect, Template
+from cfgcheck.syntax.template.parser import Dialect, Template
 from cfgcheck.text.encoding import GZIP_MAGIC, decode_bytes
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import FileText, LimitExceeded, ParseError, Text
@@ -154,7 +154,7 @@ def _structured(text: FileText, file_type: FileType, reading: Reading) -> list[N
 def _parse(text: Text) -> list[Node]:
     if re.match(r'\ufeff?\s*\{\s*["}]', text.raw):
         return [parse_json(text)]
-    from cfgcheck.syntax.yaml import parse_yaml
+    from cfgcheck.syntax.yaml.parser import parse_yaml
 
     return parse_yaml(text)
 

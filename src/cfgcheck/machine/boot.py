@@ -18,7 +18,7 @@ from cfgcheck.text.tokens import count_tokens
 from cfgcheck.text.tuples import NamedTuple
 
 if TYPE_CHECKING:
-    from cfgcheck.syntax.shell_nodes import Program
+    from cfgcheck.syntax.shell.nodes import Program
 
 P = ParamSpec("P")
 _CHARACTERS_A_WORD = 100  # a long word costs as much as several

@@ -15,7 +15,7 @@ from cfgcheck.text.record import Record
 from cfgcheck.text.tuples import NamedTuple
 
 if TYPE_CHECKING:
-    from cfgcheck.syntax.shell_nodes import Word
+    from cfgcheck.syntax.shell.nodes import Word
 
 CLOUD_INIT = "cloud-init"
 
@@ -193,7 +193,7 @@ class Command(Record):
 
         Where the command is a YAML list, the word becomes an item. None where `after` is not written out as one word.
         """
-        from cfgcheck.syntax.shell_nodes import Literal
+        from cfgcheck.syntax.shell.nodes import Literal
 
         for word in self.words:
             literals = [part.text for part in word.parts if isinstance(part, Literal)]

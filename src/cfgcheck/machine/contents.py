@@ -17,7 +17,7 @@ def data_in(file: File, layer: str = "") -> list[Node]:
             from cfgcheck.syntax.json import parse_json
 
             return [parse_json(text)]
-        from cfgcheck.syntax.yaml import parse_yaml
+        from cfgcheck.syntax.yaml.parser import parse_yaml
 
         return parse_yaml(text)
     except ParseError:

@@ -10,7 +10,7 @@ from cfgcheck.documents.repairs import parse_variant
 from cfgcheck.machine.model import Machine
 from cfgcheck.syntax.json import parse_json
 from cfgcheck.syntax.nodes import Node
-from cfgcheck.syntax.template import Dialect, Template
+from cfgcheck.syntax.template.parser import Dialect, Template
 from cfgcheck.text.locate import lies_in
 from cfgcheck.text.mapped import FileText, ParseError, Text
 
@@ -35,7 +35,7 @@ def _json(text: Text) -> list[Node]:
 
 
 def _yaml(text: Text) -> list[Node]:
-    from cfgcheck.syntax.yaml import parse_yaml
+    from cfgcheck.syntax.yaml.parser import parse_yaml
 
     return parse_yaml(text)
 

@@ -11,7 +11,7 @@ from cfgcheck.machine.command import Command, Context, Loop
 from cfgcheck.machine.programs import program_name
 from cfgcheck.machine.scope import Scope
 from cfgcheck.machine.streams import output_of, write_file
-from cfgcheck.syntax import shell_nodes as sh
+from cfgcheck.syntax.shell import nodes as sh
 from cfgcheck.text.mapped import Text, concat
 
 _TESTS = frozenset("[ [[ test grep egrep command which type id getent hash mountpoint blkid systemctl pgrep".split())

@@ -20,7 +20,7 @@ from cfgcheck.machine.script_faults import report_refusal, report_unclosed
 from cfgcheck.machine.streams import absolute
 from cfgcheck.machine.unseen import Unseen, powers_of, unseen_text
 from cfgcheck.schemas import table
-from cfgcheck.syntax.shell import as_unix, parse_shell
+from cfgcheck.syntax.shell.parser import as_unix, parse_shell
 from cfgcheck.text import limits
 from cfgcheck.text.mapped import HOLE, LimitExceeded, ParseError, Text, join
 

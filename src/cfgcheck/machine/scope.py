@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from cfgcheck.machine.command import Command, Context, Use
 from cfgcheck.machine.streams import absolute
-from cfgcheck.syntax.shell_nodes import DECLARATIONS, Literal, Variable, Word
+from cfgcheck.syntax.shell.nodes import DECLARATIONS, Literal, Variable, Word
 from cfgcheck.text.mapped import HOLE, Text, concat
 
 # Each command keeps the environment that it saw, so its size bounds memory.

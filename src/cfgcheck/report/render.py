@@ -12,7 +12,7 @@ from cfgcheck.hosts.model import Instance, Payload, Role
 from cfgcheck.machine.model import Stack
 from cfgcheck.report.inert import inert
 from cfgcheck.report.masking import ranges_by_looks, secrets_of
-from cfgcheck.syntax.template import fill_given
+from cfgcheck.syntax.template.parser import fill_given
 from cfgcheck.text.locate import leading_pieces, locate
 from cfgcheck.text.mapped import HOLE, Text
 from cfgcheck.text.overlap import Overlap

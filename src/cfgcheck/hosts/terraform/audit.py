@@ -9,7 +9,7 @@ from cfgcheck.core.finding import Finding, Severity
 from cfgcheck.core.reading import Reading
 from cfgcheck.hosts.terraform import seams
 from cfgcheck.hosts.terraform.config import Config, Declared, File
-from cfgcheck.syntax import hcl_nodes as n
+from cfgcheck.syntax.hcl import nodes as n
 from cfgcheck.text.mapped import Text
 
 # Maps that 0.11 let one write as blocks, by the start of the resource's type.

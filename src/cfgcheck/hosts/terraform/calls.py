@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from cfgcheck.hosts.terraform.values import Invalid, Value
 from cfgcheck.hosts.terraform.worlds import World
-from cfgcheck.syntax import hcl_nodes as n
+from cfgcheck.syntax.hcl import nodes as n
 from cfgcheck.text.mapped import Text
 from cfgcheck.text.tuples import NamedTuple
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from cfgcheck.core.finding import Finding, Severity
 from cfgcheck.core.reading import Reading, Refusal, Unreadable, display_path
 from cfgcheck.documents.charset import check_charset
-from cfgcheck.syntax import hcl_nodes as n
-from cfgcheck.syntax.hcl import parse_file
+from cfgcheck.syntax.hcl import nodes as n
+from cfgcheck.syntax.hcl.parser import parse_file
 from cfgcheck.text.mapped import FileText, LimitExceeded, ParseError, Text
 from cfgcheck.text.source import Source
 from cfgcheck.text.tuples import NamedTuple
@@ -99,7 +99,7 @@ def _parser_for(path: Path, text: Text, reading: Reading) -> Callable[[Text], n.
     brace = re.match(r"\ufeff?\s*+(\{)", text.raw) if path.suffix == ".tfvars" else None
     if path.suffix != ".json" and not brace:
         return _parse_native
-    from cfgcheck.syntax.hcl_json import parse_json_module, parse_json_values
+    from cfgcheck.syntax.hcl.json import parse_json_module, parse_json_values
 
     if brace:
         message = "Terraform 0.11 syntax that current versions refuse: JSON in a .tfvars file"

@@ -172,7 +172,7 @@ def _decoded(call: Call, node: nodes.Node) -> Value:
 
 
 def _decode(call: Call, source: Value, json: bool) -> Value:
-    from cfgcheck.syntax.yaml import parse_yaml
+    from cfgcheck.syntax.yaml.parser import parse_yaml
 
     text = v.as_text(source)
     if re.search(f"(?m)^[ \t]*+{HOLE}", text.raw):

@@ -41,7 +41,7 @@ def size(text: Text) -> int | None:
 @lru_cache(maxsize=32)
 def _size(raw: str) -> int | None:
     """Many worlds render the same text."""
-    from cfgcheck.syntax.yaml import parse_yaml
+    from cfgcheck.syntax.yaml.parser import parse_yaml
 
     try:
         roots = parse_yaml(FileText(Source("", re.sub(f"(?m)^[ \t]*+{HOLE}+[ \t]*$", "", raw))))

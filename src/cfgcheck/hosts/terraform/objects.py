@@ -17,7 +17,7 @@ from cfgcheck.hosts.terraform.values import Invalid, Kind, Made, Mark, Members, 
 from cfgcheck.hosts.terraform.variables import variable_value
 from cfgcheck.hosts.terraform.worlds import ZERO, World
 from cfgcheck.schemas import table
-from cfgcheck.syntax import hcl_nodes as n
+from cfgcheck.syntax.hcl import nodes as n
 from cfgcheck.text.mapped import Text
 from cfgcheck.text.tuples import NamedTuple
 

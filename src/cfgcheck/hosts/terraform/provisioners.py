@@ -10,7 +10,7 @@ from cfgcheck.hosts.terraform import values as v
 from cfgcheck.hosts.terraform.objects import Body, Resource, lazy
 from cfgcheck.hosts.terraform.scope import Scope
 from cfgcheck.hosts.terraform.values import Invalid, Kind, Undecided, Value
-from cfgcheck.syntax import hcl_nodes as n
+from cfgcheck.syntax.hcl import nodes as n
 from cfgcheck.text.mapped import Text, join
 
 

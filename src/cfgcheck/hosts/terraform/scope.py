@@ -15,7 +15,7 @@ from cfgcheck.hosts.terraform.functions import FUNCTIONS
 from cfgcheck.hosts.terraform.undeclared import misspelt_function
 from cfgcheck.hosts.terraform.values import Invalid, Kind, Made, Mark, Ordinal, Undecided, Value
 from cfgcheck.hosts.terraform.worlds import Failure, Note, World
-from cfgcheck.syntax import hcl_nodes as n
+from cfgcheck.syntax.hcl import nodes as n
 from cfgcheck.text import limits
 from cfgcheck.text.mapped import LimitExceeded, Text
 from cfgcheck.text.tuples import NamedTuple

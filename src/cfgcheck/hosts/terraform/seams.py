@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from cfgcheck.core.finding import Doubt, Finding, Fix, Severity
 from cfgcheck.core.suggest import closest
 from cfgcheck.hosts.terraform.worlds import World
-from cfgcheck.syntax import hcl_nodes as n
-from cfgcheck.syntax.template import assigned_names
+from cfgcheck.syntax.hcl import nodes as n
+from cfgcheck.syntax.template.parser import assigned_names
 from cfgcheck.text.mapped import FileText, Text
 
 if TYPE_CHECKING:

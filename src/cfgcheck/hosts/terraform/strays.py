@@ -15,7 +15,7 @@ from cfgcheck.hosts.terraform.providers import section
 from cfgcheck.hosts.terraform.survey import ModulePath, Survey, resources_at
 from cfgcheck.hosts.terraform.user_data import as_payloads, decoded, is_user_data, transpiled_from
 from cfgcheck.hosts.terraform.values import Kind, Value
-from cfgcheck.syntax import hcl_nodes as n
+from cfgcheck.syntax.hcl import nodes as n
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import Text
 from cfgcheck.text.source import Span

@@ -15,8 +15,8 @@ from cfgcheck.hosts.terraform import types as t
 from cfgcheck.hosts.terraform import values as v
 from cfgcheck.hosts.terraform.config import Config
 from cfgcheck.hosts.terraform.values import Invalid, Kind, Undecided, Value
-from cfgcheck.syntax import hcl_nodes as n
-from cfgcheck.syntax.hcl import parse_heredoc, parse_template
+from cfgcheck.syntax.hcl import nodes as n
+from cfgcheck.syntax.hcl.parser import parse_heredoc, parse_template
 from cfgcheck.text.mapped import HOLE, LimitExceeded, Text, concat
 from cfgcheck.text.tuples import NamedTuple
 

@@ -12,8 +12,8 @@ from cfgcheck.hosts.terraform.conversions import convert
 from cfgcheck.hosts.terraform.scope import Scope
 from cfgcheck.hosts.terraform.types import Form, Type
 from cfgcheck.hosts.terraform.values import Invalid, Kind, Made, Mark, Symbol, Value
-from cfgcheck.syntax import hcl_nodes as n
-from cfgcheck.syntax.hcl import parse_expression
+from cfgcheck.syntax.hcl import nodes as n
+from cfgcheck.syntax.hcl.parser import parse_expression
 
 if TYPE_CHECKING:
     from cfgcheck.hosts.terraform.objects import Body, ModuleInstance

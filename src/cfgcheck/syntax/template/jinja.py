@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from cfgcheck.syntax.template_blocks import EXPRESSION, STATEMENT
+from cfgcheck.syntax.template.blocks import EXPRESSION, STATEMENT
 from cfgcheck.text import limits
 from cfgcheck.text.mapped import HOLE, LimitExceeded, ParseError, Text
 

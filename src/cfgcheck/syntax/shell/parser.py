@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from cfgcheck.syntax.shell_nodes import (
+from cfgcheck.syntax.shell.nodes import (
     DECLARATIONS,
     Assignment,
     Block,
@@ -24,7 +24,7 @@ from cfgcheck.syntax.shell_nodes import (
     While,
     Word,
 )
-from cfgcheck.syntax.shell_words import WordReader
+from cfgcheck.syntax.shell.words import WordReader
 from cfgcheck.text import limits
 from cfgcheck.text.mapped import HOLE, LimitExceeded, ParseError, Text, substitute
 from cfgcheck.text.tokens import refuse_if_long

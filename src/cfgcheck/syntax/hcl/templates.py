@@ -7,7 +7,7 @@ newline no longer counts as a line for `<<-`.
 
 from __future__ import annotations
 
-from cfgcheck.syntax.hcl_nodes import (
+from cfgcheck.syntax.hcl.nodes import (
     Chars,
     Expression,
     ForDirective,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from abc import ABC, abstractmethod
 
-from cfgcheck.syntax.shell_nodes import Block, Literal, Part, Substitution, Variable, Word
+from cfgcheck.syntax.shell.nodes import Block, Literal, Part, Substitution, Variable, Word
 from cfgcheck.text import limits
 from cfgcheck.text.mapped import LimitExceeded, ParseError, Text, substitute
 

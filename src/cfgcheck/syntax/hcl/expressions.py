@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from cfgcheck.syntax import hcl_nodes as n
-from cfgcheck.syntax.hcl_nodes import Expression, Form, HclError
-from cfgcheck.syntax.hcl_template import Directive, Token, assemble
+from cfgcheck.syntax.hcl import nodes as n
+from cfgcheck.syntax.hcl.nodes import Expression, Form, HclError
+from cfgcheck.syntax.hcl.templates import Directive, Token, assemble
 from cfgcheck.text import limits
 
 _BLANK = re.compile(r"(?:[ \t\r]+|(?:#|//)[^\n]*|/\*.*?\*/)*+", re.DOTALL)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from contextlib import suppress
 
-from cfgcheck.syntax.hcl_expression import ExpressionParser
-from cfgcheck.syntax.hcl_nodes import (
+from cfgcheck.syntax.hcl.expressions import ExpressionParser
+from cfgcheck.syntax.hcl.nodes import (
     Attribute,
     Block,
     Expression,
@@ -16,7 +16,7 @@ from cfgcheck.syntax.hcl_nodes import (
     Legacy,
     Template,
 )
-from cfgcheck.syntax.hcl_template import Token, assemble
+from cfgcheck.syntax.hcl.templates import Token, assemble
 
 _VALUES_A_BLOCK = 20  # evaluating a resource takes as long as reading this many
 _KEY = re.compile(r'([^\W\d][\w.-]*+|"[^"\n]*"|\d[\w.-]*+)[ \t]*+(=(?!=))?')

@@ -12,9 +12,9 @@ from functools import lru_cache
 from itertools import islice
 
 from cfgcheck.core.finding import Unchecked
-from cfgcheck.syntax.jinja import IGNORED, check_tags, jinja_error
-from cfgcheck.syntax.template_blocks import EXPRESSION, Trimming, parse_blocks
-from cfgcheck.syntax.template_ways import Body, Way, covering_ways, texts_on, ways_around
+from cfgcheck.syntax.template.blocks import EXPRESSION, Trimming, parse_blocks
+from cfgcheck.syntax.template.jinja import IGNORED, check_tags, jinja_error
+from cfgcheck.syntax.template.variants import Body, Way, covering_ways, texts_on, ways_around
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import LimitExceeded, ParseError, Text, concat, substitute
 from cfgcheck.text.tuples import NamedTuple

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 from itertools import product
 
-from cfgcheck.syntax.template_blocks import Arm, Block
+from cfgcheck.syntax.template.blocks import Arm, Block
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import Text
 from cfgcheck.text.tuples import NamedTuple

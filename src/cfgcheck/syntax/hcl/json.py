@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from cfgcheck.syntax import hcl_nodes as n
+from cfgcheck.syntax.hcl import nodes as n
 from cfgcheck.syntax.json import parse_json
 from cfgcheck.syntax.nodes import Entry, Mapping, Node, Scalar, Sequence, Style
 from cfgcheck.text.mapped import ParseError, Text

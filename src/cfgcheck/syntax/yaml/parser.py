@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 from cfgcheck.syntax.nodes import Entry, Mapping, Node, Scalar, Sequence, Style
-from cfgcheck.syntax.yaml_scalar import map_scalar
+from cfgcheck.syntax.yaml.scalars import map_scalar
 from cfgcheck.text import limits
 from cfgcheck.text.mapped import Deferred, LimitExceeded, ParseError, Text
 

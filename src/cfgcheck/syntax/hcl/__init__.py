@@ -1,0 +1,1 @@
+"""HCL, the syntax of Terraform, in its native and its JSON form."""

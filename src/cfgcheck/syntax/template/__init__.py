@@ -1,0 +1,1 @@
+"""Templates that nobody has filled in: Jinja, Go, ERB, Terraform and envsubst."""

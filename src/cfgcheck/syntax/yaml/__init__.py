@@ -1,0 +1,1 @@
+"""YAML, read as cloud-init reads it."""

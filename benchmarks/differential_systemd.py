@@ -23,7 +23,7 @@ from pathlib import Path
 
 from SystemdUnitParser import SystemdUnitParser
 
-from cfgcheck.documents.unit import read_unit
+from cfgcheck.documents.systemd.unit import read_unit
 from cfgcheck.text.mapped import FileText
 from cfgcheck.text.source import Source
 

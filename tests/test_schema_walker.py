@@ -10,8 +10,8 @@ import pytest
 import yaml
 from jsonschema import Draft7Validator
 
-from cfgcheck.documents.schema import REMARKS, Flaw, resolve, validate, validate_against
-from cfgcheck.documents.schema_effect import Effect
+from cfgcheck.documents.schema.effects import Effect
+from cfgcheck.documents.schema.validator import REMARKS, Flaw, resolve, validate, validate_against
 from cfgcheck.schemas import table
 from cfgcheck.syntax.yaml.parser import parse_yaml
 from cfgcheck.text.mapped import HOLE, FileText
@@ -133,7 +133,7 @@ def test_rarer_keywords(schema, good, bad):
 def test_jsonschema_is_not_imported_for_our_schemas():
     code = (
         "import sys\n"
-        "from cfgcheck.documents.schema import validate\n"
+        "from cfgcheck.documents.schema.validator import validate\n"
         "from cfgcheck.syntax.yaml.parser import parse_yaml\n"
         "from cfgcheck.text.mapped import FileText, Source\n"
         "assert validate(parse_yaml(FileText(Source('a', 'users: [{nam: a}]')))[0], 'cloud-config')\n"

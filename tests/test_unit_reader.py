@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cfgcheck.documents.unit import assignments, environment_file, exec_lines, expand, read_unit
-from cfgcheck.documents.unit_name import escape_path
+from cfgcheck.documents.systemd.names import escape_path
+from cfgcheck.documents.systemd.unit import assignments, environment_file, exec_lines, expand, read_unit
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import HOLE, FileText
 from cfgcheck.text.source import Source

@@ -3,10 +3,10 @@
 from cfgcheck.core.finding import Doubt, Finding, Fix, Severity, Unchecked
 from cfgcheck.core.suggest import closest, near_miss
 from cfgcheck.core.version import release_number
-from cfgcheck.documents.grammars import check_file
-from cfgcheck.documents.misfit import Misfit
+from cfgcheck.documents.files.grammars import check_file
 from cfgcheck.documents.model import Document, DocumentKind
 from cfgcheck.documents.placeholders import stand_in
+from cfgcheck.documents.schema.violation import Misfit
 from cfgcheck.hosts.model import Certainty, Ingress, Instance
 from cfgcheck.machine.command import Command, Script
 from cfgcheck.machine.endpoint import Endpoint

@@ -12,7 +12,7 @@ from cfgcheck.text.record import Record
 
 if TYPE_CHECKING:
     from cfgcheck.core.finding import Finding
-    from cfgcheck.documents.misfit import Cause, Misfit
+    from cfgcheck.documents.schema.violation import Cause, Misfit
 
 
 class DocumentKind(Enum):
@@ -72,7 +72,7 @@ class Document(Record):
     def _misfits(self) -> tuple[Misfit, ...] | LimitExceeded:
         if self.root is None:
             return ()
-        from cfgcheck.documents.schema_review import review
+        from cfgcheck.documents.schema.classify import review
 
         try:
             return review(self)

@@ -8,7 +8,7 @@ from functools import partial
 
 from cfgcheck.core.finding import Finding, Fix
 from cfgcheck.core.reading import Reading
-from cfgcheck.documents import sniff
+from cfgcheck.documents import detect as sniff
 from cfgcheck.documents.model import Document, DocumentKind
 from cfgcheck.documents.repairs import parse_variant
 from cfgcheck.syntax.json import parse_json

@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from cfgcheck.core.reading import Files, Unreadable
-from cfgcheck.documents.sniff import is_template_name
+from cfgcheck.documents.detect import is_template_name
 from cfgcheck.hosts.recognise import TERRAFORM_SUFFIXES
 from cfgcheck.text.mapped import LimitExceeded
 

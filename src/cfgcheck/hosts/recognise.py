@@ -6,7 +6,7 @@ import re
 from enum import Enum
 from pathlib import Path
 
-from cfgcheck.documents import sniff
+from cfgcheck.documents import detect as sniff
 from cfgcheck.documents.conflicts import has_markers, without_markers
 from cfgcheck.documents.model import DocumentKind
 from cfgcheck.hosts.unread import UNREAD_ENDINGS, unread_format

@@ -10,8 +10,8 @@ from typing import TypeGuard
 
 from cfgcheck.core.reading import Reading, Unreadable
 from cfgcheck.documents.charset import check_charset
+from cfgcheck.documents.detect import by_header
 from cfgcheck.documents.model import DocumentKind
-from cfgcheck.documents.sniff import by_header
 from cfgcheck.hosts.model import Deployment, Instance, Payload, Role
 from cfgcheck.hosts.multipass import is_for_multipass
 from cfgcheck.hosts.recognise import FileType, suffix_of, unit_path, writes_cloud_config

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 
 from cfgcheck.core.reading import Reading
 from cfgcheck.documents.conflicts import check_conflicts
+from cfgcheck.documents.detect import is_template_name
 from cfgcheck.documents.merge import merge
 from cfgcheck.documents.model import Document, DocumentKind
-from cfgcheck.documents.sniff import is_template_name
 from cfgcheck.documents.unwrap import Variants, unwrap
 from cfgcheck.hosts import model as host
 from cfgcheck.machine.boot import Boot, UnitText

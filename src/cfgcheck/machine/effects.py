@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from typing import get_args
 
-from cfgcheck.documents.unit_name import UNIT_TYPES
+from cfgcheck.documents.systemd.names import UNIT_TYPES
 from cfgcheck.machine.boot import Boot
 from cfgcheck.machine.command import Command
 from cfgcheck.machine.disk import changed_mode, octal_mode

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from cfgcheck.documents.unit_name import UnitName
+from cfgcheck.documents.systemd.names import UnitName
 from cfgcheck.machine.boot import Boot
 from cfgcheck.machine.command import Command
 from cfgcheck.machine.disk import SEARCHED

@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 
-from cfgcheck.documents.unit import environment_file, exec_lines, expand, expand_specifiers
+from cfgcheck.documents.systemd.unit import environment_file, exec_lines, expand, expand_specifiers
 from cfgcheck.machine.boot import Boot
 from cfgcheck.machine.command import Context
 from cfgcheck.machine.facts import Stage

@@ -17,9 +17,9 @@ from cfgcheck.text.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from cfgcheck.core.finding import Finding
-    from cfgcheck.documents.unit import ExecLine
-    from cfgcheck.documents.unit_directives import Directive
-    from cfgcheck.documents.unit_name import UnitName
+    from cfgcheck.documents.systemd.directives import Directive
+    from cfgcheck.documents.systemd.names import UnitName
+    from cfgcheck.documents.systemd.unit import ExecLine
     from cfgcheck.syntax.ini import Setting, UnitFile
 
 _TRUE = ("1", "yes", "y", "true", "t", "on")
@@ -54,7 +54,7 @@ class Unit(Record):
 
     @cached_property
     def id(self) -> UnitName:
-        from cfgcheck.documents.unit_name import UnitName
+        from cfgcheck.documents.systemd.names import UnitName
 
         return UnitName.of(self.name)
 
@@ -65,13 +65,13 @@ class Unit(Record):
     @property
     def section_names(self) -> tuple[str, ...]:
         """The sections that a unit of its type may have."""
-        from cfgcheck.documents.unit_directives import section_names
+        from cfgcheck.documents.systemd.directives import section_names
 
         return section_names(self.type)
 
     def known_in(self, section: str) -> Mapping[str, Directive]:
         """The directives that systemd reads in a section of it."""
-        from cfgcheck.documents.unit_directives import directives
+        from cfgcheck.documents.systemd.directives import directives
 
         return directives(self.type, section)
 
@@ -132,7 +132,7 @@ class Unit(Record):
         return [self._filled(word) for word in words]
 
     def _filled(self, text: Text) -> Text:
-        from cfgcheck.documents.unit import expand_specifiers
+        from cfgcheck.documents.systemd.unit import expand_specifiers
 
         return expand_specifiers(text, self.name)
 
@@ -149,7 +149,7 @@ class Unit(Record):
     @cached_property
     def exec_lines(self) -> list[tuple[Setting, ExecLine]]:
         """Every command that is still in force."""
-        from cfgcheck.documents.unit import exec_lines
+        from cfgcheck.documents.systemd.unit import exec_lines
 
         keys = dict.fromkeys((s.section, s.key.raw) for s, directive in self.directives if directive.type == "command")
         return [(s, line) for key in keys for s in self.settings(*key) for line in exec_lines(s.value)]
@@ -161,7 +161,7 @@ class Unit(Record):
 
     def environment(self, content_of: Callable[[str], Text | None]) -> Mapping[str, Text]:
         """The variables that we can see it set. Those of an EnvironmentFile= override those of Environment=."""
-        from cfgcheck.documents.unit import assignments, environment_file
+        from cfgcheck.documents.systemd.unit import assignments, environment_file
 
         found: dict[str, Text] = {}
         for setting in self.settings(self.type.title(), "Environment"):
@@ -172,7 +172,7 @@ class Unit(Record):
 
     def misread_variables(self, environment: Iterable[str]) -> Iterator[Finding]:
         """Where a variable is written as for a shell, given the names that the unit sets."""
-        from cfgcheck.documents.unit_variables import in_argument, in_environment
+        from cfgcheck.documents.systemd.variables import in_argument, in_environment
 
         names, from_files = {*environment, *_SET_BY_SYSTEMD}, bool(self.environment_files)
         for _, line in self.exec_lines:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from cfgcheck.documents.unit import read_unit
-from cfgcheck.documents.unit_name import NETWORK_TYPES, UNIT_TYPES, UnitName
+from cfgcheck.documents.systemd.names import NETWORK_TYPES, UNIT_TYPES, UnitName
+from cfgcheck.documents.systemd.unit import read_unit
 from cfgcheck.machine.boot import Boot
 from cfgcheck.machine.unit import Fragment, Unit
 from cfgcheck.text import limits

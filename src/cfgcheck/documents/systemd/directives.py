@@ -6,8 +6,8 @@ import re
 from collections.abc import Mapping, Sequence
 from functools import cache
 
-from cfgcheck.documents.unit_name import NETWORK_TYPES, SPECIFIER
-from cfgcheck.documents.unit_values import Refusal, refusals, value_since
+from cfgcheck.documents.systemd.names import NETWORK_TYPES, SPECIFIER
+from cfgcheck.documents.systemd.values import Refusal, refusals, value_since
 from cfgcheck.schemas import table
 from cfgcheck.syntax.ini import Setting
 from cfgcheck.text.mapped import Text

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 
 from cfgcheck.core.suggest import closest
-from cfgcheck.documents.schema import Flaw, Problem, Schema, resolve, type_name
+from cfgcheck.documents.schema.validator import Flaw, Problem, Schema, resolve, type_name
 from cfgcheck.schemas import table
 from cfgcheck.syntax.nodes import Mapping
 from cfgcheck.text.tuples import NamedTuple

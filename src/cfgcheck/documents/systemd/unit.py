@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping
 
-from cfgcheck.documents.unit_name import SPECIFIER, UnitName
-from cfgcheck.documents.unit_shell import reaches_shell, shell_syntax
+from cfgcheck.documents.systemd.names import SPECIFIER, UnitName
+from cfgcheck.documents.systemd.shell_syntax import reaches_shell, shell_syntax
 from cfgcheck.syntax.ini import BLANKS, Section, Setting, UnitFile, Word, read_unit, split_words
 from cfgcheck.text.mapped import HOLE, Text, concat, substitute
 from cfgcheck.text.tuples import NamedTuple

@@ -10,7 +10,7 @@ from cfgcheck.syntax.ini import Word
 from cfgcheck.text.mapped import Text
 
 if TYPE_CHECKING:
-    from cfgcheck.documents.unit import ExecLine
+    from cfgcheck.documents.systemd.unit import ExecLine
 
 _SHELLS = ("sh", "bash", "dash", "ash", "zsh", "ksh", "fish", "su", "runuser")
 # These join their arguments and hand them to a shell, or take operators as operands.

@@ -7,12 +7,12 @@ from collections.abc import Collection, Iterator
 
 from cfgcheck.core.finding import Severity
 from cfgcheck.core.version import release_number
-from cfgcheck.documents.misfit import Cause, Misfit
 from cfgcheck.documents.model import Document
-from cfgcheck.documents.schema import REMARKS, Flaw, Place, Problem, validate
-from cfgcheck.documents.schema_effect import Effect, effect_of
-from cfgcheck.documents.schema_hints import either, found, hint, subject, wanted
-from cfgcheck.documents.schema_subjects import Subject, subjects
+from cfgcheck.documents.schema.effects import Effect, effect_of
+from cfgcheck.documents.schema.hints import either, found, hint, subject, wanted
+from cfgcheck.documents.schema.selection import Subject, subjects
+from cfgcheck.documents.schema.validator import REMARKS, Flaw, Place, Problem, validate
+from cfgcheck.documents.schema.violation import Cause, Misfit
 from cfgcheck.schemas import table
 from cfgcheck.syntax.nodes import Mapping, Node, Scalar, Style, entries_of, get, items_of, text_of, value_of, walk
 from cfgcheck.text.locate import locate

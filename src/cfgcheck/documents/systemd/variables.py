@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from cfgcheck.core.finding import Doubt, Finding, Fix, Severity
-from cfgcheck.documents.unit import BRACED_VARIABLE, VARIABLE_NAME, assignments, is_split_variable
+from cfgcheck.documents.systemd.unit import BRACED_VARIABLE, VARIABLE_NAME, assignments, is_split_variable
 from cfgcheck.syntax.ini import Setting
 from cfgcheck.text.mapped import Text
 

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from cfgcheck.core.suggest import closest
-from cfgcheck.documents.unit_name import SPECIFIER, UNIT_TYPES, UnitName
+from cfgcheck.documents.systemd.names import SPECIFIER, UNIT_TYPES, UnitName
 from cfgcheck.syntax.ini import Setting, split_words
 from cfgcheck.text.mapped import Text
 from cfgcheck.text.tuples import NamedTuple
 
 if TYPE_CHECKING:
-    from cfgcheck.documents.unit_directives import Directive
+    from cfgcheck.documents.systemd.directives import Directive
 
 TRUE = ("1", "yes", "y", "true", "t", "on")
 FALSE = ("0", "no", "n", "false", "f", "off")

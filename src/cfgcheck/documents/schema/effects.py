@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from enum import Enum
 
-from cfgcheck.documents.schema import Flaw, Problem, type_name
+from cfgcheck.documents.schema.validator import Flaw, Problem, type_name
 from cfgcheck.syntax.nodes import Kind, Scalar
 
 TRUE_WORDS = frozenset({"true", "yes", "on", "1"})

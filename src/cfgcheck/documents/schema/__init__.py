@@ -1,0 +1,1 @@
+"""Validating a document against its schema, and what each violation means at boot."""

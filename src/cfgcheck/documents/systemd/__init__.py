@@ -1,0 +1,1 @@
+"""systemd's unit and network files: their names, directives and values."""

@@ -28,12 +28,12 @@ from cfgcheck.engine.check import check
 from cfgcheck.engine.discovery import Workspace
 from cfgcheck.engine.registry import all_rules
 from cfgcheck.engine.result import Result
-from cfgcheck.hosts.recognise import FileType, is_foreign, recognise
-from cfgcheck.hosts.terraform.functions import FUNCTIONS
 from cfgcheck.machine.model import Stack
 from cfgcheck.machine.rule import Rule
 from cfgcheck.text.locate import leading_pieces
 from cfgcheck.text.mapped import Text
+from cfgcheck.wrappers.recognise import FileType, is_foreign, recognise
+from cfgcheck.wrappers.terraform.functions.table import FUNCTIONS
 
 HANG_SECONDS = 2
 SLICE_CHARACTERS = 900

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from cfgcheck.hosts.terraform.providers import section
+from cfgcheck.wrappers.terraform.resources.providers import section
 
 FAULTY = '"#cloud-config\\npakages: [git]\\n"'
 SOUND = '"#cloud-config\\npackages: [git]\\n"'

@@ -7,7 +7,6 @@ from cfgcheck.documents.files.grammars import check_file
 from cfgcheck.documents.model import Document, DocumentKind
 from cfgcheck.documents.placeholders import stand_in
 from cfgcheck.documents.schema.violation import Misfit
-from cfgcheck.hosts.model import Certainty, Ingress, Instance
 from cfgcheck.machine.command import Command, Script
 from cfgcheck.machine.endpoint import Endpoint
 from cfgcheck.machine.etcd_keys import KeyUse
@@ -39,6 +38,7 @@ from cfgcheck.syntax.nodes import (
 )
 from cfgcheck.text.locate import is_defaulted, same_place
 from cfgcheck.text.mapped import HOLE, Text
+from cfgcheck.wrappers.model import Certainty, Ingress, Instance
 
 __all__ = [
     "HOLE",

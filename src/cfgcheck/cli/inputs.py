@@ -11,8 +11,8 @@ from cfgcheck.engine.config import Configuration, find_configuration, named_conf
 from cfgcheck.engine.discovery import STDIN
 from cfgcheck.engine.settings import Settings, UsageError, hint
 from cfgcheck.engine.targets import target_fault
-from cfgcheck.hosts.recognise import FileType
 from cfgcheck.text import limits
+from cfgcheck.wrappers.recognise import FileType
 
 
 def input_settings(arguments: Namespace) -> Settings:

@@ -14,8 +14,6 @@ from cfgcheck.engine.placing import place_finding, place_gap
 from cfgcheck.engine.redaction import Redactor
 from cfgcheck.engine.result import Gap, Result
 from cfgcheck.engine.suppression import Suppression, comments_in, waiver
-from cfgcheck.hosts.model import Deployment
-from cfgcheck.hosts.workspace import read_workspace
 from cfgcheck.machine.build import build_stack
 from cfgcheck.machine.model import Stack
 from cfgcheck.machine.rule import Rule
@@ -24,6 +22,8 @@ from cfgcheck.text.locate import lies_in, locate
 from cfgcheck.text.mapped import LimitExceeded
 from cfgcheck.text.source import Span
 from cfgcheck.text.tuples import NamedTuple
+from cfgcheck.wrappers.model import Deployment
+from cfgcheck.wrappers.workspace import read_workspace
 
 # The limits on nesting and on layers multiply, and each level takes several frames.
 _FRAMES = 20_000

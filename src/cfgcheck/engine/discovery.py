@@ -15,14 +15,14 @@ from cfgcheck.engine.result import Gap
 from cfgcheck.engine.settings import Settings
 from cfgcheck.engine.storage import reason, repository_of
 from cfgcheck.engine.walk import Walk
-from cfgcheck.hosts.recognise import TERRAFORM_SUFFIXES, FileType, is_foreign, recognise, unit_path
-from cfgcheck.hosts.unread import UNREAD_ENDINGS, unread_format
 from cfgcheck.text import limits
 from cfgcheck.text.source import Source
 from cfgcheck.text.tuples import NamedTuple
+from cfgcheck.wrappers.recognise import TERRAFORM_SUFFIXES, FileType, is_foreign, recognise, unit_path
+from cfgcheck.wrappers.unread import UNREAD_ENDINGS, unread_format
 
 if TYPE_CHECKING:
-    from cfgcheck.hosts.callers import Callers
+    from cfgcheck.wrappers.terraform.callers import Callers
 
 STDIN = "<stdin>"
 _MOST_FOLDERS = 20_000
@@ -99,7 +99,7 @@ class Discovery:
                 self._add(str(file))
 
     def _callers_below(self, top: Path, repository: Path | None, asked_for: Path) -> Callers:
-        from cfgcheck.hosts.callers import Callers
+        from cfgcheck.wrappers.terraform.callers import Callers
 
         if top not in self._callers:
             # What this walk skips or cannot read was not asked for, so it has its own notes, which nobody reads.

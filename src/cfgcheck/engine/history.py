@@ -15,8 +15,8 @@ from cfgcheck.engine.git import git_environment, run_git
 from cfgcheck.engine.result import Report, Result
 from cfgcheck.engine.run import lint
 from cfgcheck.engine.settings import Settings, UsageError
-from cfgcheck.hosts.recognise import TERRAFORM_SUFFIXES, is_foreign
 from cfgcheck.text import limits
+from cfgcheck.wrappers.recognise import TERRAFORM_SUFFIXES, is_foreign
 
 _LINK = "120000"
 _MOST_HOPS = 40

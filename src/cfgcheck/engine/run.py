@@ -10,7 +10,7 @@ from cfgcheck.core.reading import Files, Reading, Unreadable, display_path
 from cfgcheck.engine.discovery import Discovery, Workspace
 from cfgcheck.engine.result import Report
 from cfgcheck.engine.settings import Settings, UsageError
-from cfgcheck.hosts.recognise import FileType
+from cfgcheck.wrappers.recognise import FileType
 
 if TYPE_CHECKING:
     from cfgcheck.machine.model import Stack

@@ -9,8 +9,8 @@ from types import MappingProxyType
 from cfgcheck.core.reading import Given
 from cfgcheck.core.suggest import closest
 from cfgcheck.engine.policy import Policy
-from cfgcheck.hosts.recognise import FileType
 from cfgcheck.text.tuples import NamedTuple
+from cfgcheck.wrappers.recognise import FileType
 
 
 class UsageError(Exception):

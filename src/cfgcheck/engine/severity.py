@@ -13,8 +13,8 @@ from cfgcheck.engine.discovery import Workspace
 from cfgcheck.engine.policy import Policy, Section
 from cfgcheck.engine.result import Lowered, Result
 from cfgcheck.engine.storage import repository_of
-from cfgcheck.hosts.recognise import TERRAFORM_SUFFIXES, FileType
 from cfgcheck.machine.rule import Rule
+from cfgcheck.wrappers.recognise import TERRAFORM_SUFFIXES, FileType
 
 # What such a caller passes says nothing about the module's real callers.
 _TRIES_OUT = r"(?:^|/)(?:examples?|tests?)/"

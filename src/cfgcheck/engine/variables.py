@@ -12,11 +12,11 @@ from cfgcheck.core.reading import Given, display_path
 from cfgcheck.engine.discovery import Workspace
 from cfgcheck.engine.settings import Settings, UsageError
 from cfgcheck.engine.storage import read_text
-from cfgcheck.hosts.recognise import FileType
 from cfgcheck.syntax import nodes
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import FileText, ParseError, Text
 from cfgcheck.text.source import Source
+from cfgcheck.wrappers.recognise import FileType
 
 if TYPE_CHECKING:
     from cfgcheck.syntax.hcl.nodes import Expression

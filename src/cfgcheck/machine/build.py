@@ -11,7 +11,6 @@ from cfgcheck.documents.detect import is_template_name
 from cfgcheck.documents.merge import merge
 from cfgcheck.documents.model import Document, DocumentKind
 from cfgcheck.documents.unwrap import Variants, unwrap
-from cfgcheck.hosts import model as host
 from cfgcheck.machine.boot import Boot, UnitText
 from cfgcheck.machine.cloud_init import read_cloud_config, shellified
 from cfgcheck.machine.command import CLOUD_INIT, Context
@@ -33,6 +32,7 @@ from cfgcheck.syntax.nodes import get, walk
 from cfgcheck.text import limits
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import Text
+from cfgcheck.wrappers import model as host
 
 # Evaluating and checking one of these takes as long as reading this many tokens.
 _TOKENS_AN_INSTANCE, _TOKENS_A_MACHINE, _TOKENS_A_COMMAND, _TOKENS_A_VALUE = 40, 300, 6, 3

@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator, Sequence
 
 from cfgcheck.documents.model import Document, DocumentKind
-from cfgcheck.hosts.model import Instance
 from cfgcheck.machine.boot import Boot
 from cfgcheck.machine.unit import Unit
 from cfgcheck.syntax.nodes import value_of
+from cfgcheck.wrappers.model import Instance
 
 _IMAGE_NAMES = {
     "flatcar": "flatcar",

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 from cfgcheck.core.finding import Doubt, Fault, Finding
 from cfgcheck.core.reading import Given
 from cfgcheck.documents.model import Document
-from cfgcheck.hosts.model import Ingress, Instance
 from cfgcheck.machine.command import Command, Script
 from cfgcheck.machine.contents import data_in
 from cfgcheck.machine.facts import (
@@ -36,6 +35,7 @@ from cfgcheck.syntax.nodes import Node, get
 from cfgcheck.text.locate import is_defaulted, same_place
 from cfgcheck.text.mapped import Text
 from cfgcheck.text.record import Record
+from cfgcheck.wrappers.model import Ingress, Instance
 
 if TYPE_CHECKING:
     from cfgcheck.machine.etcd_keys import KeyUse

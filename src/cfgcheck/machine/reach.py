@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from typing import TYPE_CHECKING
 
-from cfgcheck.hosts.model import Certainty, Ingress, Instance
 from cfgcheck.schemas import table
 from cfgcheck.text.mapped import HOLE
 from cfgcheck.text.tuples import NamedTuple
+from cfgcheck.wrappers.model import Certainty, Ingress, Instance
 
 if TYPE_CHECKING:
     from cfgcheck.machine.facts import Listener

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from cfgcheck.documents.model import DocumentKind
 from cfgcheck.engine.redaction import starred
 from cfgcheck.engine.secret_text import secret_ranges
-from cfgcheck.hosts.model import Instance, Payload, Role
 from cfgcheck.machine.model import Stack
 from cfgcheck.report.inert import inert
 from cfgcheck.report.masking import ranges_by_looks, secrets_of
@@ -17,6 +16,7 @@ from cfgcheck.text.locate import leading_pieces, locate
 from cfgcheck.text.mapped import HOLE, Text
 from cfgcheck.text.overlap import Overlap
 from cfgcheck.text.tuples import NamedTuple
+from cfgcheck.wrappers.model import Instance, Payload, Role
 
 _MOST_NAMES = 3
 

@@ -1,0 +1,146 @@
+"""Azure Resource Manager templates, evaluated as far as a virtual machine's `customData` needs."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from cfgcheck.core.reading import Reading
+from cfgcheck.schemas import table
+from cfgcheck.syntax.json import is_cut_off, parse_json
+from cfgcheck.syntax.nodes import Node, get, text_of, texts_of, walk
+from cfgcheck.text import limits
+from cfgcheck.text.encoding import decode_base64, encode_base64
+from cfgcheck.text.mapped import LimitExceeded, ParseError, Text, concat, substitute
+from cfgcheck.wrappers.model import Deployment, Instance, Payload
+
+_TOKEN = r"'(?:[^']++|'')*+'|[\w.]{1,100}+\s*+\(|[\w-]++|\S"
+# Azure takes comments, and line ends within strings; JSON takes neither.
+_BEYOND_JSON = r'"(?:[^"\\]++|\\.)*+"?|//.*+|/\*(?:[^*]++|\*(?!/))*+(?:\*/)?'
+
+
+def read_arm_template(text: Text, reading: Reading) -> Deployment:
+    plain = substitute(text, _BEYOND_JSON, lambda match: _as_json(text.group(match)))
+    try:
+        root = parse_json(plain)
+    except ParseError as error:
+        reading.checked(text, "arm")
+        if isinstance(error, LimitExceeded) or is_cut_off(plain.raw):
+            raise
+        reading.unchecked(error.at, f"this is not JSON, though Azure may take it ({error.message})")
+        reading.skip(text, "arm")
+        return Deployment()
+    reading.checked(text, "arm")
+    return Deployment(tuple(_instances(root, reading)))
+
+
+def _as_json(token: Text) -> Text | str:
+    return substitute(token, r"[\r\n\t]", lambda _: " ") if token.raw.startswith('"') else ""
+
+
+def _instances(root: Node, reading: Reading) -> Iterator[Instance]:
+    evaluator, limit = _Evaluator(root, reading), table("providers")["providers"]["azure"]["limit"]
+    for node in walk(root):
+        reading.waivers += [(rule, node.written) for rule in texts_of(node, "metadata", "cfgcheck", "ignore")]
+        properties = get(node, "properties")
+        profile = get(properties, "osProfile") or get(properties, "virtualMachineProfile", "osProfile")
+        name, written = text_of(node, "name"), text_of(profile, "customData")
+        if name is None or written is None or get(profile, "windowsConfiguration"):
+            continue
+        if decoded := decode_base64(evaluator.string(written)):
+            payload = Payload(decoded.text.within("customData"), gzipped=decoded.gzipped)
+            yield Instance(evaluator.string(name).known or name.raw, name, (payload,), provider="azure", limit=limit)
+        elif not re.fullmatch(r"\[parameters\('\w+'\)\]", written.raw):  # an input is an ordinary unknown
+            reading.unchecked(written, "this user-data is not known until it is deployed")
+
+
+class _Evaluator:
+    def __init__(self, root: Node, reading: Reading) -> None:
+        self.root = root
+        self.given = reading.given.variables
+        self.values: dict[tuple[str, str], Text | None] = {}
+        self.depth = 0
+        self.steps = 0
+
+    def spend(self, at: Text, steps: int) -> None:
+        self.steps += steps
+        if self.steps > limits.EVALUATION_STEPS:
+            raise LimitExceeded(at, f"evaluation takes over {limits.EVALUATION_STEPS:,} steps")
+
+    def string(self, text: Text) -> Text:
+        """A string in brackets is an expression, unless it begins `[[`."""
+        if not (text.raw.startswith("[") and text.raw.endswith("]")):
+            return text
+        if text.raw.startswith("[["):
+            return text[1:]
+        source = text[1:-1]
+        tokens = list(re.finditer(_TOKEN, source.raw))[::-1]
+        return self.expression(source, tokens) if tokens else text.unknown()
+
+    def expression(self, source: Text, tokens: list[re.Match[str]]) -> Text:
+        """Takes its tokens from the end of the list."""
+        first = last = tokens.pop()
+        value: Text | None = None
+        self.depth += 1
+        if self.depth > limits.NESTING:
+            raise LimitExceeded(source.group(first), f"nested deeper than {limits.NESTING} levels")
+        if first[0].startswith("'"):
+            value = substitute(source.group(first)[1:-1], "''", lambda _: "'").quoted(_escape)
+        elif first[0].endswith("("):
+            arguments = []
+            while tokens and tokens[-1][0] != ")":
+                arguments.append(self.expression(source, tokens))
+                if tokens and tokens[-1][0] == ",":
+                    tokens.pop()
+            if tokens:
+                last = tokens.pop()
+                value = self.call(first[0].rstrip("( ").lower(), arguments, source[first.start() : last.end()])
+        brackets = 0
+        while tokens and (brackets or tokens[-1][0] not in ",)"):  # a property or an index of the value
+            value, last = None, tokens.pop()
+            brackets += last[0].endswith("(") - (last[0] == ")")
+        self.depth -= 1
+        at = source[first.start() : last.end()]
+        self.spend(at, 1 + len(value or "") // 1000)
+        return value if value is not None else at.unknown(f"${{{_label(at.raw)}}}")
+
+    def call(self, function: str, arguments: list[Text], at: Text) -> Text | None:
+        match function, arguments:
+            case "concat", [_, *_]:
+                return concat(arguments)
+            case "base64", [plain]:
+                return encode_base64(plain, at)
+            case "replace", [text, old, new] if old.known:
+                self.spend(at, text.raw.count(old.raw))
+                return substitute(text, re.escape(old.raw), lambda _: new)
+            case "format", [text, *values]:
+                self.spend(at, text.raw.count("{"))
+                places: dict[str, Text | str] = {f"{{{place}}}": value for place, value in enumerate(values)}
+                places |= {"{{": "{", "}}": "}"}
+                return substitute(text, r"\{\{|\}\}|\{\d+\}", lambda match: places.get(match[0], match[0]))
+            case "parameters", [name] if name.raw in self.given:
+                return at.becomes(self.given[name.raw])
+            case "parameters" | "variables", [name]:
+                value = self.named(function, name.raw)
+                return value.through(at, default=function == "parameters") if value else None
+        return None
+
+    def named(self, section: str, name: str) -> Text | None:
+        if (section, name) not in self.values:
+            self.values[section, name] = None  # ends a cycle
+            written = text_of(self.root, section, name, *(("defaultValue",) if section == "parameters" else ()))
+            self.values[section, name] = self.string(written) if written else None
+        return self.values[section, name]
+
+
+def _escape(new: str) -> str:
+    return new.replace("'", "''")
+
+
+def _label(written: str) -> str:
+    """Without literal arguments, one of which may be a secret."""
+    return (
+        written
+        if re.fullmatch(r"(?:parameters|variables)\('\w+'\)[\w.]*", written)
+        else f"{written.partition('(')[0]}..."
+    )

@@ -1,0 +1,1 @@
+"""CloudFormation templates, evaluated as far as user-data, cfn-init and security groups need."""

@@ -1,0 +1,229 @@
+"""Instances, launch templates and launch configurations, each as the machines that it may start."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from cfgcheck.core.finding import Finding, Severity
+from cfgcheck.syntax.nodes import Entry, Mapping, Node, Scalar, get, items_of, text_of, walk
+from cfgcheck.text.encoding import decode_base64
+from cfgcheck.text.mapped import HOLE, Text
+from cfgcheck.text.tuples import NamedTuple
+from cfgcheck.wrappers.bootstrap import HELPERS, INIT, Bootstrap, HelperCall, Init, Resource
+from cfgcheck.wrappers.cloudformation import checks as seams
+from cfgcheck.wrappers.cloudformation.addresses import public_versions
+from cfgcheck.wrappers.cloudformation.cut_off import incomplete_user_data
+from cfgcheck.wrappers.cloudformation.evaluate import Evaluator, names_in, referenced, variants
+from cfgcheck.wrappers.cloudformation.init import config_steps, is_for_windows, read_init
+from cfgcheck.wrappers.cloudformation.template import Template
+from cfgcheck.wrappers.model import Instance, Payload, RunScript, Step, steps_to_check
+
+EC2_LIMIT = 16_384
+_LAUNCH_SETTINGS = {
+    "AWS::EC2::Instance": ("Properties",),
+    "AWS::EC2::LaunchTemplate": ("Properties", "LaunchTemplateData"),
+    "AWS::AutoScaling::LaunchConfiguration": ("Properties",),
+    "AWS::EC2::SpotFleet": ("Properties", "SpotFleetRequestConfigData", "LaunchSpecifications"),
+}
+_NEEDS_MIME = {"AWS::EKS::Nodegroup": "an EKS managed node group", "AWS::Batch::ComputeEnvironment": "AWS Batch"}
+_LAUNCHERS = ("AWS::AutoScaling::AutoScalingGroup", "AWS::EC2::Instance", *_NEEDS_MIME)
+_GROUP_KEYS = ("SecurityGroupIds", "SecurityGroups", "NetworkInterfaces")
+_INIT_CALL = r"cfn-init(?:\.exe)?[\"']?((?:[^\n\\;&|>]++|\\\r?\n?)*+)"
+
+
+class _Stack(NamedTuple):
+    template: Template
+    bootstrap: Bootstrap
+    launchers: dict[str, list[Entry]]
+    applied: set[tuple[str, str]]
+    """Each resource and config that some machine runs."""
+
+
+def read_instances(template: Template) -> Iterator[Instance]:
+    resources = {name: _resource(entry, template) for name, entry in template.resources.items()}
+    bootstrap = Bootstrap(resources, (), _helpers_named(template), template.macro is not None, template.generated)
+    stack = _Stack(template, bootstrap, _launchers(template), set())
+    for kind, resource in template.of_type(*_LAUNCH_SETTINGS):
+        with template.reading.tolerating():
+            for finding in incomplete_user_data(template.root, resource.value):
+                template.fault("syntax-error", finding)
+            seen = set()
+            for variant in variants(template, resource.key.text, partial(_machines, stack, kind, resource)):
+                for instance in variant.value:
+                    if (content := _content(instance)) not in seen:
+                        seen.add(content)
+                        if not variant.primary:
+                            template.steps_on_variants += steps_to_check(content.replace("\\n", "\n"))
+                        yield instance._replace(primary=variant.primary)
+    with template.reading.tolerating():
+        yield from _unapplied(stack)
+
+
+def _helpers_named(template: Template) -> frozenset[str]:
+    """In the values that a machine may get. Descriptions and comments do not count."""
+    sections = [get(template.root, name) for name in ("Resources", "Mappings")]
+    sections += [get(declared, "Default") for declared in template.parameters.values()]
+    values = (node.text.raw for section in sections if section for node in walk(section) if isinstance(node, Scalar))
+    text = re.sub(r"(?m)^[ \t]*+#(?!!).*", "", "\n".join(values))
+    return frozenset(name for name in (*HELPERS, "signal-resource", "signal_resource") if name in text)
+
+
+def _content(instance: Instance) -> str:
+    return repr((instance.name, instance.payloads, instance.setup, sorted(instance.groups), instance.imdsv1))
+
+
+def _resource(entry: Entry, template: Template) -> Resource:
+    init = waits = None
+    body, evaluator = entry.value, Evaluator(template)
+    with template.reading.tolerating():
+        if (metadata := evaluator.at(body, "Metadata", INIT)) is not None:
+            declared = get(body, "Metadata")
+            key = declared.by_key.get(INIT) if isinstance(declared, Mapping) else None
+            init = read_init((key or entry).key.text, metadata, template)
+        signal = evaluator.at(body, "CreationPolicy", "ResourceSignal")
+        rolling = evaluator.at(body, "UpdatePolicy", "AutoScalingRollingUpdate", "WaitOnResourceSignals")
+        required = isinstance(signal, Mapping) and str(text_of(signal, "Count")) != "0"
+        if isinstance(body, Mapping) and (required or str(text_of(rolling)).lower() == "true"):
+            waits = body.by_key.get("CreationPolicy" if required else "UpdatePolicy", entry).key.text
+        return Resource(entry.key.text, init, waits, required)
+    return Resource(entry.key.text, None, None, required=False)
+
+
+def _launchers(template: Template) -> dict[str, list[Entry]]:
+    found: dict[str, list[Entry]] = {}
+    for _, resource in template.of_type(*_LAUNCHERS):
+        for key in ("LaunchConfigurationName", "LaunchTemplate", "MixedInstancesPolicy", "ComputeResources"):
+            for name in dict.fromkeys(names_in(get(resource.value, "Properties", key))):
+                found.setdefault(name, []).append(resource)
+    return found
+
+
+def _machines(stack: _Stack, kind: str, resource: Entry, evaluator: Evaluator) -> list[Instance]:
+    *path, last = _LAUNCH_SETTINGS[kind]
+    if kind == "AWS::EC2::SpotFleet":
+        listed = items_of(resource.value, *path, last)
+        return [_machine(stack, resource, settings, (), evaluator) for settings in listed]
+    return [_machine(stack, resource, resource.value, (*path, last), evaluator)]
+
+
+def _machine(stack: _Stack, resource: Entry, body: Node, path: tuple[str, ...], evaluator: Evaluator) -> Instance:
+    def setting(*keys: str) -> Node | None:
+        return evaluator.at(body, *path, *keys)
+
+    name, template = resource.key.text.raw, stack.template
+    launchers = stack.launchers.get(name, [])
+    image = setting("ImageId")
+    payload = _payload(setting("UserData"), template)
+    if payload:
+        for launcher in launchers:
+            _check_mime(payload.text, launcher, image, template)
+    groups = {referenced(node) for key in _GROUP_KEYS if (value := setting(key)) for node in walk(value)}
+    for interface in [template.resources[group] for group in groups if group in template.resources]:
+        groups.update(names_in(get(interface.value, "Properties", "GroupSet")))
+    inherits = setting("LaunchTemplate") is not None
+    options = setting("MetadataOptions")
+    tokens = text_of(options, "HttpTokens")
+    owners = (name, *(launcher.key.text.raw for launcher in launchers))
+    steps = tuple(_init_steps(stack, payload.text, evaluator)) if payload else ()
+    versions = public_versions(name, setting, launchers, evaluator)
+    return Instance(
+        name,
+        resource.key.text,
+        payloads=(payload._replace(text=payload.text.within(f"{name}.UserData")),) if payload else (),
+        setup=steps,
+        provider="aws",
+        limit=EC2_LIMIT,
+        image=_image_name(image, template),
+        groups=frozenset(group for group in groups if group),
+        imdsv1=_allows_imdsv1(options, inherits=inherits),
+        public=bool(versions),
+        ip_versions=versions,
+        tokens_optional=tokens if str(tokens) == "optional" else None,
+        bootstrap=None if inherits and not payload else stack.bootstrap._replace(owners=owners),
+    )
+
+
+def _payload(value: Node | None, template: Template) -> Payload | None:
+    if not isinstance(value, Scalar) or not text_of(value):
+        return None
+    text, gzipped = decode_base64(value.text) or (value.text, False)
+    if text is value.text and re.search(rf"[^A-Za-z0-9+/=\s{HOLE}]", text.raw):
+        message = "UserData is not in base64, so EC2 refuses to launch the instance"
+        help = "wrap it in Fn::Base64"
+        template.fault("wrong-user-data-encoding", Finding(text.strip().partition("\n")[0], message, help))
+    seams.exposed_secrets(text, "user-data", Severity.WARNING, template)
+    return Payload(seams.unresolved(text, "UserData", template), gzipped=gzipped) if text else None
+
+
+def _check_mime(text: Text, launcher: Entry, image: Node | None, template: Template) -> None:
+    """These services merge the user-data with their own, which only works on a MIME archive."""
+    consumer = _NEEDS_MIME.get(str(text_of(launcher.value, "Type")))
+    custom_image = image is not None and get(launcher.value, "Properties", "ComputeResources") is None
+    if consumer and not custom_image and text.raw.lstrip().startswith(("#!", "#cloud-config")):
+        message = f"{consumer} takes only MIME multi-part user-data, so {launcher.key.text} cannot be created"
+        help = "wrap it in a multipart/mixed archive"
+        related = [(launcher.key.text, "launched by this")]
+        first_line = text.strip().partition("\n")[0]
+        template.fault("eks-user-data-not-mime", Finding(first_line, message, help, related=related))
+
+
+def _image_name(image: Node | None, template: Template) -> Text | None:
+    """The path of an SSM parameter tells the distribution better than the ID that it holds."""
+    return text_of(template.parameters.get(referenced(image) or ""), "Default") or text_of(image)
+
+
+def _allows_imdsv1(options: Node | None, *, inherits: bool) -> bool | None:
+    tokens, endpoint = text_of(options, "HttpTokens"), text_of(options, "HttpEndpoint")
+    if str(tokens) == "required" or str(endpoint) == "disabled":
+        return False
+    unknown = inherits or isinstance(options, Scalar) if tokens is None else tokens.known is None
+    return None if unknown else True
+
+
+def _init_steps(stack: _Stack, user_data: Text, evaluator: Evaluator) -> Iterator[Step]:
+    """What the user-data's calls of cfn-init do. Steps are needed before any shell is read, so a scan finds them."""
+    done: set[tuple[str, str]] = set()
+    for match in re.finditer(_INIT_CALL, user_data.raw):
+        words = [word.strip("\"'[],") for word in user_data.group(match, 1).split() if word.raw != "\\"]
+        call = HelperCall.of("cfn-init", words)
+        if "resource" not in call.options:
+            continue
+        name = call.options["resource"]
+        resource = stack.bootstrap.resources.get(name.raw)
+        sets = resource.init.config_sets if resource and resource.init else None
+        wanted = [name.raw for name in call.config_sets] or ["default"]
+        if sets is None or not all(sets.get(name) for name in wanted):
+            yield RunScript(name.unknown())
+            continue
+        metadata = evaluator.at(stack.template.resources[name.raw].value, "Metadata", INIT)
+        for config in (config for set_name in wanted for config in sets[set_name]):
+            if metadata and not is_for_windows(metadata) and (name.raw, config) not in done:
+                done.add((name.raw, config))
+                yield from config_steps(config, get(metadata, config), stack.template)
+    stack.applied.update(done)
+
+
+def _unapplied(stack: _Stack) -> Iterator[Instance]:
+    """Configs that no call in user-data names, such as those for cfn-hup, each on a machine whose past is unknown."""
+    for name, resource in stack.bootstrap.resources.items():
+        if resource.init:
+            found = variants(stack.template, resource.name, partial(_unapplied_configs, stack, name, resource.init))
+            yield from {_content(each): each for variant in found for each in variant.value}.values()
+
+
+def _unapplied_configs(stack: _Stack, name: str, init: Init, evaluator: Evaluator) -> list[Instance]:
+    key, body = stack.template.resources[name]
+    configs = [config for config in init.configs if (name, config) not in stack.applied]
+    metadata = evaluator.at(body, "Metadata", INIT) if configs else None
+    if metadata is None:
+        return []
+    if is_for_windows(metadata):
+        stack.template.reading.unchecked(init.at, "configs for Windows are not read")
+        return []
+    instances = []
+    for config in configs:
+        setup = (RunScript(key.text.unknown()), *config_steps(config, get(metadata, config), stack.template))
+        instances.append(Instance(f"{name} ({config})", key.text, setup=setup, provider="aws", primary=False))
+    return instances

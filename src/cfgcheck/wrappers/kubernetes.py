@@ -1,0 +1,196 @@
+"""User-data inside Kubernetes objects: KubeVirt, Cluster API, Secrets, and manifests held in strings."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from cfgcheck.core.finding import Finding
+from cfgcheck.core.reading import Reading
+from cfgcheck.syntax.nodes import Entry, Mapping, Node, Scalar, entries_of, get, items_of, text_of, texts_of, walk
+from cfgcheck.syntax.yaml.parser import parse_yaml
+from cfgcheck.text import limits
+from cfgcheck.text.encoding import decode_base64
+from cfgcheck.text.locate import locate
+from cfgcheck.text.mapped import HOLE, LimitExceeded, ParseError, Text, concat, join, substitute
+from cfgcheck.text.tuples import NamedTuple
+from cfgcheck.wrappers.model import AddUser, Deployment, Instance, Payload, PutFile, Role, RunScript, Step
+
+KUBEVIRT_INLINE_LIMIT = 2048
+_VOLUMES = ("cloudInitNoCloud", "cloudInitConfigDrive")
+_COMMAND_KEYS = ("preKubeadmCommands", "postKubeadmCommands")
+_CLOUD_CONFIG = r"\s*(?:## template: ?jinja\s+)?#cloud-config"
+_LIKE_USER_DATA = (
+    r'(?i)\s*(?:#!|# ?cloud|## ?template|content-type:|mime-version:|\{\s*"ignition")'
+    r"|(?s:.*\n)?(?:runcmd|bootcmd|write_files|ssh_authorized_keys):"
+)
+# What clusterctl, an OpenShift template, Tekton or cloud-init's Jinja fills in.
+_PLACEHOLDER = r"\$\{[^{}\n]*\}|\{\{[^{}\n]*\}\}|\$\(params\.[\w.-]+\)"
+
+
+class _Object(NamedTuple):
+    """The nearest enclosing mapping with a `kind`."""
+
+    kind: str
+    name: str
+    at: Text
+
+    def instance(self, payloads: list[Payload], setup: tuple[Step, ...] = (), limit: int | None = None) -> Instance:
+        label = f"{self.kind} {self.name}".strip()
+        marked = tuple(payload._replace(text=payload.text.within(label)) for payload in payloads)
+        provider = "KubeVirt" if limit else ""
+        return Instance(label, self.at, marked, setup, provider=provider, limit=limit, evaluated=False)
+
+
+def read_objects(roots: Sequence[Node], reading: Reading) -> Deployment:
+    mounted = frozenset(
+        str(text_of(node, volume, key, "name"))
+        for root in roots
+        for node in walk(root)
+        for volume in _VOLUMES
+        for key in ("secretRef", "userDataSecretRef")
+        if get(node, volume, key)
+    )
+    search = _Search(reading, mounted)
+    instances = [found for root in roots for found in search.below(root, "", _Object("", "", root.written[:1]), 0)]
+    if instances:
+        reading.checked(roots[0].written, "kubernetes")
+    # The ways through a template repeat what they have in common.
+    unique = {(locate(each.at), repr(each)): each for each in instances}
+    return Deployment(tuple(unique.values()))
+
+
+class _Search(NamedTuple):
+    reading: Reading
+    mounted: frozenset[str]
+    """The Secrets that some virtual machine takes its user-data from."""
+
+    def below(self, root: Node, key: str, owner: _Object, depth: int) -> Iterator[Instance]:
+        pending = [(root, key, owner)]
+        while pending:
+            node, key, owner = pending.pop()
+            if isinstance(node, Scalar):
+                with self.reading.tolerating():
+                    yield from self._string(node.text, key, owner, depth)
+                continue
+            if (kind := text_of(node, "kind")) is not None and get(node, "apiVersion"):
+                owner = _Object(str(kind), str(text_of(node, "metadata", "name") or ""), kind)
+            if key in _VOLUMES:
+                with self.reading.tolerating():
+                    yield from self._kubevirt(node, owner)
+            elif _is_kubeadm_config(node, key, owner):
+                with self.reading.tolerating():
+                    _check_commands(node, self.reading)
+                    yield from _kubeadm(node, owner)
+            elif owner.kind == "Secret" and key == "data":
+                pending += [(value, name.text.raw, owner) for name, value in reversed(self._decoded(node))]
+            elif isinstance(node, Mapping):
+                pending += [(value, name.text.raw, owner) for name, value in reversed(entries_of(node))]
+            else:
+                pending += [(item, key, owner) for item in reversed(items_of(node))]
+
+    def _decoded(self, data: Node) -> list[Entry]:
+        entries = []
+        for key, value in entries_of(data):
+            with self.reading.tolerating():
+                if text := text_of(value):
+                    payload = self._from_base64(text, f"a Secret's data.{key.text}", "stringData")
+                    entries += [Entry(key, Scalar(payload.text, text))] if payload else []
+        return entries
+
+    def _from_base64(self, text: Text, field: str, plain_field: str) -> Payload | None:
+        if decoded := decode_base64(text):
+            return Payload(decoded.text, gzipped=decoded.gzipped)
+        if not re.match(_CLOUD_CONFIG, text.raw):
+            return None
+        message = f"{field} must be in base64, so the cluster refuses this object"
+        at = text.strip().partition("\n")[0]
+        self.reading.fault("wrong-user-data-encoding", Finding(at, message, f"put plain text under `{plain_field}`"))
+        return Payload(text)
+
+    def _string(self, text: Text, key: str, owner: _Object, depth: int) -> Iterator[Instance]:
+        plain_key = re.sub(r"[-_]", "", key.lower())
+        mounted = owner.kind == "Secret" and owner.name in self.mounted
+        if re.match(_CLOUD_CONFIG, text.raw) or (
+            plain_key == "userdata" and text and (mounted or re.match(_LIKE_USER_DATA, text.raw))
+        ):
+            yield owner.instance([Payload(text)])
+        elif plain_key == "networkdata" and owner.kind == "Secret" and re.search(r"(?m)^ *version: *[12]\b", text.raw):
+            yield owner.instance([Payload(text, Role.NETWORK_CONFIG)])
+        elif "apiVersion" in text.raw and _may_hold_user_data(text.raw):
+            try:
+                if depth >= limits.WRAPPING_LAYERS:
+                    raise LimitExceeded(text[:1], f"wrapped in more than {limits.WRAPPING_LAYERS} layers")
+                roots = parse_yaml(text)
+            except LimitExceeded as error:
+                self.reading.failed(error)
+                return
+            except ParseError:
+                self.reading.unchecked(text, "this string mentions user-data, but is not YAML")
+                return
+            for root in roots:
+                if isinstance(root, Mapping):
+                    yield from self.below(root, "", owner, depth + 1)
+
+    def _kubevirt(self, volume: Node, owner: _Object) -> Iterator[Instance]:
+        for field, role in (("userData", Role.USER_DATA), ("networkData", Role.NETWORK_CONFIG)):
+            text, encoded = text_of(volume, field), text_of(volume, f"{field}Base64")
+            payload = Payload(text) if text else None
+            if encoded:
+                payload = self._from_base64(encoded, f"{field}Base64", field)
+            if payload and not re.fullmatch(rf"(?:{_PLACEHOLDER}|{HOLE})\s*", payload.text.raw):
+                yield owner.instance([payload._replace(role=role)], limit=KUBEVIRT_INLINE_LIMIT)
+
+
+def _is_kubeadm_config(node: Node, key: str, owner: _Object) -> bool:
+    own_spec = key == "spec" and owner.kind.startswith("KubeadmConfig") and not get(node, "template")
+    return own_spec or key == "kubeadmConfigSpec" or any(get(node, name) for name in _COMMAND_KEYS)
+
+
+def _may_hold_user_data(raw: str) -> bool:
+    return any(word in raw for word in ("#cloud-config", "cloudInit", "Kubeadm", "userdata", "userData"))
+
+
+def _check_commands(spec: Node, reading: Reading) -> None:
+    for key in _COMMAND_KEYS:
+        for command in items_of(spec, key):
+            if isinstance(command, Mapping) and not command.flow:
+                message = f"YAML reads this command as a mapping, and `{key}` takes strings, so the cluster refuses it"
+                help = "write the command as a `|` block, or put all of it in quotes"
+                reading.fault("command-read-as-mapping", Finding(command.written, message, help))
+
+
+def _kubeadm(spec: Node, owner: _Object) -> Iterator[Instance]:
+    """Cluster API writes the files, then runs the commands and kubeadm between them as one script."""
+    steps: list[Step] = [
+        _kubeadm_file(path, file) for file in items_of(spec, "files") if (path := text_of(file, "path"))
+    ]
+    steps += [AddUser(_filled(name)) for user in items_of(spec, "users") if (name := text_of(user, "name"))]
+    before, after = ([_filled(line) for line in texts_of(spec, key)] for key in _COMMAND_KEYS)
+    ignition = text_of(spec, "ignition", "containerLinuxConfig", "additionalConfig")
+    if steps or before or after or ignition:
+        # A hole that filled its line could hold any keyword, and so excuse a syntax error.
+        kubeadm = concat([owner.at[:0].becomes("command "), owner.at.unknown("kubeadm")])
+        script = join("\n", [*before, kubeadm, *after])
+        if str(text_of(spec, "format")) == "ignition":
+            script = concat([owner.at[:0].becomes("#!/bin/bash\n"), script])
+        payloads = [Payload(ignition, Role.BUTANE)] if ignition else []
+        yield owner.instance(payloads, (*steps, RunScript(script.within(f"{owner.kind} commands"))))
+
+
+def _kubeadm_file(path: Text, file: Node) -> PutFile:
+    content, encoding = text_of(file, "content"), text_of(file, "encoding")
+    if content is not None and encoding:
+        decoded = decode_base64(content)
+        content = decoded.text if decoded else None
+    elif content is not None:
+        content = _filled(content).within("files")
+    mode = text_of(file, "permissions")
+    whole = None if str(text_of(file, "append")) == "true" else content
+    return PutFile(_filled(path), whole, None if mode is None else _filled(mode), text_of(file, "owner"))
+
+
+def _filled(text: Text) -> Text:
+    """To clusterctl, `$$` is one `$` that it leaves alone. With nothing after it, it may be the shell's own."""
+    pattern = rf"\$\$(?=[\w({{@?#])|{_PLACEHOLDER}"
+    return substitute(text, pattern, lambda match: "$" if match[0] == "$$" else text.group(match).unknown())

@@ -1,0 +1,214 @@
+"""What every wrapper is evaluated into. Nothing here says which wrapper it was."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Hashable
+from enum import Enum, IntEnum
+from typing import TYPE_CHECKING
+
+from cfgcheck.documents.model import DocumentKind
+from cfgcheck.text.encoding import compressed
+from cfgcheck.text.locate import locate
+from cfgcheck.text.mapped import HOLE, Text
+from cfgcheck.text.record import Record
+from cfgcheck.text.tuples import NamedTuple
+
+if TYPE_CHECKING:
+    from cfgcheck.wrappers.bootstrap import Bootstrap
+
+EVERY_PORT = range(65536)
+IP_VERSIONS = frozenset((4, 6))
+PROTOCOLS = {**dict.fromkeys(["-1", "*", "any", ""], "all"), "6": "tcp", "17": "udp", "1": "icmp", "58": "icmpv6"}
+"""What firewalls' numbers and words for a protocol stand for."""
+# Terraform's compressor is not zlib, and may do a little better.
+_COMPRESSION_MARGIN = 0.97
+
+
+class Role(Enum):
+    """Who reads a payload."""
+
+    USER_DATA = "user-data"
+    """Told apart by its content: cloud-config, script, MIME, Ignition, Butane, perhaps in base64 or gzip."""
+    STARTUP_SCRIPT = "start-up script"
+    """Run by a shell whatever it holds."""
+    NETWORK_CONFIG = "network-config"
+    BUTANE = "Butane"
+    """Butane or a Container Linux Config, on its way to becoming Ignition JSON."""
+    FILE = "file"
+    """A file linted alone, which nothing says is user-data."""
+
+
+class Payload(NamedTuple):
+    text: Text
+    """As the machine receives it: the base64 that the provider undoes is undone. Marked `.within` its attribute."""
+    role: Role = Role.USER_DATA
+    gzipped: bool = False
+    """It travels compressed, and `text` is what it decompresses to."""
+    kind: DocumentKind | None = None
+    """Set where a file's name or `--type` decides what it is."""
+    encodings: int = 0
+    """How often it is still in base64 where the provider measures it, beyond what `Instance.limit_encoded` says."""
+
+
+class PutFile(NamedTuple):
+    path: Text
+    content: Text | None = None
+    mode: Text | None = None
+    """Octal digits."""
+    owner: Text | None = None
+
+
+class RunScript(NamedTuple):
+    text: Text
+    """Run by /bin/sh unless it begins with #!. A hole stands for a script that cannot be read."""
+
+
+class RunProgram(NamedTuple):
+    argv: tuple[Text, ...]
+
+
+class InstallPackage(NamedTuple):
+    name: Text
+    manager: str
+
+
+class RunService(NamedTuple):
+    name: Text
+    enable: bool
+    start: bool
+
+
+class AddUser(NamedTuple):
+    name: Text
+
+
+Step = PutFile | RunScript | RunProgram | InstallPackage | RunService | AddUser
+
+
+class Instance(Record):
+    """One machine, or one variant of it where a condition could go either way."""
+
+    name: str
+    at: Text
+    payloads: tuple[Payload, ...] = ()
+    setup: tuple[Step, ...] = ()
+    """Done as root on the machine's own behalf, as by cfn-init or kubeadm's bootstrap."""
+    provisioning: tuple[Step, ...] = ()
+    """Done over SSH as the log-in user, who has a HOME."""
+    provider: str = ""
+    limit: int | None = None
+    """The most bytes of user-data that the provider takes."""
+    image: Text | None = None
+    """Whatever names the image: it may tell the distribution."""
+    groups: frozenset[str] = frozenset()
+    """The `Ingress.group` of each firewall that is known to cover it."""
+    imdsv1: bool | None = None
+    """Whether EC2's metadata service answers without a token; None where unknown or not EC2."""
+    primary: bool = True
+    """False for a variant that the values at hand do not select."""
+    evaluated: bool = True
+    """False where the payload may still be a template that something else fills in."""
+    bootstrap: Bootstrap | None = None
+    tags: frozenset[str] = frozenset()
+    """What `Ingress.targets` may name it by."""
+    public: bool = True
+    """False where it is known to have no public address."""
+    limit_encoded: bool = False
+    """`limit` counts the user-data after base64."""
+    tokens_optional: Text | None = None
+    """Where IMDSv1 is asked for, and not just left to the image and the account."""
+    whole: bool = True
+    """False for one of several files that something joins."""
+    ip_versions: frozenset[int] = IP_VERSIONS
+    """Where it is `public`, the versions of IP that it may have a public address of."""
+
+    def limit_for(self, payload: Payload) -> int | None:
+        """What Butane grows or shrinks to is not known."""
+        return None if payload.role is Role.BUTANE else self.limit
+
+    def least_size(self, payload: Payload) -> int:
+        """The bytes that count against the limit, with holes taken as empty."""
+        data = payload.text.raw.replace(HOLE, "").encode("utf-8", "replace")
+        size = len(data)
+        if payload.gzipped:
+            size = int(len(compressed(data, 9)) * _COMPRESSION_MARGIN)
+        for _ in range(payload.encodings + self.limit_encoded):
+            size = (size + 2) // 3 * 4
+        return size
+
+    def is_told(self, text: Text) -> bool:
+        """Whether `text` is part of a payload, and so does not come by a provisioner or cfn-init."""
+        from cfgcheck.text.overlap import Overlap
+
+        overlap = Overlap([text])
+        return any(any(overlap.within(payload.text)) for payload in self.payloads)
+
+
+def steps_to_check(text: str) -> int:
+    """About how long a machine with this user-data takes to check, in steps of evaluation."""
+    commands = sum(map(text.count, "\n|;&"))
+    return 100 + 6 * commands + len(text) // 16
+
+
+class Certainty(IntEnum):
+    OFF_BY_DEFAULT = 0
+    BY_DEFAULT = 1
+    LITERAL = 2
+
+
+def _words(name: str) -> str:
+    """`PublicALBGroup` and `public-alb_group` are both `public alb group`."""
+    return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name[-200:])).lower()
+
+
+class Ingress(Record):
+    """Inbound traffic from one address block to one range of ports. Egress and groups as sources are left out."""
+
+    group: str
+    """Names the firewall in messages, and joins the rule to instances."""
+    at: Text
+    """Where the rule names its source, which may be a reference."""
+    source: Text
+    """A CIDR block or address; a provider's word for everywhere becomes 0.0.0.0/0. It may be a hole."""
+    protocol: str
+    """tcp, udp, all, or another name."""
+    ports: range
+    certainty: Certainty = Certainty.LITERAL
+    allow: bool = True
+    priority: int | None = None
+    """Within a group or a network, the lowest number that matches decides; at a tie, a denial."""
+    network: str = ""
+    """Where rules of different groups are ranked together, as Google's are: the network that they share."""
+    targets: frozenset[str] = frozenset()
+    """The only destinations that it applies to; empty for all."""
+    ports_at: Text | None = None
+    """Where its ports are written."""
+    balancer: bool = False
+    """Only load balancers use its group, and they answer on no port that they are not told to."""
+    sheltered: bool = False
+    """Only managed databases without a public address use its group."""
+    resource: str = ""
+    """The name of the resource that declares it: the group itself, or a rule that stands alone."""
+
+    @property
+    def words(self) -> str:
+        """Deprecated, since a name proves nothing. Those in the names of its group, its resource and its targets."""
+        return " ".join(map(_words, (self.group, self.resource, *self.targets)))
+
+    @property
+    def origins(self) -> list[tuple[Text, str]]:
+        """Where its source and its ports are set, as a finding's related places."""
+        places = [(self.source, "the source is set here")] if locate(self.source) != locate(self.at) else []
+        return places if self.ports_at is None else [*places, (self.ports_at, "the port is set here")]
+
+    @property
+    def opening(self) -> Hashable:
+        """The same for rules that differ only in their source, as for 0.0.0.0/0 and ::/0."""
+        written = locate(self.at).source if self.ports_at is None else locate(self.ports_at)
+        return (self.group, self.ports, self.certainty, written)
+
+
+class Deployment(NamedTuple):
+    instances: tuple[Instance, ...] = ()
+    ingress: tuple[Ingress, ...] = ()

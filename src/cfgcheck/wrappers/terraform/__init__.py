@@ -1,0 +1,1 @@
+"""Terraform and OpenTofu modules, evaluated without running either and without reading state."""

@@ -1,0 +1,69 @@
+"""Finding the Terraform modules that may use a file, so that a template gets its values when it is named alone.
+
+This reads text, not syntax, and errs towards too many: a module that turns out not to use the file adds no finding.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from cfgcheck.core.reading import Files, Unreadable
+from cfgcheck.documents.detect import is_template_name
+from cfgcheck.text.mapped import LimitExceeded
+from cfgcheck.wrappers.recognise import TERRAFORM_SUFFIXES
+
+_SOURCE = r'source"?\s*+[=:]\s*+"(\.[^"\n]*+)"'
+# As much of a path as is written out, and the character that ends that.
+_OWN_PATH = r'"\$\{path\.module\}/([^"$%\n\\]*+)(["$%\\])'
+# A string's last part, or the folder before a computed one. It is matched on the reversed text, to start at a quote.
+_NAME_REVERSED = r'(?:"\\?|[$%][\w.-]*+/)([^\s"/{}(),=$%]++)'
+_READS_FILES = r"file(?:base64|set)?\("
+
+
+class Callers:
+    def __init__(self, terraform_files: Iterable[Path], files: Files) -> None:
+        self._by_source: dict[Path, set[Path]] = defaultdict(set)
+        self._by_path: dict[Path, set[Path]] = defaultdict(set)
+        self._by_name: dict[str, set[Path]] = defaultdict(set)
+        self._readers: set[Path] = set()
+        for path in terraform_files:
+            with suppress(Unreadable, LimitExceeded):
+                self._index(path, files.read(path).raw)
+
+    def _index(self, file: Path, text: str) -> None:
+        module = file.parent
+        for source in re.findall(_SOURCE, text):
+            self._by_source[Path(os.path.normpath(module / source))].add(module)
+        for written, end in re.findall(_OWN_PATH, text):
+            known = written if end in '"\\' else written.rpartition("/")[0]
+            self._by_path[Path(os.path.normpath(module / known))].add(file)
+        for name in set(re.findall(_NAME_REVERSED, re.sub(_OWN_PATH, "", text)[::-1])):
+            self._by_name[name[::-1]].add(file)
+        if re.search(_READS_FILES, text):
+            self._readers.add(module)
+
+    def naming(self, path: Path) -> list[Path]:
+        """The Terraform files that name a file, or a folder in which they compute a name."""
+        found = [self._by_path.get(each, ()) for each in (path, *path.parents)]
+        found += [self._by_name.get(name.rpartition(" ")[2], ()) for name in (path.name, path.parent.name)]
+        return sorted({file for files in found for file in files})
+
+    def of(self, path: Path, is_ours: bool) -> list[Path]:
+        """The modules that use a template or a module's file, and those that call them with their values."""
+        if path.name.endswith(TERRAFORM_SUFFIXES):
+            pending = [*self._by_source.get(path.parent, ())]
+        else:
+            pending = [file.parent for file in self.naming(path)]
+            if is_ours or is_template_name(path.name):  # its name may be computed, or stand in another template
+                pending += [folder for folder in path.parents if folder in self._readers]
+        found: set[Path] = set()
+        while pending:
+            if (module := pending.pop()) not in found:
+                found.add(module)
+                pending += self._by_source.get(module, ())
+        return sorted(found)

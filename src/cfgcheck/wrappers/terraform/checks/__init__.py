@@ -1,0 +1,1 @@
+"""The findings that only Terraform's reader can make."""

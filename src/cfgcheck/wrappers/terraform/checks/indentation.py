@@ -1,0 +1,163 @@
+"""Faults in how a template lays out YAML: values that leave their block, and strip markers that move lines."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+
+from cfgcheck.core.finding import Edit, Finding, Fix
+from cfgcheck.syntax import nodes
+from cfgcheck.text.mapped import HOLE, FileText, ParseError, Text
+from cfgcheck.text.source import Source
+from cfgcheck.text.tuples import NamedTuple
+from cfgcheck.wrappers.terraform.eval.values import Kind, Value
+from cfgcheck.wrappers.terraform.eval.variants import World
+
+_BLOCK_HEADER = r"( *+(?:- ++)*+)(?:[^\s#][^\n]*?:[ \t]+)?[|>][-+0-9]{0,2}[ \t\r]*"
+# What the providers tls and acme document as PEM.
+_PEM_ATTRIBUTE = r"\b(?:tls|acme)_\w++\..{0,200}(?:_pem|_pem_pkcs8|private_key_openssh)$"
+_MOST_INSERTIONS = 50
+
+
+class Insertion(NamedTuple):
+    """A value that has, or may have, several lines."""
+
+    offset: int
+    value: Value
+    sequence: Text
+    expression: Text
+
+
+def is_yaml(text: Text) -> bool:
+    return re.match(r"\s*+(?:#cloud-config|(?:#(?!!).*\n\s*+|---\s++)*+[a-z_-]+:\s)", text.raw[:4096]) is not None
+
+
+def size(text: Text) -> int | None:
+    """How many nodes the YAML has; None where it does not parse."""
+    return _size(text.raw)
+
+
+@lru_cache(maxsize=32)
+def _size(raw: str) -> int | None:
+    """Many worlds render the same text."""
+    from cfgcheck.syntax.yaml.parser import parse_yaml
+
+    try:
+        roots = parse_yaml(FileText(Source("", re.sub(f"(?m)^[ \t]*+{HOLE}+[ \t]*$", "", raw))))
+    except ParseError:
+        return None
+    return sum(1 for root in roots for _ in nodes.walk(root))
+
+
+def has_joined_items(text: Text) -> bool:
+    """Whether a list item seems to continue the one before it, which parses, as one longer string."""
+    return re.search(r"(?m)^( *+)- (?![-|>])[^\n]*[^\n:](?:\n\1 +- | - )", text.raw) is not None
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip(" "))
+
+
+def _block_floor(before: list[str]) -> int | None:
+    """The indentation that lines must exceed to stay in the block scalar that the last line is in, if it is in one."""
+    least = _indent(before[-1])
+    for line in reversed(before[:-1]):
+        if line.strip() and _indent(line) < least:
+            if header := re.fullmatch(_BLOCK_HEADER, line[:300]):
+                return len(header[1]) if ":" in line else _indent(line)
+            least = _indent(line)
+    return None
+
+
+def _further_lines(value: Value) -> list[str]:
+    """The lines after the first. A PEM attribute of a resource is unknown, but it is certain to have some."""
+    if value.kind is Kind.UNKNOWN and value.symbol:
+        return [HOLE] if re.search(_PEM_ATTRIBUTE, value.symbol.name) else []
+    return [line for line in value.text.raw.split("\n")[1:] if line.strip()]
+
+
+def check_insertions(world: World, text: Text, insertions: Sequence[Insertion]) -> None:
+    if text.raw.startswith("#!"):
+        return
+    suspects = [each for each in insertions if _may_be_misplaced(text, each)]
+    if suspects[_MOST_INSERTIONS:] and is_yaml(text):
+        reason = f"the indentation of only {_MOST_INSERTIONS} unindented values of one template is checked"
+        world.unchecked(suspects[_MOST_INSERTIONS].sequence, reason)
+    for offset, value, sequence, expression in suspects[:_MOST_INSERTIONS]:
+        before = text.raw[:offset].split("\n")
+        if finding := _unindented_first_line(text, before, value, sequence, expression):
+            world.fault("unindented-multiline-value", finding)
+            continue
+        if not (further := _further_lines(value)):
+            continue
+        least, floor, width = min(map(_indent, further)), _block_floor(before), _indent(before[-1])
+        if floor is not None:
+            broken = least <= floor or (least < width and is_yaml(text) and size(text) is None)
+        else:
+            width = len(before[-1])
+            quoted = before[-1].endswith(("'", '"'))
+            broken = width > 0 and least < width and not quoted and is_yaml(text) and _is_cause(text, offset, value)
+        if broken:
+            world.fault("unindented-multiline-value", _unindented(text, sequence, expression, before[-1], floor, width))
+
+
+def _asked_indent(expression: Text) -> int:
+    given = re.match(r"indent\(\s*+(\d{1,3})\s*,", expression.raw)
+    return int(given[1]) if given else 0
+
+
+def _may_be_misplaced(text: Text, insertion: Insertion) -> bool:
+    """Whether its lines, as far as they are known, do not all start in its own column or right of it."""
+    column = insertion.offset - text.raw.rfind("\n", 0, insertion.offset) - 1
+    if column < _asked_indent(insertion.expression):
+        return True
+    return any(_indent(line) < column for line in _further_lines(insertion.value))
+
+
+def _unindented_first_line(text: Text, before: list[str], value: Value, sequence: Text, call: Text) -> Finding | None:
+    """indent() leaves the first line alone, so the template has to indent it."""
+    width, line = _asked_indent(call), before[-1]
+    if line.strip(" ") or not value.text.raw[:1].strip() or len(line) >= width or not is_yaml(text):
+        return None
+    floor = _block_floor([*before[:-1], " " * width])
+    if floor is None or len(line) > floor:
+        return None
+    message = "indent() leaves the first line alone, so it stands outside the YAML block and ends it"
+    fix = Fix.wrap(sequence, " " * (width - len(line)), safe=False)
+    return Finding(sequence, message, f"put {width} spaces before the `${{`", fix=fix, explains=text)
+
+
+def _is_cause(text: Text, offset: int, value: Value) -> bool:
+    """Whether the YAML fails with this value and parses with one word in its place."""
+    head, tail = text[:offset], text[offset + len(value.text) :]
+    actual = head + text[:0].becomes("a\nb\nc\n") + tail if value.kind is Kind.UNKNOWN else text
+    return size(actual) is None and size(head + text[:0].becomes(HOLE) + tail) is not None
+
+
+def _unindented(text: Text, sequence: Text, expression: Text, line: str, floor: int | None, width: int) -> Finding:
+    name = expression.raw if re.fullmatch(r"[\w.\[\]-]{1,60}", expression.raw) else "this value"
+    message = f"{name} has several lines and only the first is indented, so the others fall out of place in the YAML"
+    if floor is None and line.strip(" -"):
+        return Finding(sequence, message, "wrap the value in jsonencode(), which makes it one line", explains=text)
+    if given := re.match(r"indent\(\s*(\d+)", expression.raw):
+        message = (
+            f"indent({given[1]}, ...) is too little here, so the value's later lines fall out of place in the YAML"
+        )
+        fix = Fix.replace(expression.group(given, 1), str(width))
+    else:
+        fix = Fix.wrap(expression, f"indent({width}, ", ")")
+    return Finding(sequence, message, f"use indent({width}, ...)", fix=fix, explains=text)
+
+
+def check_strip_markers(
+    world: World, actual: Text, found: int | None, intended: Text, first: Text, markers: Sequence[Text]
+) -> None:
+    """`intended` is the same template rendered without `markers`, and `found` is the size of `actual`."""
+    if (wanted := size(intended)) is None or (found is not None and found >= wanted):
+        return
+    effect = "does not parse" if found is None else "has entries run together"
+    message = f"`~` removes a line end here and leaves the indentation around it, so the YAML {effect}"
+    hint = "drop the `~` markers (blank lines are harmless), or unindent the directives in a template file"
+    fix = Fix(tuple(Edit(marker, "") for marker in markers), safe=False)
+    world.fault("strip-marker-breaks-yaml", Finding(first, message, hint, fix=fix, explains=actual))

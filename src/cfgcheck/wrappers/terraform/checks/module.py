@@ -1,0 +1,147 @@
+"""Faults that show in a module's text, with nothing evaluated."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from cfgcheck.core.finding import Finding, Severity
+from cfgcheck.core.reading import Reading
+from cfgcheck.syntax.hcl import nodes as n
+from cfgcheck.text.mapped import Text
+from cfgcheck.wrappers.terraform.checks import interpolation as seams
+from cfgcheck.wrappers.terraform.module import Config, Declared, File
+
+# Maps that 0.11 let one write as blocks, by the start of the resource's type.
+_MAP_ARGUMENTS = {
+    "tags": ("aws_", "azurerm_"),
+    "vars": ("template_file", "template_dir"),
+    "triggers": ("null_resource",),
+    "keepers": ("random_",),
+    "metadata": ("google_compute_instance", "openstack_compute_instance_v2", "oci_core_instance"),
+    "labels": ("google_compute_",),
+    "config": ("terraform_remote_state",),
+    "query": ("external",),
+}
+_NAMED_BLOCKS = frozenset(("resource", "data", "module", "variable", "output"))
+_BAD_NAME = "a name for this"
+_MOST_RELATED = 20
+
+
+def audit(config: Config, reading: Reading) -> None:
+    """Report the module's faults, and settle whether it is written for 0.11."""
+    for name, module in config.modules.items():
+        if finding := _unpinned(name, module):
+            reading.fault("unpinned-module", finding)
+    legacy = [place for file in config.files for place in _legacy(file)]
+    wanted = reading.given.targets.get("terraform") or _required_version(config)
+    config.legacy = bool(legacy) or re.match(r"(?:~>|<=?|=)? *v?0\.(?:\d|1[01])\b|.*< *0\.12", wanted) is not None
+    config.old = config.legacy or _is_old_throughout(config)
+    for file in config.files:
+        audit_file(file, reading, config.old)
+    if legacy:
+        (at, what), *others = legacy
+        more = f" (and {len(others)} more in this module)" if others else ""
+        pinned = re.match(r"(?:~>|=)? *v?0\.(?:\d|1[01])(?:\.\d+)?$|.*< *0\.12", wanted)
+        # A module that is 0.11 throughout is run with 0.11, and the upgrade tool will mend all of it but its names.
+        meant = not wanted and _is_old_throughout(config) and not any(_BAD_NAME in what for _, what in legacy)
+        finding = Finding(
+            at,
+            f"Terraform 0.11 syntax that current versions refuse: {what}{more}",
+            "`terraform 0.12upgrade`, in Terraform 0.12, rewrites most of it",
+            Severity.INFO if pinned or meant else None,
+            tuple(others[:_MOST_RELATED]),
+        )
+        reading.fault("legacy-terraform-syntax", finding)
+
+
+def audit_file(file: File, reading: Reading, old: bool = False) -> None:
+    text = file.text
+    for block in file.tree.body.nested():
+        seen: dict[str, n.Attribute] = {}
+        for attribute in block.attributes:
+            if (earlier := seen.setdefault(attribute.name, attribute)) is not attribute:
+                values = (earlier.value, attribute.value)
+                objects = all(isinstance(value, n.ObjectOf) for value in values)
+                if old and objects and block.type == "resource" and attribute.name not in _MAP_ARGUMENTS:
+                    continue  # in 0.11, a way to repeat a block
+                harmless = old and len({text.raw[value.start : value.end] for value in values}) == 1
+                message = f"{attribute.name} is set twice in one block: Terraform refuses that, and 0.11 used only one"
+                related = ((text.cut(earlier.start, earlier.name_end), "first set here"),)
+                at = text.cut(attribute.start, attribute.name_end)
+                severity = Severity.INFO if harmless else None
+                reading.fault("duplicate-attribute", Finding(at, message, "keep one of the two", severity, related))
+    for parts in file.tree.repeated_keys:
+        first, dropped, at, kept = (text.cut(part.start, part.end) for part in parts)
+        related = ((first, "first set here"),)
+        severity = Severity.INFO if dropped.raw == kept.raw else Severity.WARNING
+        message = f"{at} is set twice in one object, and Terraform silently drops the first value"
+        reading.fault("duplicate-attribute", Finding(at, message, "keep one of the two", severity, related))
+    for start, end in file.tree.foreign:
+        reading.fault("unescaped-shell-variable", seams.foreign_finding(text.cut(start, end)))
+
+
+def _is_old_throughout(config: Config) -> bool:
+    """Whether it has expressions, and all of them inside `"${...}"`, the only place where 0.11 allowed them."""
+    blocks = (block for file in config.files for block in file.tree.body.nested())
+    pending = [attribute.value for block in blocks for attribute in block.attributes]
+    for value in pending:  # it grows by the elements of lists and maps
+        if isinstance(value, n.ListOf):
+            pending += value.items
+        elif isinstance(value, n.ObjectOf):
+            pending += (item for _, item in value.items)
+        elif isinstance(value, n.Operation) and value.left is None:
+            pending.append(value.right)
+        elif not isinstance(value, n.Template | n.Constant):
+            return False
+    return any(
+        isinstance(part, n.Interpolation) for each in pending if isinstance(each, n.Template) for part in each.parts
+    )
+
+
+def _required_version(config: Config) -> str:
+    for file in config.files:
+        for block in file.tree.body.blocks:
+            if block.type == "terraform" and (version := Declared(block, file.text).literal("required_version")):
+                return version.raw[:100]
+    return ""
+
+
+def _legacy(file: File) -> list[tuple[Text, str]]:
+    places = [*file.tree.legacy]
+    if not file.text.source.path.endswith(".json"):
+        places += (place for block in file.tree.body.blocks for place in _legacy_in(block))
+    return [(file.text.cut(start, end), what) for start, end, what in sorted(places)]
+
+
+def _legacy_in(block: n.Block) -> Iterator[n.Legacy]:
+    if block.type not in _NAMED_BLOCKS or not block.labels:
+        return
+    if not re.fullmatch(r"[^\W\d][\w-]*", block.labels[-1]):
+        yield n.Legacy(block.start, block.header_end, f"{_BAD_NAME} {block.type} that is not an identifier")
+    declared_type = block.get("type") if block.type == "variable" else None
+    if declared_type and isinstance(declared_type.value, n.Template):
+        yield n.Legacy(declared_type.value.start, declared_type.value.end, "a type in quotes")
+    for inner in block.blocks:
+        if block.type in ("variable", "module"):
+            is_map = inner.type == "default" or (block.type == "module" and inner.type != "lifecycle")
+        else:
+            is_map = block.labels[0].startswith(_MAP_ARGUMENTS.get(inner.type, ())) and not inner.get("key")
+        if is_map and not inner.blocks:
+            yield n.Legacy(inner.start, inner.header_end, f"{inner.type} as a block, without `=`")
+
+
+def _unpinned(name: str, module: Declared) -> Finding | None:
+    if (source := module.literal("source")) is None:
+        return None
+    effect = "so each `terraform init` may fetch different code"
+    if re.match(r"git::|git@|github\.com/|bitbucket\.org/", source.raw):
+        ref = re.search(r"[?&]ref=([^&]*)", source.raw)
+        if ref is None or ref[1] in ("main", "master", "develop", "HEAD"):
+            follows = f"the branch {ref[1]}" if ref else "the default branch"
+            return Finding(
+                source, f"module {name} follows {follows}, {effect}", "end the source with ?ref= and a tag or a commit"
+            )
+    elif re.fullmatch(r"(?:\w[\w.-]*/)?[\w-]+/[\w-]+/\w+(?://.*)?", source.raw) and not module.block.get("version"):
+        return Finding(source, f"module {name} has no version, {effect}", 'add version = "..."')
+    return None

@@ -1,0 +1,1 @@
+"""Evaluating HCL expressions, with unknowns."""

@@ -1,0 +1,360 @@
+"""Terraform's functions on lists, sets, maps, numbers and types. They hand elements on with their origins."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable, Iterable
+from itertools import product
+
+from cfgcheck.wrappers.terraform.eval import operators
+from cfgcheck.wrappers.terraform.eval import types as t
+from cfgcheck.wrappers.terraform.eval import values as v
+from cfgcheck.wrappers.terraform.eval.conversions import common_type, convert, fingerprint, type_of
+from cfgcheck.wrappers.terraform.eval.types import Form, Type
+from cfgcheck.wrappers.terraform.eval.values import Invalid, Kind, Made, Mark, Undecided, Value
+from cfgcheck.wrappers.terraform.functions.call import Call, Function
+
+_LONGEST_RANGE = 1024  # Terraform's own limit
+
+
+def _to(wanted: Type) -> Function:
+    return lambda call, value: convert(call.world, value, wanted)
+
+
+def _as(call: Call, value: Value, wanted: Type) -> Value:
+    """An argument as the collection that the function takes."""
+    v.known_elements(value)
+    return value if call.scope.module.config.old and value.kind is Kind.LIST else convert(call.world, value, wanted)
+
+
+def _like(call: Call, source: Value, items: Iterable[Value]) -> Value:
+    """Some elements of `source`: a list for a collection, a tuple for a tuple or an object."""
+    if source.form in (Form.LIST, Form.SET, Form.MAP):
+        return v.sequence(call.at, items, type=t.list_of(type_of(call.world, source).element))
+    return v.sequence(call.at, items, type=None if source.form in t.OPEN else Made.COMPUTED)
+
+
+def _ordered(source: Value) -> Value:
+    if source.form is Form.SET:
+        raise v.mismatch(source, "a list", "use tolist() first")
+    return source
+
+
+def _length(call: Call, value: Value) -> Value:
+    if value.kind is Kind.NULL or value.form in (Form.NUMBER, Form.BOOL):
+        raise v.mismatch(value, "a string or a collection")
+    symbol = value.symbol and value.symbol._replace(length=True)
+    if value.kind is Kind.UNKNOWN:
+        return call.world.unknown(call.at)._replace(symbol=symbol)
+    if value.kind in v.PRIMITIVE:
+        size = len(v.as_characters(value))
+    else:
+        size = len(v.as_list(value) if value.kind in v.SEQUENCE else v.as_pairs(value))
+    return v.number(call.at, size)._replace(symbol=symbol)
+
+
+def _lookup(call: Call, source: Value, key: Value, fallback: Value | None = None) -> Value:
+    if source.kind is Kind.NULL or source.family in (t.PRIMITIVES, t.SEQUENCES):
+        raise v.mismatch(source, "a map")
+    v.as_text(key)
+    if fallback and source.form is Form.MAP and not call.scope.module.config.old:
+        fallback = convert(call.world, fallback, type_of(call.world, source).element)
+    try:
+        return operators.index(call.world, call.at, source, key)
+    except Invalid:
+        if fallback is None:
+            raise
+        return fallback._replace(type=None) if fallback.kind is Kind.NULL else fallback
+
+
+def _element(call: Call, source: Value, position: Value) -> Value:
+    if source.alike or (source.partial and len(source.items) == 1 and (source.items[0].symbol or source.items[0].lazy)):
+        return source.elements()[0]
+    if not (items := v.as_list(_ordered(source))):
+        raise Invalid("element() is given an empty list", source)
+    return items[0] if len(items) == 1 and position.is_vague else items[v.as_int(position) % len(items)]
+
+
+def _concat(call: Call, *lists: Value) -> Value:
+    call.spend(sum(len(each.items) for each in lists))
+    result = v.sequence(call.at, [], any(each.is_vague for each in lists))
+    forms = {each.form for each in lists}
+    if forms == {Form.LIST}:
+        types = [type_of(call.world, each) for each in lists]
+        common = t.UNKNOWN if any(each.has(Form.UNKNOWN) for each in types) else t.unify(types, call.spend)
+        lists = tuple(convert(call.world, each, common or t.ANY) for each in lists)
+        result = result._replace(type=common or Made.COMPUTED)
+    elif Form.TUPLE in forms:
+        result = result._replace(type=Made.COMPUTED)
+    return result._replace(items=tuple(item for each in lists for item in v.known_elements(_ordered(each))))
+
+
+def _flatten(call: Call, source: Value) -> Value:
+    pending, partial = v.known_elements(source)[::-1], source.is_vague
+    items = []
+    while pending:
+        call.spend()
+        item = pending.pop()
+        partial = partial or item.kind in v.OPAQUE or (item.kind in v.SEQUENCE and item.partial)
+        if item.kind is Kind.NULL and item.family is t.SEQUENCES:
+            raise Undecided  # releases differ on a null list
+        if item.kind in v.SEQUENCE:
+            pending.extend(reversed(item.elements()))
+        else:
+            items.append(item)
+    return v.sequence(call.at, items, partial, Made.COMPUTED)
+
+
+def _merge(call: Call, *maps: Value) -> Value:
+    for each in maps:
+        if each.family in (t.PRIMITIVES, t.SEQUENCES):
+            raise v.mismatch(each, "a map")
+    pairs = [pair for each in maps for pair in each.pairs()]
+    forms = {each.form for each in maps}
+    if maps and all(each.kind is Kind.NULL for each in maps):
+        raise Undecided
+    result = v.mapping(call.at, pairs, any(each.is_vague for each in maps))
+    if forms == {Form.MAP} and len({each.type for each in maps}) == 1:
+        return result._replace(type=maps[0].type)
+    return result._replace(type=Made.COMPUTED) if Form.OBJECT in forms else result
+
+
+def _may_be_blank(value: Value) -> bool:
+    """An attribute that a provider computes, such as an id, is taken to have a value."""
+    return value.kind in v.OPAQUE and not (value.symbol and value.symbol.owner)
+
+
+def _compact(call: Call, source: Value) -> Value:
+    items = [item for item in _as(call, source, t.list_of(t.STRING)).elements() if not item.is_blank]
+    return v.strings(call.at, items, source.is_vague or any(map(_may_be_blank, items)))
+
+
+def _coalesce(call: Call, *choices: Value) -> Value:
+    common = t.ANY if call.scope.module.config.old else common_type(call.world, call.at, choices)
+    for choice in choices:
+        if _may_be_blank(choice):
+            raise Undecided
+        if not choice.is_blank:
+            return convert(call.world, choice, common)
+    if any(choice.symbol for choice in choices):
+        raise Undecided  # an empty default that the caller has to override
+    raise Invalid("every argument of coalesce() is null or empty", *choices)
+
+
+def _coalescelist(call: Call, *choices: Value) -> Value:
+    for choice in choices:
+        if choice.kind is Kind.NULL:
+            raise Undecided
+        v.known_elements(_ordered(choice))
+    for choice in choices:
+        if choice.items or v.as_list(choice):
+            return choice
+    raise Invalid("every argument of coalescelist() is empty", *choices)
+
+
+def _distinct(call: Call, source: Value) -> Value:
+    source = _as(call, source, t.list_of(t.ANY))
+    unique: dict[str, Value] = {}
+    for item in source.elements():
+        unique.setdefault(fingerprint(call.world, item), item)
+    return v.sequence(call.at, unique.values(), source.is_vague, source.type)
+
+
+def _position(call: Call, source: Value, wanted: Value) -> int | None:
+    items, loose = v.as_list(source), call.scope.module.config.old
+    if wanted.kind is Kind.NULL:
+        raise Undecided
+    return next((place for place, item in enumerate(items) if operators.equal(call.world, wanted, item, loose)), None)
+
+
+def _index(call: Call, source: Value, wanted: Value) -> Value:
+    if (place := _position(call, _ordered(source), wanted)) is None:
+        raise Invalid("index() does not find the value in the list", wanted, source)
+    return v.number(call.at, place)
+
+
+def _slice(call: Call, source: Value, start: Value, end: Value) -> Value:
+    items = v.as_list(_ordered(source))
+    if not 0 <= v.as_int(start) <= v.as_int(end) <= len(items):
+        raise Invalid("the bounds of slice() lie outside the list", source, start, end)
+    return _like(call, source, items[v.as_int(start) : v.as_int(end)])
+
+
+def _range(call: Call, one: Value, two: Value | None = None, stride: Value | None = None) -> Value:
+    if any(v.as_number(each) % 1 for each in (one, two, stride) if each):
+        raise Undecided
+    start, end = (0, v.as_int(one)) if two is None else (v.as_int(one), v.as_int(two))
+    step = v.as_int(stride) if stride else 1 if start <= end else -1
+    if not step:
+        raise Undecided
+    if not 0 <= (end - start) / step <= _LONGEST_RANGE:
+        reason = f"range() must reach its end within {_LONGEST_RANGE:,} steps"
+        raise Invalid(reason, *(each for each in (one, two, stride) if each))
+    return v.sequence(call.at, [v.number(call.at, each) for each in range(start, end, step)], type=t.list_of(t.NUMBER))
+
+
+def _chunklist(call: Call, source: Value, size: Value) -> Value:
+    source = _as(call, source, t.list_of(t.ANY))
+    items = v.as_list(source)
+    if (step := v.as_int(size) or max(len(items), 1)) < 0:
+        raise Invalid("chunklist() takes no negative size", size)
+    chunks = [_like(call, source, items[start : start + step]) for start in range(0, len(items), step)]
+    return v.sequence(call.at, chunks, type=t.list_of(type_of(call.world, source)))
+
+
+def _parseint(call: Call, digits: Value, base: Value) -> Value:
+    if digits.form in (Form.NUMBER, Form.BOOL):
+        raise v.mismatch(digits, "a string")
+    raw, radix = v.as_str(digits), v.as_int(base)
+    if 36 < radix <= 62 or len(raw) > 100:  # Python's bases end at 36
+        raise Undecided
+    allowed = "0123456789abcdefghijklmnopqrstuvwxyz"[:radix]
+    if not 2 <= radix <= 36 or not re.fullmatch(rf"(?ai)[-+]?[{allowed}]+", raw):
+        raise Invalid("parseint() is given no number in this base", digits, base)
+    return v.number(call.at, int(raw, radix))
+
+
+def _pow(call: Call, base: Value, exponent: Value) -> Value:
+    try:
+        power = math.pow(v.as_number(base), v.as_number(exponent))
+        return v.number(call.at, int(power) if power.is_integer() and abs(power) < 2**53 else power)
+    except (ValueError, OverflowError):
+        raise Undecided from None
+
+
+def _zipmap(call: Call, keys: Value, values: Value) -> Value:
+    names, items = v.as_list(keys), v.as_list(_ordered(values))
+    if len(names) != len(items):
+        raise Invalid("zipmap() is given more of either keys or values", keys, values)
+    result = v.mapping(call.at, zip(names, items, strict=True))
+    if values.form is Form.LIST:
+        return result._replace(type=t.map_of(type_of(call.world, values).element))
+    return result._replace(type=Made.COMPUTED) if values.form is Form.TUPLE else result
+
+
+def _setproduct(call: Call, first: Value, second: Value, *others: Value) -> Value:
+    lists = [_as(call, each, t.list_of(t.ANY)) for each in (first, second, *others)]
+    factors = [v.as_list(each) for each in lists]
+    call.spend(math.prod(map(len, factors)))
+    row = Type(Form.TUPLE, tuple(type_of(call.world, each).element for each in lists))
+    rows = v.sequence(call.at, [v.sequence(call.at, each, type=row) for each in product(*factors)])
+    has_set = any(each.kind is Kind.SET for each in (first, second, *others))
+    return convert(call.world, rows, t.set_of(row) if has_set else t.list_of(row))
+
+
+def _sets(call: Call, *sources: Value) -> list[Value]:
+    """The arguments of a function on sets, converted to one type."""
+    sets = [_as(call, source, t.set_of(t.ANY)) for source in sources]
+    common = common_type(call.world, call.at, sets)
+    return [convert(call.world, each, common) for each in sets]
+
+
+def _setunion(call: Call, first: Value, *others: Value) -> Value:
+    sets = _sets(call, first, *others)
+    items = v.sequence(call.at, [item for each in sets for item in each.elements()], any(s.is_vague for s in sets))
+    return convert(call.world, items, t.set_of(type_of(call.world, sets[0]).element))
+
+
+def _filtered(call: Call, first: Value, *others: Value, keep: bool) -> Value:
+    source, *filters = _sets(call, first, *others)
+    items = v.as_list(source)
+    for other in filters:
+        if any(item.is_vague for item in (*items, *v.as_list(other))):
+            raise Undecided
+        held = {fingerprint(call.world, item) for item in other.items}
+        items = [item for item in items if (fingerprint(call.world, item) in held) == keep]
+    return Value(Kind.SET, call.at, items=tuple(items), type=source.type)
+
+
+def _one(call: Call, source: Value) -> Value:
+    items = source.elements() if len(source.items) == 1 else v.as_list(source)
+    if len(items) > 1:
+        raise Invalid("one() is given several elements", source)
+    return items[0] if items else Value(Kind.NULL, call.at)
+
+
+def _sort(call: Call, source: Value) -> Value:
+    return v.strings(call.at, sorted(v.as_list(_as(call, source, t.list_of(t.STRING))), key=v.as_str))
+
+
+def _keys(call: Call, source: Value) -> Value:
+    keys = [key for key, _ in v.as_pairs(source)]
+    return v.strings(call.at, keys) if source.form is Form.MAP else _like(call, source, keys)
+
+
+def _truths(call: Call, source: Value, decisive: bool) -> Value:
+    items = v.as_list(_as(call, source, t.list_of(t.BOOL)))
+    outcomes = [item.kind is not Kind.NULL and operators.truth(call.world, item) for item in items]
+    if decisive not in outcomes and None in outcomes:
+        raise Undecided
+    return v.boolean(call.at, decisive if decisive in outcomes else not decisive)
+
+
+def _numeric(compute: Callable[[float], float]) -> Function:
+    return lambda call, value: v.number(call.at, compute(v.as_number(value)))
+
+
+def _extreme(call: Call, pick: Callable[[list[float]], float], values: tuple[Value, ...]) -> Value:
+    if not values:
+        raise Invalid("there are no numbers to choose from")
+    amounts = [v.as_number(value) for value in values]
+    return v.written_number(call.at, pick(amounts))
+
+
+def _sum(call: Call, source: Value) -> Value:
+    if not (amounts := [v.as_number(value) for value in v.as_list(source)]):
+        raise Invalid("sum() is given an empty list", source)
+    if not all(map(v.is_exact, amounts)):
+        raise Undecided
+    return v.number(call.at, sum(amounts))
+
+
+FUNCTIONS: dict[str, Function] = {
+    "abs": _numeric(abs),
+    "alltrue": lambda call, source: _truths(call, source, decisive=False),
+    "anytrue": lambda call, source: _truths(call, source, decisive=True),
+    "ceil": _numeric(math.ceil),
+    "chunklist": _chunklist,
+    "coalesce": _coalesce,
+    "coalescelist": _coalescelist,
+    "compact": _compact,
+    "concat": _concat,
+    "contains": lambda call, source, wanted: v.boolean(call.at, _position(call, source, wanted) is not None),
+    "distinct": _distinct,
+    "element": _element,
+    "flatten": _flatten,
+    "floor": _numeric(math.floor),
+    "index": _index,
+    "keys": _keys,
+    "length": _length,
+    "list": lambda call, *items: v.sequence(call.at, items),
+    "lookup": _lookup,
+    "map": lambda call, *items: v.mapping(call.at, zip(items[::2], items[1::2], strict=False)),
+    "max": lambda call, *values: _extreme(call, max, values),
+    "merge": _merge,
+    "min": lambda call, *values: _extreme(call, min, values),
+    "nonsensitive": lambda call, value: value,
+    "one": _one,
+    "parseint": _parseint,
+    "pow": _pow,
+    "range": _range,
+    "reverse": lambda call, source: _like(call, source, v.as_list(source)[::-1]),
+    "sensitive": lambda call, value: value.marked(Mark(call.at, secret=True)),
+    "setintersection": lambda call, source, *others: _filtered(call, source, *others, keep=True),
+    "setproduct": _setproduct,
+    "setsubtract": lambda call, source, other: _filtered(call, source, other, keep=False),
+    "setunion": _setunion,
+    "signum": lambda call, value: v.number(call.at, max(-1, min(1, v.as_int(value)))),
+    "slice": _slice,
+    "sort": _sort,
+    "sum": _sum,
+    "tobool": _to(t.BOOL),
+    "tolist": _to(t.list_of(t.ANY)),
+    "tomap": _to(t.map_of(t.ANY)),
+    "tonumber": _to(t.NUMBER),
+    "toset": _to(t.set_of(t.ANY)),
+    "tostring": _to(t.STRING),
+    "values": lambda call, source: _like(call, source, [value for _, value in v.as_pairs(source)]),
+    "zipmap": _zipmap,
+}

@@ -1,0 +1,209 @@
+"""Terraform's JSON, YAML and base64 functions. The encoders write the same bytes as Terraform's do."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from cfgcheck.syntax import nodes
+from cfgcheck.syntax.json import parse_json
+from cfgcheck.text import limits
+from cfgcheck.text.encoding import decode_base64, encode_base64
+from cfgcheck.text.mapped import HOLE, ParseError, Text, concat, substitute
+from cfgcheck.wrappers.terraform.eval import types as t
+from cfgcheck.wrappers.terraform.eval import values as v
+from cfgcheck.wrappers.terraform.eval.values import Invalid, Kind, Made, Undecided, Value
+from cfgcheck.wrappers.terraform.functions.call import Call, Function
+
+_JSON_ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t", "\b": "\\b", "\f": "\\f"}
+_YAML_ESCAPES = {**_JSON_ESCAPES, "\0": "\\0", "\a": "\\a", "\v": "\\v", "\x1b": "\\e", "\x85": "\\N"}
+_UNPRINTABLE = "\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff\U00010000-\U0010ffff"
+_YAML_WIDTH = 80
+
+
+def _unless_escaped(text: str) -> str | None:
+    """A fix goes into the value before it is encoded, so it must be text that encoding leaves alone."""
+    return None if re.search(r"""["'\\\n]""", text) else text
+
+
+def _is_open(value: Value) -> bool:
+    """Unknown as a whole: it could be encoded in any shape."""
+    if value.kind in (Kind.NUMBER, Kind.BOOL):
+        return value.type == t.UNKNOWN
+    return value.kind in v.OPAQUE or value.partial or (value.lazy is not None and value.lazy.names() is None)
+
+
+def _shown(call: Call, value: Value) -> Value:
+    """The value to encode. An empty default is one for callers to fill, and so a hole."""
+    if value.symbol and value.kind is Kind.STRING and value.is_blank:
+        return call.world.unknown(value.text, value.symbol)
+    return call.world.unknown(call.at) if _is_open(value) and value.kind not in v.OPAQUE else value
+
+
+def _cost(value: Value) -> int:
+    """In steps of evaluation. Any character of a string may need an escape."""
+    return 8 + (len(value.text) // 16 if value.kind is Kind.STRING else len(value.trail))
+
+
+def to_json(call: Call, value: Value, depth: int = 0) -> Text:
+    call.spend(_cost(value))
+    if depth > limits.NESTING:
+        raise Undecided
+    value = _shown(call, value)
+    at = value.text
+    if value.kind is Kind.STRING:
+        special = r'["\\<>&\x00-\x1f\u2028\u2029]'
+        body = substitute(at.quoted(_unless_escaped), special, lambda c: _JSON_ESCAPES.get(c[0], f"\\u{ord(c[0]):04x}"))
+        return concat((at[:0].becomes('"'), body, at[len(at) :].becomes('"')))
+    if value.kind in v.SEQUENCE:
+        opener, closer, rows = "[", "]", [[to_json(call, item, depth + 1)] for item in value.elements()]
+    elif value.kind in (Kind.MAP, Kind.LAZY):
+        opener, closer = "{", "}"
+        rows = [[to_json(call, k), k.text.becomes(":"), to_json(call, item, depth + 1)] for k, item in value.pairs()]
+    else:
+        return at.becomes("null") if value.kind is Kind.NULL else at.quoted(_unless_escaped)
+    parts = [part for row in rows for part in (at[:1].becomes(","), *row)]
+    return concat((at[:1].becomes(opener), *parts[1:], at[-1:].becomes(closer)))
+
+
+def _yaml_escape(match: re.Match[str]) -> str:
+    code = ord(match[0])
+    numeric = f"\\x{code:02X}" if code < 0x100 else f"\\u{code:04X}" if code < 0x10000 else f"\\U{code:08X}"
+    return _YAML_ESCAPES.get(match[0], numeric)
+
+
+def _yaml_quoted(text: Text, column: int, indent: int | None) -> Text:
+    """A double-quoted scalar that starts at `column`, folded onto lines at `indent` as libyaml folds it."""
+    body = substitute(text.quoted(_unless_escaped), f'["\\\\\n{_UNPRINTABLE}]', _yaml_escape)
+    line_start = -column - 1
+
+    def fold(space: re.Match[str]) -> str:
+        nonlocal line_start
+        if indent is None or space.start() - line_start <= _YAML_WIDTH:
+            return " "
+        guard = "\\" if body.raw.startswith(" ", space.end()) else ""
+        line_start = space.end() - indent - len(guard)
+        return f"\n{' ' * indent}{guard}"
+
+    folded = substitute(body, r"(?<=[^ ]) (?=.)", fold)
+    return concat((text[:0].becomes('"'), folded, text[len(text) :].becomes('"')))
+
+
+def _yaml_string(text: Text, column: int, indent: int) -> Text:
+    raw = text.raw
+    if "\n" not in raw or re.search(f" \n| \\Z|[{_UNPRINTABLE}]", raw):
+        return concat((_yaml_quoted(text, column, indent), text[len(text) :].becomes("\n")))
+    keep = "-" if not raw.endswith("\n") else "+" if raw == "\n" or raw.endswith("\n\n") else ""
+    header = f"|{'2' if raw[0] in (' ', chr(10)) else ''}{keep}\n"
+    body = substitute(text.quoted(_unless_escaped), r"(?m)^(?=[^\n])", lambda _: " " * indent)
+    return concat((text[:0].becomes(header), body, text[len(text) :].becomes("\n" if keep == "-" else "")))
+
+
+def _is_block(value: Value) -> bool:
+    return bool(value.items or value.entries or (value.lazy and value.pairs()))
+
+
+def _yaml(call: Call, value: Value, column: int, indent: int) -> Iterator[Text]:
+    """`value` from `column` on, to the end of its last line. Its own further lines start at `indent`."""
+    call.spend(_cost(value))
+    if indent > 2 * limits.NESTING:
+        raise Undecided
+    at = value.text
+    if value.kind is Kind.STRING:
+        yield _yaml_string(at, column, max(indent, 2))
+    elif not _is_block(value):
+        yield to_json(call, value)
+        yield at[len(at) :].becomes("\n")
+    elif value.kind in v.SEQUENCE:
+        for place, item in enumerate(value.elements()):
+            yield item.text[:0].becomes(" " * indent + "- " if place else "- ")
+            yield from _yaml(call, _shown(call, item), indent + 2, indent + 2)
+    else:
+        for place, (key, member) in enumerate(value.pairs()):
+            item, name = _shown(call, member), _yaml_quoted(key.text, 0, None)
+            inner = indent if item.items else indent + 2
+            yield from (key.text[:0].becomes(" " * indent if place else ""), name)
+            yield key.text[len(key.text) :].becomes(f":\n{' ' * inner}" if _is_block(item) else ": ")
+            yield from _yaml(call, item, indent + len(name) + 2, inner)
+
+
+def _yamlencode(call: Call, value: Value) -> Value:
+    if value.kind is Kind.MAP and value.partial and value.entries:
+        known = _yaml(call, value._replace(partial=False), 0, 0)
+        return v.string(concat((*known, call.world.unknown(call.at).text, call.at.becomes("\n"))))
+    if _is_open(value):
+        raise Undecided
+    end = "...\n" if value.kind in (Kind.NUMBER, Kind.BOOL, Kind.NULL) else ""
+    text = concat((*_yaml(call, value, 0, 0), call.at.becomes(end)))
+    # With the call in it, the first line as a whole is located at the argument, where a missing header is mended.
+    colon = text.raw.find('":') + 1 if value.kind is Kind.MAP else 0
+    return v.string(concat((text[:colon], call.at.becomes(":"), text[colon + 1 :])) if colon else text)
+
+
+def _jsonencode(call: Call, value: Value) -> Value:
+    if _is_open(value):
+        raise Undecided
+    return v.string(to_json(call, value))
+
+
+def _decoded(call: Call, node: nodes.Node) -> Value:
+    call.spend()
+    if isinstance(node, nodes.Sequence):
+        return v.sequence(node.written, [_decoded(call, item) for item in node.items], type=Made.COMPUTED)
+    if isinstance(node, nodes.Mapping):
+        pairs = [(v.string(key.text), _decoded(call, item)) for key, item in node.entries]
+        return v.mapping(node.written, pairs, type=Made.COMPUTED)
+    if node.text.raw == HOLE and node.style is nodes.Style.PLAIN:
+        return Value(Kind.UNKNOWN, node.text)
+    match node.value:
+        case None:
+            return v.null(node.written)
+        case bool(truth):
+            return v.boolean(node.text, truth)
+        case int(amount) | float(amount):
+            # Terraform's YAML reader differs from PyYAML on octal and base-60 numbers.
+            if re.match(r"0\d|.*:", node.text.raw):
+                return call.world.unknown(node.text)
+            try:
+                return v.written_number(node.text, amount)
+            except Undecided:
+                return call.world.unknown(node.text)
+    return v.string(node.text)
+
+
+def _decode(call: Call, source: Value, json: bool) -> Value:
+    from cfgcheck.syntax.yaml.parser import parse_yaml
+
+    text = v.as_text(source)
+    if re.search(f"(?m)^[ \t]*+{HOLE}", text.raw):
+        raise Undecided
+    try:
+        documents = [parse_json(text)] if json else parse_yaml(text)
+    except ParseError:
+        raise (Undecided if source.is_vague else Invalid) from None
+    if len(documents) != 1:
+        raise Undecided
+    return _decoded(call, documents[0])
+
+
+def _base64decode(call: Call, source: Value) -> Value:
+    if (plain := decode_base64(v.as_text(source))) is None or plain.gzipped:
+        raise Undecided if source.is_vague or source.is_blank else Invalid
+    return v.string(plain.text)
+
+
+def _base64encode(call: Call, source: Value, *, gzipped: bool = False) -> Value:
+    if source.symbol and source.is_blank:
+        return source
+    return v.string(encode_base64(v.as_text(source), call.at, gzipped=gzipped))
+
+
+FUNCTIONS: dict[str, Function] = {
+    "base64decode": _base64decode,
+    "base64encode": _base64encode,
+    "base64gzip": lambda call, source: _base64encode(call, source, gzipped=True),
+    "jsondecode": lambda call, source: _decode(call, source, json=True),
+    "jsonencode": _jsonencode,
+    "yamldecode": lambda call, source: _decode(call, source, json=False),
+    "yamlencode": _yamlencode,
+}

@@ -1,0 +1,121 @@
+"""Terraform's functions that read files. Nothing outside the repository is read: it is an unknown."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cfgcheck.core.finding import Finding
+from cfgcheck.core.reading import Refusal, Unreadable
+from cfgcheck.documents.charset import miscoded
+from cfgcheck.text.encoding import encode_base64
+from cfgcheck.text.mapped import FileText, Text
+from cfgcheck.wrappers.terraform.eval import templates
+from cfgcheck.wrappers.terraform.eval import types as t
+from cfgcheck.wrappers.terraform.eval import values as v
+from cfgcheck.wrappers.terraform.eval.conversions import convert
+from cfgcheck.wrappers.terraform.eval.values import Invalid, Undecided, Value
+from cfgcheck.wrappers.terraform.functions.call import Call, Function
+from cfgcheck.wrappers.terraform.functions.missing_files import missing_file
+
+if TYPE_CHECKING:
+    from cfgcheck.wrappers.terraform.eval.scope import Scope
+
+
+def _name(path: Value) -> str:
+    name = v.as_str(path)
+    if not name or name.startswith("~"):
+        raise Undecided
+    return name
+
+
+def _resolved(scope: Scope, path: Value) -> Path:
+    return scope.module.project.directory / _name(path)
+
+
+def read_file(scope: Scope, path: Value, at: Text, *, template: bool = False) -> FileText:
+    """The file that `path` names, as seen from the root module. Raises Undecided or Invalid."""
+    try:
+        text = scope.module.project.read(_name(path))
+    except Unreadable as error:
+        if error.refusal is Refusal.MISSING:
+            finding = missing_file(scope, path.text, at)
+            scope.world.fault("missing-template-file", finding)
+            if finding.doubt is None:
+                raise Invalid() from None
+        if template or error.refusal is Refusal.DENIED:
+            scope.world.unchecked(at, f"the file that this names {error.refusal.value}")
+        else:
+            scope.module.project.reading.passed_over(at, f"the file that this names {error.refusal.value}")
+        raise Undecided from None
+    scope.world.notes[text] = None
+    return text
+
+
+def _read_text(call: Call, path: Value, *, template: bool = False) -> FileText:
+    text = read_file(call.scope, path, call.at, template=template)
+    if "\0" in text.raw and text.source.encoding == "latin-1":
+        message = f"{call.node.name}() reads only UTF-8 text, and stops on this binary file"
+        call.world.fault("syntax-error", Finding(call.at, message, "use filebase64()"))
+        raise Invalid
+    if finding := miscoded(text, f"Terraform's {call.node.name}()"):
+        call.world.fault("syntax-error", finding)
+    return text
+
+
+def _file(call: Call, path: Value) -> Value:
+    return v.string(_read_text(call, path).through(call.at))
+
+
+def _filebase64(call: Call, path: Value) -> Value:
+    text = read_file(call.scope, path, call.at)
+    if text.source.encoding == "utf-8":
+        return v.string(encode_base64(text.through(call.at), call.at))
+    from binascii import b2a_base64
+
+    return v.string(call.at.becomes(b2a_base64(text.raw.encode(text.source.encoding), newline=False).decode()))
+
+
+def _fileexists(call: Call, path: Value) -> Value:
+    file, reading = _resolved(call.scope, path), call.scope.module.project.reading
+    if not reading.allows(file):
+        raise Undecided
+    return v.boolean(call.at, file in reading.listing(file.parent))
+
+
+def _fileset(call: Call, directory: Value, pattern: Value) -> Value:
+    from fnmatch import fnmatchcase
+
+    v.as_text(directory)
+    *folders, wanted = v.as_str(pattern).split("/")
+    choice = re.fullmatch(r"([^{]*+)\{([^{}]*+)\}([^{]*+)", wanted)
+    patterns = [choice[1] + each + choice[3] for each in choice[2].split(",")] if choice else [wanted]
+    if "**" in wanted or "{" in patterns[0] or any(mark in folder for folder in folders for mark in "*?[{"):
+        raise Undecided
+    folder, reading = _resolved(call.scope, directory).joinpath(*folders), call.scope.module.project.reading
+    if not reading.allows(folder):
+        raise Undecided
+    matching = (path for path in reading.listing(folder) if any(fnmatchcase(path.name, each) for each in patterns))
+    files = [path.name for path in matching if not path.is_dir()]
+    names = v.strings(call.at, [v.string(call.at.becomes("/".join((*folders, name)))) for name in files])
+    return convert(call.world, names, t.set_of(t.STRING))
+
+
+def _templatefile(call: Call, path: Value, variables: Value) -> Value:
+    text = _read_text(call, path, template=True)
+    return templates.render_with(call.scope, text, variables, call.at, "templatefile")
+
+
+def _templatestring(call: Call, template: Value, variables: Value) -> Value:
+    return templates.render_with(call.scope, v.as_text(template), variables, call.at, "templatestring")
+
+
+FUNCTIONS: dict[str, Function] = {
+    "file": _file,
+    "filebase64": _filebase64,
+    "fileexists": _fileexists,
+    "fileset": _fileset,
+    "templatefile": _templatefile,
+    "templatestring": _templatestring,
+}

@@ -1,0 +1,98 @@
+"""What stays the same in every world: the root module's directory, the modules' text, and the values given to it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+
+from cfgcheck.core.finding import Finding
+from cfgcheck.core.reading import Reading
+from cfgcheck.text.mapped import FileText, Text
+from cfgcheck.wrappers.terraform.checks.module import audit, audit_file
+from cfgcheck.wrappers.terraform.checks.undeclared import undeclared_name
+from cfgcheck.wrappers.terraform.eval.templates import check_syntax
+from cfgcheck.wrappers.terraform.module import VALUE_SUFFIXES, Config, Written, load_config, read_file
+
+MOST_MODULE_DEPTH = 12
+
+
+class Project:
+    def __init__(self, directory: Path, reading: Reading) -> None:
+        self.directory = directory
+        self.reading = reading
+        self._configs: dict[str, Config] = {}
+        self._children: dict[tuple[tuple[Config, ...], str], Config | None] = {}
+        self._texts: dict[str, FileText] = {}
+        self._undeclared: set[tuple[Config, str, str]] = set()
+        self.root = self.config(directory)
+        files = [path for path in reading.listing(directory) if path.name.endswith(VALUE_SUFFIXES)]
+        names = {path: path.name.removesuffix(".json") for path in files}
+        automatic = [path for path in files if names[path] == "terraform.tfvars"]
+        automatic += [path for path in files if names[path].endswith(".auto.tfvars")]
+        chosen = [path for path in reading.given.variable_files if path.name.endswith((*VALUE_SUFFIXES, ".json"))]
+        self.values = {name: value for path in (*automatic, *chosen) for name, value in self._values(path).items()}
+        self.optional_values = {path: self._values(path) for path in files if path not in automatic and not chosen}
+        """Files that count only when a run names them with -var-file."""
+
+    def config(self, directory: Path) -> Config:
+        key = os.path.realpath(directory)
+        if key not in self._configs:
+            self._configs[key] = load_config(Path(os.path.normpath(directory)), self.reading)
+            audit(self._configs[key], self.reading)
+            check_syntax(self._configs[key], self.reading)
+        return self._configs[key]
+
+    def child(self, lineage: tuple[Config, ...], name: str) -> Config | None:
+        """The module that the last of `lineage` calls by this name, where it is local and can be read."""
+        if (lineage, name) not in self._children:
+            self._children[lineage, name] = self._child(lineage, name)
+        return self._children[lineage, name]
+
+    def _child(self, lineage: tuple[Config, ...], name: str) -> Config | None:
+        source = lineage[-1].modules[name].literal("source")
+        if source is None or not (source.raw.startswith(("./", "../")) or source.raw in (".", "..")):
+            return None
+        directory = lineage[-1].directory / source.raw
+        if len(lineage) > MOST_MODULE_DEPTH:
+            self.reading.unchecked(source, f"a module more than {MOST_MODULE_DEPTH} calls deep is not read")
+            return None
+        if not self.reading.allows(directory):
+            return None
+        config = self.config(directory)
+        if config in lineage:
+            self.cycle(source, f"module {name} includes itself")
+            return None
+        return config if config.files else None
+
+    def read(self, name: str) -> FileText:
+        """A file by its path from the root module. Raises Unreadable."""
+        if name not in self._texts:
+            self._texts[name] = self.reading.read(self.directory / name)
+        return self._texts[name]
+
+    def cycle(self, at: Text, what: str) -> None:
+        """Report the first cycle only: each of its members would lead to it again."""
+        if not any(fault.rule == "reference-cycle" for fault in self.reading.faults):
+            self.reading.fault("reference-cycle", Finding(at, f"{what}, so Terraform stops", "break the cycle"))
+
+    def undeclared(self, config: Config, kind: str, name: str, at: Text) -> None:
+        """Report a name once. Terraform looks for it before it evaluates, so neither try() nor a condition hides it."""
+        if config.complete and not config.legacy and (config, kind, name) not in self._undeclared:
+            self._undeclared.add((config, kind, name))
+            self.reading.fault("invalid-terraform-value", undeclared_name(config, kind, name, at, self.reading))
+
+    def _values(self, path: Path) -> Mapping[str, Written]:
+        if (file := read_file(path, self.reading)) is None:
+            return {}
+        audit_file(file, self.reading)
+        return {each.name: Written(each.value, file.text) for each in file.tree.body.attributes}
+
+    @cached_property
+    def is_root_module(self) -> bool:
+        """Whether a provider or a backend shows that Terraform is run here, so that relative paths start here."""
+        blocks = (block for file in self.root.files for block in file.tree.body.blocks)
+        return any(
+            block.type == "provider" or any(inner.type == "backend" for inner in block.blocks) for block in blocks
+        )

@@ -1,0 +1,1 @@
+"""From resources to instances, their user-data and their firewalls."""

@@ -124,13 +124,13 @@ def test_trusted_blocks(lint):
 
 
 def test_shellcheck_must_be_there_when_it_is_asked_for(command, monkeypatch):
-    monkeypatch.setattr("cfgcheck.machine.shellcheck.find_shellcheck", lambda: None)
+    monkeypatch.setattr("cfgcheck.machine.shell.shellcheck.find_shellcheck", lambda: None)
     run = command({"a.yaml": CLEAN}, "lint", "--shellcheck")
     assert (run.status, "not installed" in run.err) == (2, True)
 
 
 def test_what_rules_are_given(lint, monkeypatch):
-    monkeypatch.setattr("cfgcheck.machine.shellcheck.find_shellcheck", lambda: "shellcheck")
+    monkeypatch.setattr("cfgcheck.machine.shell.shellcheck.find_shellcheck", lambda: "shellcheck")
     rule = own_rule("g = machine.given; yield Finding(machine.instance.at, repr([*g.variables.values(), *g.targets.values(), g.shellcheck]))")  # fmt: skip
     text = """
         shellcheck = true

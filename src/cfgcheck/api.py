@@ -7,15 +7,15 @@ from cfgcheck.documents.files.grammars import check_file
 from cfgcheck.documents.model import Document, DocumentKind
 from cfgcheck.documents.placeholders import stand_in
 from cfgcheck.documents.schema.violation import Misfit
+from cfgcheck.machine.analysis.etcd_keys import KeyUse
+from cfgcheck.machine.analysis.references import Reference
+from cfgcheck.machine.analysis.ssh_keys import KeyLine
 from cfgcheck.machine.command import Command, Script
 from cfgcheck.machine.endpoint import Endpoint
-from cfgcheck.machine.etcd_keys import KeyUse
 from cfgcheck.machine.facts import Container, File, Listener, Mode, Secret, Stage, UnitAction, User, Writer, location_of
 from cfgcheck.machine.flags import Flag
 from cfgcheck.machine.model import Machine, Stack
-from cfgcheck.machine.references import Reference
 from cfgcheck.machine.rule import rule
-from cfgcheck.machine.ssh_keys import KeyLine
 from cfgcheck.machine.unit import Unit
 from cfgcheck.schemas import table
 from cfgcheck.syntax.nodes import (

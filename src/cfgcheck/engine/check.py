@@ -14,7 +14,7 @@ from cfgcheck.engine.placing import place_finding, place_gap
 from cfgcheck.engine.redaction import Redactor
 from cfgcheck.engine.result import Gap, Result
 from cfgcheck.engine.suppression import Suppression, comments_in, waiver
-from cfgcheck.machine.build import build_stack
+from cfgcheck.machine.boot.build import build_stack
 from cfgcheck.machine.model import Stack
 from cfgcheck.machine.rule import Rule
 from cfgcheck.text import limits

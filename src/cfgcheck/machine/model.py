@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from cfgcheck.core.finding import Doubt, Fault, Finding
 from cfgcheck.core.reading import Given
 from cfgcheck.documents.model import Document
+from cfgcheck.machine.analysis.contents import data_in
 from cfgcheck.machine.command import Command, Script
-from cfgcheck.machine.contents import data_in
 from cfgcheck.machine.facts import (
     GUEST_AGENT,
     SETUP,
@@ -38,16 +38,16 @@ from cfgcheck.text.record import Record
 from cfgcheck.wrappers.model import Ingress, Instance
 
 if TYPE_CHECKING:
-    from cfgcheck.machine.etcd_keys import KeyUse
-    from cfgcheck.machine.firewall import Blockage
-    from cfgcheck.machine.networks import AddressRange
-    from cfgcheck.machine.path_uses import PathUse
-    from cfgcheck.machine.private_keys import PrivateKey
-    from cfgcheck.machine.reach import Chain, Reach
-    from cfgcheck.machine.references import Reference
-    from cfgcheck.machine.releases import Release
-    from cfgcheck.machine.ssh_keys import KeyLine
-    from cfgcheck.machine.unit_order import Order
+    from cfgcheck.machine.analysis.etcd_keys import KeyUse
+    from cfgcheck.machine.analysis.exposure import Chain, Reach
+    from cfgcheck.machine.analysis.firewall import Blockage
+    from cfgcheck.machine.analysis.networks import AddressRange
+    from cfgcheck.machine.analysis.path_uses import PathUse
+    from cfgcheck.machine.analysis.private_keys import PrivateKey
+    from cfgcheck.machine.analysis.references import Reference
+    from cfgcheck.machine.analysis.releases import Release
+    from cfgcheck.machine.analysis.ssh_keys import KeyLine
+    from cfgcheck.machine.analysis.unit_order import Order
 
 _AMAZON_LINUX_2 = r"amzn2-|amazon-?(?:linux)?[-:]2(?!\d)|(?<![a-z])al2(?![a-z\d])"
 
@@ -173,65 +173,65 @@ class Machine(Record):
 
     def release(self, command: Command) -> Release | None:
         """Of the etcd or Kubernetes program that a command runs."""
-        from cfgcheck.machine.releases import release_of
+        from cfgcheck.machine.analysis.releases import release_of
 
         return release_of(self, command)
 
     def shields(self, file: File) -> bool:
         """A directory above the file keeps other users out, or may."""
-        from cfgcheck.machine.private_keys import is_shielded
+        from cfgcheck.machine.analysis.private_keys import is_shielded
 
         return is_shielded(self, file)
 
     @cached_property
     def order(self) -> Order:
         """Which units wait for which."""
-        from cfgcheck.machine.unit_order import Order
+        from cfgcheck.machine.analysis.unit_order import Order
 
         return Order(self.units)
 
     @cached_property
     def private_keys(self) -> tuple[PrivateKey, ...]:
-        from cfgcheck.machine.private_keys import find_private_keys
+        from cfgcheck.machine.analysis.private_keys import find_private_keys
 
         return tuple(find_private_keys(self))
 
     @cached_property
     def references(self) -> tuple[Reference, ...]:
-        from cfgcheck.machine.references import find_references
+        from cfgcheck.machine.analysis.references import find_references
 
         return tuple(find_references(self))
 
     @cached_property
     def etcd_keys(self) -> tuple[KeyUse, ...]:
-        from cfgcheck.machine.etcd_keys import find_key_uses
+        from cfgcheck.machine.analysis.etcd_keys import find_key_uses
 
         return tuple(find_key_uses(self))
 
     @cached_property
     def ranges(self) -> tuple[AddressRange, ...]:
-        from cfgcheck.machine.networks import find_ranges
+        from cfgcheck.machine.analysis.networks import find_ranges
 
         return tuple(find_ranges(self))
 
     @cached_property
     def blocked_ssh(self) -> Blockage | None:
         """How the host's own firewall ends up keeping everyone from SSH."""
-        from cfgcheck.machine.firewall import blocked_ssh
+        from cfgcheck.machine.analysis.firewall import blocked_ssh
 
         return blocked_ssh(self)
 
     @cached_property
     def password_login(self) -> Text | None:
         """Where SSH is told to take passwords, on a machine that is given one."""
-        from cfgcheck.machine.sshd import password_login
+        from cfgcheck.machine.analysis.sshd import password_login
 
         return password_login(self)
 
     @cached_property
     def key_lines(self) -> tuple[tuple[KeyLine, ...], ...]:
         """The lines of each value or file that holds authorised keys."""
-        from cfgcheck.machine.ssh_keys import find_key_lines
+        from cfgcheck.machine.analysis.ssh_keys import find_key_lines
 
         return tuple(find_key_lines(self))
 
@@ -243,7 +243,7 @@ class Machine(Record):
 
     @cached_property
     def listeners(self) -> tuple[Listener, ...]:
-        from cfgcheck.machine.listeners import find_listeners
+        from cfgcheck.machine.analysis.listeners import find_listeners
 
         return tuple(find_listeners(self))
 
@@ -255,7 +255,7 @@ class Machine(Record):
     @cached_property
     def secret_values(self) -> tuple[Secret, ...]:
         """Also those that are holes here, and secrets on the machine."""
-        from cfgcheck.machine.secrets import find_secrets
+        from cfgcheck.machine.analysis.secrets import find_secrets
 
         return tuple(find_secrets(self))
 
@@ -294,7 +294,7 @@ class Machine(Record):
     @cached_property
     def _unseen_in_places(self) -> list[Unseen]:
         """The first of those that are alike."""
-        from cfgcheck.machine.fetched import fetched_into_places
+        from cfgcheck.machine.analysis.fetched import fetched_into_places
 
         first: dict[object, Unseen] = {}
         for each in fetched_into_places(self, [each for each in self.unseen if not self._is_idle(each.command)]):
@@ -315,7 +315,7 @@ class Machine(Record):
 
     @cached_property
     def _named_paths(self) -> Mapping[str, list[PathUse]]:
-        from cfgcheck.machine.path_uses import path_uses
+        from cfgcheck.machine.analysis.path_uses import path_uses
 
         return path_uses(self)
 
@@ -369,7 +369,7 @@ class Stack(Record):
 
     @cached_property
     def reach(self) -> Reach:
-        from cfgcheck.machine.reach import Reach
+        from cfgcheck.machine.analysis.exposure import Reach
 
         return Reach(self.ingress, self.given.trusted_cidrs)
 
@@ -386,7 +386,7 @@ class Stack(Record):
 
     def shellcheck(self) -> Iterator[Finding]:
         """What ShellCheck says of every script, in one run."""
-        from cfgcheck.machine.shellcheck import shellcheck
+        from cfgcheck.machine.shell.shellcheck import shellcheck
 
         return shellcheck(script for machine in self.machines for script in machine.scripts)
 

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from cfgcheck.machine.analysis.references import Reference
 from cfgcheck.machine.facts import File
-from cfgcheck.machine.references import Reference
 from cfgcheck.text.mapped import HOLE
 from cfgcheck.text.tuples import NamedTuple
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from cfgcheck.documents.systemd.names import NETWORK_TYPES, UNIT_TYPES, UnitName
 from cfgcheck.documents.systemd.unit import read_unit
-from cfgcheck.machine.boot import Boot
+from cfgcheck.machine.boot.state import Boot
 from cfgcheck.machine.unit import Fragment, Unit
 from cfgcheck.text import limits
 from cfgcheck.text.mapped import HOLE, LimitExceeded, Text

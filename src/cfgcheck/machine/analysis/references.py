@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from cfgcheck.machine.command import Command
 from cfgcheck.machine.facts import location_of
 from cfgcheck.machine.programs import SHELLS
-from cfgcheck.machine.streams import absolute
+from cfgcheck.machine.shell.output import absolute
 from cfgcheck.text.mapped import Text
 from cfgcheck.text.tuples import NamedTuple
 

@@ -6,10 +6,10 @@ import posixpath
 import re
 
 from cfgcheck.documents.systemd.unit import environment_file, exec_lines, expand, expand_specifiers
-from cfgcheck.machine.boot import Boot
+from cfgcheck.machine.boot.state import Boot
 from cfgcheck.machine.command import Context
 from cfgcheck.machine.facts import Stage
-from cfgcheck.machine.launch import run_program
+from cfgcheck.machine.shell.launch import run_program
 from cfgcheck.machine.unit import Unit
 from cfgcheck.schemas import table
 from cfgcheck.text.mapped import Text

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from cfgcheck.documents.model import Document, DocumentKind
-from cfgcheck.machine.boot import Boot
+from cfgcheck.machine.boot.state import Boot
 from cfgcheck.machine.unit import Unit
 from cfgcheck.syntax.nodes import value_of
 from cfgcheck.wrappers.model import Instance

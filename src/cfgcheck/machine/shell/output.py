@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from cfgcheck.machine.boot import Boot
+from cfgcheck.machine.boot.state import Boot
 from cfgcheck.machine.command import Command, Context
 from cfgcheck.machine.facts import File, Mode, Writer, location_of
 from cfgcheck.text.encoding import decode_base64

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
+from cfgcheck.machine.analysis.sshd import ssh_ports
 from cfgcheck.machine.command import Command
 from cfgcheck.machine.facts import Stage
-from cfgcheck.machine.sshd import ssh_ports
 from cfgcheck.text.mapped import Text
 from cfgcheck.text.tuples import NamedTuple
 

@@ -8,11 +8,11 @@ from collections.abc import Iterator, Sequence
 
 from cfgcheck.core.finding import Finding
 from cfgcheck.documents.model import Document, DocumentKind
-from cfgcheck.machine.boot import Boot
+from cfgcheck.machine.boot.state import Boot
 from cfgcheck.machine.command import CLOUD_INIT, Context
 from cfgcheck.machine.facts import SCRIPT_FOLDERS, USER_SCRIPTS, File, Stage
-from cfgcheck.machine.launch import run_file, run_script
 from cfgcheck.machine.programs import shebang
+from cfgcheck.machine.shell.launch import run_file, run_script
 from cfgcheck.text.mapped import HOLE, Text
 from cfgcheck.text.tuples import NamedTuple
 

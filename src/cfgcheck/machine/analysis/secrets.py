@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from cfgcheck.machine.analysis.secret_forms import by_format, by_name, in_lines, may_hold_a_format, password
 from cfgcheck.machine.command import Command
 from cfgcheck.machine.facts import File, Secret
-from cfgcheck.machine.secret_forms import by_format, by_name, in_lines, may_hold_a_format, password
 from cfgcheck.schemas import table
 from cfgcheck.syntax.nodes import Node, entries_of, get, items_of, text_of, texts_of, value_of, walk
 from cfgcheck.text.locate import locate

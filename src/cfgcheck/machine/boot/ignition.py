@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from cfgcheck.machine.boot import Boot, UnitText
-from cfgcheck.machine.disk import declared_mode
+from cfgcheck.machine.boot.disk import declared_mode
+from cfgcheck.machine.boot.state import Boot, UnitText
 from cfgcheck.machine.facts import File, Group, Mode, SshKey, Stage, UnitAction, UnitVerb, User, Writer
 from cfgcheck.machine.unseen import Unseen, powers_of
 from cfgcheck.syntax.nodes import Node, entries_of, get, items_of, text_of, texts_of, value_of

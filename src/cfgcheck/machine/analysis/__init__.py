@@ -1,0 +1,1 @@
+"""What follows from a machine's facts, worked out when a rule asks."""

@@ -1,0 +1,1 @@
+"""Playing a machine's documents in boot order."""

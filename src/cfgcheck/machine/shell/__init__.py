@@ -1,0 +1,1 @@
+"""Following shell scripts without running them."""

@@ -24,9 +24,9 @@ from pathlib import Path
 import yaml
 
 from cfgcheck.core.finding import Severity
-from cfgcheck.engine.result import Report
+from cfgcheck.engine.config.settings import Settings
+from cfgcheck.engine.results.result import Report
 from cfgcheck.engine.run import lint
-from cfgcheck.engine.settings import Settings
 
 TAG = r"\{%.*?%\}|(?<!%)%\{.*?\}|\{\{-? *(?:if|else|end|range|with)\b.*?\}\}"
 VALUE = r"(?<!\$)\$\{(?:[^{}\n]|\{[^{}\n]*\})*\}|\{\{.*?\}\}"

@@ -27,7 +27,7 @@ from cfgcheck.core.reading import Files, Given
 from cfgcheck.engine.check import check
 from cfgcheck.engine.discovery import Workspace
 from cfgcheck.engine.registry import all_rules
-from cfgcheck.engine.result import Result
+from cfgcheck.engine.results.result import Result
 from cfgcheck.machine.model import Stack
 from cfgcheck.machine.rule import Rule
 from cfgcheck.text.locate import leading_pieces

@@ -14,10 +14,10 @@ from rich.terminal_theme import MONOKAI
 from rich.text import Text
 
 from cfgcheck.core.finding import Severity
-from cfgcheck.engine.config_model import json_schema
+from cfgcheck.engine.config.model import json_schema
+from cfgcheck.engine.config.settings import Settings
 from cfgcheck.engine.registry import shipped_rules
 from cfgcheck.engine.run import lint
-from cfgcheck.engine.settings import Settings
 from cfgcheck.report.reference import reference
 from cfgcheck.report.terminal import Painter, as_text, summary
 

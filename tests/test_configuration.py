@@ -18,7 +18,7 @@ from sample_projects import (
     variable,
 )
 
-from cfgcheck.engine.config_model import json_schema
+from cfgcheck.engine.config.model import json_schema
 
 IGNORE = 'ignore = ["unknown-key"]\n'
 

@@ -17,7 +17,7 @@ _INTERRUPTED = 130
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = parse_arguments(argv)
     from cfgcheck.cli.streams import FAILED, complain, say
-    from cfgcheck.engine.settings import UsageError
+    from cfgcheck.engine.config.settings import UsageError
 
     try:
         status: int = import_module(f"cfgcheck.cli.{arguments.command}").execute(arguments)

@@ -6,10 +6,10 @@ from argparse import Namespace
 
 from cfgcheck.cli.gate import Gate
 from cfgcheck.cli.streams import emit, emit_bytes, painter, say
+from cfgcheck.engine.config.settings import Settings, UsageError
 from cfgcheck.engine.fixing import Fixed, fix, masked, save
-from cfgcheck.engine.result import Report, Result
+from cfgcheck.engine.results.result import Report, Result
 from cfgcheck.engine.run import lint
-from cfgcheck.engine.settings import Settings, UsageError
 from cfgcheck.report.terminal import count
 
 

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from cfgcheck.core.finding import Severity
-from cfgcheck.engine.config import Configuration
-from cfgcheck.engine.result import Report, Result
-from cfgcheck.engine.settings import Settings
+from cfgcheck.engine.config.load import Configuration
+from cfgcheck.engine.config.settings import Settings
+from cfgcheck.engine.results.result import Report, Result
 
 
 class Gate:
@@ -26,11 +26,11 @@ class Gate:
         if baseline is None and found and found.values.baseline and not arguments.no_baseline:
             baseline = found.file("baseline", found.values.baseline)
         if baseline and not arguments.write_baseline:
-            from cfgcheck.engine.baseline import Baseline
+            from cfgcheck.engine.baseline.file import Baseline
 
             self._sieves.append(Baseline(baseline).load().sift)
         if arguments.since is not None:
-            from cfgcheck.engine.history import History
+            from cfgcheck.engine.baseline.since import History
 
             self._sieves.append(History(arguments.since, settings).sift)
 

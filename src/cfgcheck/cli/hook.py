@@ -5,8 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 
 from cfgcheck.core.reading import Files, Unreadable
+from cfgcheck.engine.config.settings import Settings
 from cfgcheck.engine.git import deleted_files
-from cfgcheck.engine.settings import Settings
 from cfgcheck.engine.storage import repository_of
 from cfgcheck.syntax.nodes import items_of, text_of
 from cfgcheck.text.mapped import ParseError

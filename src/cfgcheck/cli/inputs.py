@@ -7,10 +7,10 @@ from argparse import Namespace
 from pathlib import Path
 
 from cfgcheck.core.reading import Given, display_path
-from cfgcheck.engine.config import Configuration, find_configuration, named_configuration
+from cfgcheck.engine.config.load import Configuration, find_configuration, named_configuration
+from cfgcheck.engine.config.settings import Settings, UsageError, hint
+from cfgcheck.engine.config.targets import target_fault
 from cfgcheck.engine.discovery import STDIN
-from cfgcheck.engine.settings import Settings, UsageError, hint
-from cfgcheck.engine.targets import target_fault
 from cfgcheck.text import limits
 from cfgcheck.wrappers.recognise import FileType
 

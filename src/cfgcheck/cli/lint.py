@@ -12,7 +12,7 @@ from cfgcheck.cli.inputs import configuration, flag_settings
 from cfgcheck.cli.progress import progress_bar
 from cfgcheck.cli.streams import CLEAN, FAILED, FINDINGS, complain, emit, painter, say
 from cfgcheck.core.reading import display_path
-from cfgcheck.engine.result import Report
+from cfgcheck.engine.results.result import Report
 from cfgcheck.engine.run import lint
 from cfgcheck.report import FORMATS
 from cfgcheck.report.terminal import Painter, count, summary, unchecked_line
@@ -64,7 +64,7 @@ def execute(arguments: Namespace) -> int:
 
 
 def _write_baseline(arguments: Namespace, report: Report, gate: Gate) -> int:
-    from cfgcheck.engine.baseline import Baseline
+    from cfgcheck.engine.baseline.file import Baseline
 
     _say_what_is_unchecked(report)
     _remarks(report, arguments.verbose)

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, TypeVar
 
 from cfgcheck.cli.streams import say
 from cfgcheck.core.reading import display_path
+from cfgcheck.engine.config.settings import Settings
 from cfgcheck.engine.run import stacks
-from cfgcheck.engine.settings import Settings
 
 if TYPE_CHECKING:
     from cfgcheck.machine.model import Stack

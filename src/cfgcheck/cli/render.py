@@ -9,7 +9,7 @@ from functools import partial
 from cfgcheck.cli.inputs import input_settings
 from cfgcheck.cli.machines import named_machines
 from cfgcheck.cli.streams import CLEAN, emit, emit_bytes, say
-from cfgcheck.engine.settings import UsageError
+from cfgcheck.engine.config.settings import UsageError
 from cfgcheck.report.render import Rendering, as_text, renderings
 
 # With one of these faults, what is printed is not what the wrapper would send.

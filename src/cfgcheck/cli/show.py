@@ -7,7 +7,7 @@ from argparse import Namespace
 from cfgcheck.cli.inputs import input_settings
 from cfgcheck.cli.machines import named_machines
 from cfgcheck.cli.streams import CLEAN, emit, painter, say
-from cfgcheck.engine.settings import UsageError
+from cfgcheck.engine.config.settings import UsageError
 from cfgcheck.report.outline import Outline, outlines
 from cfgcheck.report.show import as_json, as_tree
 

@@ -10,10 +10,10 @@ from itertools import islice
 from cfgcheck.core.finding import Finding, Unchecked
 from cfgcheck.core.reading import Files, Given, Reading, Unreadable, display_path, past_a_limit
 from cfgcheck.engine.discovery import Workspace
-from cfgcheck.engine.placing import place_finding, place_gap
-from cfgcheck.engine.redaction import Redactor
-from cfgcheck.engine.result import Gap, Result
-from cfgcheck.engine.suppression import Suppression, comments_in, waiver
+from cfgcheck.engine.results.locate import place_finding, place_gap
+from cfgcheck.engine.results.redaction import Redactor
+from cfgcheck.engine.results.result import Gap, Result
+from cfgcheck.engine.results.suppression import Suppression, comments_in, waiver
 from cfgcheck.machine.boot.build import build_stack
 from cfgcheck.machine.model import Stack
 from cfgcheck.machine.rule import Rule

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cfgcheck.core.reading import Files, display_path
-from cfgcheck.engine.result import Gap
-from cfgcheck.engine.settings import Settings
+from cfgcheck.engine.config.settings import Settings
+from cfgcheck.engine.results.result import Gap
 from cfgcheck.engine.storage import reason, repository_of
 from cfgcheck.engine.walk import Walk
 from cfgcheck.text import limits

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from cfgcheck.core.finding import Severity
 from cfgcheck.engine.check import redactor_for
-from cfgcheck.engine.redaction import Redactor
-from cfgcheck.engine.result import FileEdit, Report, Result
+from cfgcheck.engine.config.settings import Settings, UsageError
+from cfgcheck.engine.results.redaction import Redactor
+from cfgcheck.engine.results.result import FileEdit, Report, Result
 from cfgcheck.engine.run import lint, stacks
-from cfgcheck.engine.settings import Settings, UsageError
 from cfgcheck.engine.storage import read_bytes, write_bytes
 from cfgcheck.text.source import Source
 from cfgcheck.text.tuples import NamedTuple

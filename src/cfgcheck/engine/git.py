@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
-from cfgcheck.engine.settings import UsageError
+from cfgcheck.engine.config.settings import UsageError
 from cfgcheck.engine.storage import repository_of
 
 _PLACES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")

@@ -12,7 +12,7 @@ from pathlib import Path
 from types import ModuleType
 
 from cfgcheck.core.reading import display_path
-from cfgcheck.engine.settings import UsageError, hint
+from cfgcheck.engine.config.settings import UsageError, hint
 from cfgcheck.engine.storage import read_bytes
 from cfgcheck.machine.rule import Rule
 

@@ -7,9 +7,9 @@ from contextlib import closing
 from typing import TYPE_CHECKING
 
 from cfgcheck.core.reading import Files, Reading, Unreadable, display_path
+from cfgcheck.engine.config.settings import Settings, UsageError
 from cfgcheck.engine.discovery import Discovery, Workspace
-from cfgcheck.engine.result import Report
-from cfgcheck.engine.settings import Settings, UsageError
+from cfgcheck.engine.results.result import Report
 from cfgcheck.wrappers.recognise import FileType
 
 if TYPE_CHECKING:
@@ -29,10 +29,10 @@ def lint(settings: Settings, progress: Progress | None = None) -> Report:
         return empty._replace(unchecked=tuple(sorted(found.unchecked)), unrelated=tuple(found.unrelated))
     # Rules and readers cost more to import than discovery costs to run, and most commits need neither.
     from cfgcheck.engine.check import Outcome, check
-    from cfgcheck.engine.merge import merge
+    from cfgcheck.engine.config.variables import Variables
     from cfgcheck.engine.pool import Pool, worker_count
     from cfgcheck.engine.registry import all_rules, selected
-    from cfgcheck.engine.variables import Variables
+    from cfgcheck.engine.results.merge import merge
 
     if settings.given.shellcheck:
         from cfgcheck.machine.shell.shellcheck import find_shellcheck
@@ -60,7 +60,7 @@ def lint(settings: Settings, progress: Progress | None = None) -> Report:
 def stacks(settings: Settings) -> Iterator[tuple[Stack, Reading]]:
     """Each workspace that `lint` would report on, evaluated, in the same order. Raises UsageError."""
     from cfgcheck.engine.check import evaluate
-    from cfgcheck.engine.variables import Variables
+    from cfgcheck.engine.config.variables import Variables
 
     files = Files(settings.overlay)
     found = Discovery(settings, files)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from cfgcheck.core.reading import display_path
-from cfgcheck.engine.settings import UsageError
+from cfgcheck.engine.config.settings import UsageError
 from cfgcheck.text.source import BOM, Source
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from cfgcheck.core.reading import display_path
-from cfgcheck.engine.settings import Settings, UsageError
+from cfgcheck.engine.config.settings import Settings, UsageError
 from cfgcheck.engine.storage import reason, repository_of
 from cfgcheck.wrappers.recognise import is_foreign
 

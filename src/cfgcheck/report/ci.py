@@ -7,7 +7,7 @@ from hashlib import sha256
 
 from cfgcheck.core.finding import Severity
 from cfgcheck.engine.discovery import repository_path
-from cfgcheck.engine.result import Gap, Report, Result
+from cfgcheck.engine.results.result import Gap, Report, Result
 from cfgcheck.report.inert import inert
 from cfgcheck.report.json import dumps
 from cfgcheck.report.terminal import Painter, why_lowered

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 
-from cfgcheck.engine.result import Place, Report, Result
+from cfgcheck.engine.results.result import Place, Report, Result
 from cfgcheck.report.terminal import Painter
 
 VERSION = 1

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from cfgcheck.engine.secret_text import Range, secret_blocks, secret_ranges
+from cfgcheck.engine.results.secret_text import Range, secret_blocks, secret_ranges
 from cfgcheck.machine.model import Stack
 from cfgcheck.text.encoding import decode_base64
 from cfgcheck.text.mapped import HOLE, LimitExceeded, Text

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
 
 from cfgcheck.engine.check import redactor_for
-from cfgcheck.engine.redaction import starred
-from cfgcheck.engine.secret_text import secret_ranges
+from cfgcheck.engine.results.redaction import starred
+from cfgcheck.engine.results.secret_text import secret_ranges
 from cfgcheck.machine.analysis.exposure import is_world, who_can_reach
 from cfgcheck.machine.command import Command
 from cfgcheck.machine.facts import Listener, Moment, Stage

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from cfgcheck.documents.model import DocumentKind
-from cfgcheck.engine.redaction import starred
-from cfgcheck.engine.secret_text import secret_ranges
+from cfgcheck.engine.results.redaction import starred
+from cfgcheck.engine.results.secret_text import secret_ranges
 from cfgcheck.machine.model import Stack
 from cfgcheck.report.inert import inert
 from cfgcheck.report.masking import ranges_by_looks, secrets_of

@@ -10,7 +10,7 @@ from urllib.parse import quote
 from cfgcheck import __version__
 from cfgcheck.core.finding import Severity
 from cfgcheck.engine.discovery import repository_path
-from cfgcheck.engine.result import FileEdit, Gap, Place, Report, Result
+from cfgcheck.engine.results.result import FileEdit, Gap, Place, Report, Result
 from cfgcheck.report.inert import inert
 from cfgcheck.report.json import dumps
 from cfgcheck.report.terminal import Painter

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from cfgcheck.core.finding import Severity
-from cfgcheck.engine.result import Excerpt, Gap, Place, Report, Result
+from cfgcheck.engine.results.result import Excerpt, Gap, Place, Report, Result
 from cfgcheck.report.inert import inert, inert_path
 
 SEVERITY = {Severity.ERROR: "1;31", Severity.WARNING: "1;33", Severity.INFO: "1;36"}

@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 
 from cfgcheck.engine.discovery import repository_path
-from cfgcheck.engine.result import Excerpt, Result
+from cfgcheck.engine.results.result import Excerpt, Result
 from cfgcheck.text.tuples import NamedTuple
 
 _LINE, _CONTEXT = slice(0, 12), slice(12, 20)

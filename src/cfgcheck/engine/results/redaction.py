@@ -6,7 +6,7 @@ import re
 import string
 from collections.abc import Iterable, Iterator
 
-from cfgcheck.engine.secret_text import Range, secret_blocks, secret_ranges
+from cfgcheck.engine.results.secret_text import Range, secret_blocks, secret_ranges
 from cfgcheck.text.locate import leading_pieces
 from cfgcheck.text.mapped import HOLE, Text
 from cfgcheck.text.source import Source, Span

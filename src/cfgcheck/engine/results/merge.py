@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from cfgcheck.engine.baseline.fingerprints import fingerprinted
 from cfgcheck.engine.check import Outcome
+from cfgcheck.engine.config.policy import Policy
 from cfgcheck.engine.discovery import Discovery, Workspace
-from cfgcheck.engine.fingerprints import fingerprinted
-from cfgcheck.engine.policy import Policy
 from cfgcheck.engine.registry import unknown_rule
-from cfgcheck.engine.result import Gap, Report, Result
-from cfgcheck.engine.severity import as_configured, as_deployed
-from cfgcheck.engine.suppression import Suppression
+from cfgcheck.engine.results.result import Gap, Report, Result
+from cfgcheck.engine.results.severity import as_configured, as_deployed
+from cfgcheck.engine.results.suppression import Suppression
 from cfgcheck.machine.rule import Rule
 
 _UNUSED = "unused-suppression"

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from cfgcheck.engine.placing import place_span
-from cfgcheck.engine.redaction import Redactor
-from cfgcheck.engine.result import Place
+from cfgcheck.engine.results.locate import place_span
+from cfgcheck.engine.results.redaction import Redactor
+from cfgcheck.engine.results.result import Place
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import Text
 from cfgcheck.text.source import Source, Span

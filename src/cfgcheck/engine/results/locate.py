@@ -7,8 +7,8 @@ from functools import lru_cache
 from itertools import pairwise
 
 from cfgcheck.core.finding import RESTS_ON_A_DEFAULT, Edit, Finding, Side, Unchecked
-from cfgcheck.engine.redaction import Redactor
-from cfgcheck.engine.result import Excerpt, FileEdit, Gap, Place, Result
+from cfgcheck.engine.results.redaction import Redactor
+from cfgcheck.engine.results.result import Excerpt, FileEdit, Gap, Place, Result
 from cfgcheck.machine.rule import Rule
 from cfgcheck.text.locate import Piece, Route, leading_pieces, locate, span_of
 from cfgcheck.text.source import Source, Span

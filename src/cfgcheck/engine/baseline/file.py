@@ -10,9 +10,9 @@ from pathlib import Path
 from cfgcheck import __version__
 from cfgcheck.core.finding import Severity
 from cfgcheck.core.reading import display_path
-from cfgcheck.engine.fingerprints import Mark, compare, fingerprint_in_0_1, mark_of
-from cfgcheck.engine.result import Report, Result
-from cfgcheck.engine.settings import UsageError
+from cfgcheck.engine.baseline.fingerprints import Mark, compare, fingerprint_in_0_1, mark_of
+from cfgcheck.engine.config.settings import UsageError
+from cfgcheck.engine.results.result import Report, Result
 from cfgcheck.engine.storage import read_text, write_bytes
 
 VERSION = 1

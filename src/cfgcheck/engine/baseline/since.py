@@ -10,11 +10,11 @@ from contextlib import chdir
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
-from cfgcheck.engine.fingerprints import Mark, compare, mark_of
+from cfgcheck.engine.baseline.fingerprints import Mark, compare, mark_of
+from cfgcheck.engine.config.settings import Settings, UsageError
 from cfgcheck.engine.git import git_environment, run_git
-from cfgcheck.engine.result import Report, Result
+from cfgcheck.engine.results.result import Report, Result
 from cfgcheck.engine.run import lint
-from cfgcheck.engine.settings import Settings, UsageError
 from cfgcheck.text import limits
 from cfgcheck.wrappers.recognise import TERRAFORM_SUFFIXES, is_foreign
 

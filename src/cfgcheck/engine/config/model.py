@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
-from cfgcheck.engine.policy import DEFAULT_OVERRIDES, matcher
-from cfgcheck.engine.settings import hint
-from cfgcheck.engine.targets import NAMES, target_fault
+from cfgcheck.engine.config.policy import DEFAULT_OVERRIDES, matcher
+from cfgcheck.engine.config.settings import hint
+from cfgcheck.engine.config.targets import NAMES, target_fault
 
 Level = Literal["info", "warning", "error"]
 Where = tuple[str | int, ...]

@@ -9,9 +9,9 @@ from pathlib import Path
 from cfgcheck.core.finding import Severity
 from cfgcheck.core.reading import display_path
 from cfgcheck.engine.check import Outcome
+from cfgcheck.engine.config.policy import Policy, Section
 from cfgcheck.engine.discovery import Workspace
-from cfgcheck.engine.policy import Policy, Section
-from cfgcheck.engine.result import Lowered, Result
+from cfgcheck.engine.results.result import Lowered, Result
 from cfgcheck.engine.storage import repository_of
 from cfgcheck.machine.rule import Rule
 from cfgcheck.wrappers.recognise import TERRAFORM_SUFFIXES, FileType

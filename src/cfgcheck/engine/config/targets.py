@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from cfgcheck.engine.settings import hint
+from cfgcheck.engine.config.settings import hint
 
 _VERSIONED = {"cloud-init": "22.4", "systemd": "252", "kubernetes": "1.30", "etcd": "3.5", "terraform": "1.9"}
 NAMES = (*_VERSIONED, "distro")

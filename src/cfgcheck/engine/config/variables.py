@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cfgcheck.core.reading import Given, display_path
+from cfgcheck.engine.config.settings import Settings, UsageError
 from cfgcheck.engine.discovery import Workspace
-from cfgcheck.engine.settings import Settings, UsageError
 from cfgcheck.engine.storage import read_text
 from cfgcheck.syntax import nodes
 from cfgcheck.text.locate import locate

@@ -8,7 +8,7 @@ from types import MappingProxyType
 
 from cfgcheck.core.reading import Given
 from cfgcheck.core.suggest import closest
-from cfgcheck.engine.policy import Policy
+from cfgcheck.engine.config.policy import Policy
 from cfgcheck.text.tuples import NamedTuple
 from cfgcheck.wrappers.recognise import FileType
 

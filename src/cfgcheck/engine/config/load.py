@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING
 
 from cfgcheck.core.finding import Severity
 from cfgcheck.core.reading import display_path
-from cfgcheck.engine.policy import EVERY_RULE, Policy, Section
-from cfgcheck.engine.settings import Settings, UsageError
+from cfgcheck.engine.config.policy import EVERY_RULE, Policy, Section
+from cfgcheck.engine.config.settings import Settings, UsageError
 from cfgcheck.engine.storage import read_text, repository_of
 from cfgcheck.text.tuples import NamedTuple
 
 if TYPE_CHECKING:
-    from cfgcheck.engine.config_model import Config, Override, Where
+    from cfgcheck.engine.config.model import Config, Override, Where
 
 _PYPROJECT = "pyproject.toml"
 _OUR_TABLE = r"""tool["']?[ \t]*+(?:[]=]|\.[ \t"']*+cfgcheck)"""
@@ -118,7 +118,7 @@ def _load(path: Path, folder: Path) -> Configuration | None:
         return None
     from pydantic import ValidationError
 
-    from cfgcheck.engine.config_model import Config, faults
+    from cfgcheck.engine.config.model import Config, faults
 
     try:
         return Configuration(Config.model_validate(table), path, text, folder)
@@ -127,7 +127,7 @@ def _load(path: Path, folder: Path) -> Configuration | None:
 
 
 def _section(table: Config | Override, patterns: tuple[str, ...] | None, ignore: tuple[str, ...]) -> Section:
-    from cfgcheck.engine.variables import flattened
+    from cfgcheck.engine.config.variables import flattened
 
     return Section(patterns, ignore, _levels(table.severity), dict(flattened(table.variables)), table.targets)
 

@@ -1,0 +1,1 @@
+"""Telling new findings from known ones, by a baseline file or by git."""

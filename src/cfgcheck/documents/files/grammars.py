@@ -1,30 +1,33 @@
-"""Configuration files, each read as the program that owns its path reads it. A reader is loaded on first use."""
+"""Configuration files, each read as the program that owns its path reads it."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from importlib import import_module
 from typing import Literal
 
 from cfgcheck.core.finding import Finding
+from cfgcheck.documents.files import cron, data, settings, sshd, sudoers
 from cfgcheck.text.mapped import Text
 
 Grammar = Literal[
     "json", "yaml", "toml", "netplan", "sudoers", "system_crontab", "user_crontab", "sshd_config", "sysctl",
     "systemd_environment", "pam_environment",
 ]  # fmt: skip
-_MODULES = {
-    **dict.fromkeys(("json", "yaml", "toml", "netplan"), "data"),
-    **dict.fromkeys(("system_crontab", "user_crontab"), "cron"),
-    **dict.fromkeys(("sysctl", "systemd_environment", "pam_environment"), "settings"),
-    "sudoers": "sudoers",
-    "sshd_config": "sshd",
+_READERS: dict[Grammar, Callable[[Text], Iterator[Finding]]] = {
+    "json": data.json,
+    "yaml": data.yaml,
+    "toml": data.toml,
+    "netplan": data.netplan,
+    "sudoers": sudoers.sudoers,
+    "system_crontab": cron.system_crontab,
+    "user_crontab": cron.user_crontab,
+    "sshd_config": sshd.sshd_config,
+    "sysctl": settings.sysctl,
+    "systemd_environment": settings.systemd_environment,
+    "pam_environment": settings.pam_environment,
 }
 
 
 def check_file(grammar: Grammar, content: Text) -> Iterator[Finding]:
     """What the file's program would refuse or misread. A line with a hole in it could be anything."""
-    read: Callable[[Text], Iterator[Finding]] = getattr(
-        import_module(f"cfgcheck.documents.grammar_{_MODULES[grammar]}"), grammar
-    )
-    return read(content)
+    return _READERS[grammar](content)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from enum import Enum, IntEnum
+from typing import NamedTuple
 
 from cfgcheck.text.mapped import Text
-from cfgcheck.text.tuples import NamedTuple
 
 
 class Severity(IntEnum):

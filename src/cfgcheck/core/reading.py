@@ -11,7 +11,7 @@ from enum import Enum
 from functools import cache
 from pathlib import Path
 from types import MappingProxyType
-from typing import TypeVar, cast
+from typing import NamedTuple, TypeVar, cast
 
 from cfgcheck.core.finding import Fault, Finding, Unchecked
 from cfgcheck.text import limits
@@ -19,7 +19,6 @@ from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import FileText, LimitExceeded, ParseError, Text
 from cfgcheck.text.source import Source
 from cfgcheck.text.tokens import count_tokens, refuse_if_long
-from cfgcheck.text.tuples import NamedTuple
 
 T = TypeVar("T")
 

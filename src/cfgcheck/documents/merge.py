@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from cfgcheck.core.finding import Doubt, Finding, Severity
 from cfgcheck.core.reading import Reading
 from cfgcheck.documents.model import Document, DocumentKind
 from cfgcheck.syntax.nodes import Entry, Mapping, Node, Sequence, get, items_of, text_of, texts_of
 from cfgcheck.text.mapped import Text
-from cfgcheck.text.tuples import NamedTuple
 
 Rules = dict[str, set[str]]
 _DEFAULT: Rules = {"dict": {"replace"}, "list": set()}

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from cfgcheck.syntax.nodes import Node
 from cfgcheck.text.mapped import LimitExceeded, Text
-from cfgcheck.text.record import Record
 
 if TYPE_CHECKING:
     from cfgcheck.core.finding import Finding
@@ -36,7 +36,8 @@ class DocumentKind(Enum):
     """User-data of no type that a machine would act on."""
 
 
-class Document(Record):
+@dataclass(frozen=True, eq=False)
+class Document:
     kind: DocumentKind
     written: Text
     """As delivered, with its BOM, its header and any template syntax."""

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
+from typing import NamedTuple
 
 from cfgcheck.text.locate import is_defaulted
 from cfgcheck.text.mapped import Text
-from cfgcheck.text.tuples import NamedTuple
 
 # What sed, envsubst and their like replace in a file before it is used.
 _MARKER = (

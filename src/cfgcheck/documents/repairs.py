@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from itertools import islice
+from typing import NamedTuple
 
 from cfgcheck.core.finding import Unchecked
 from cfgcheck.documents.yaml_holes import settle_hole_lines
@@ -13,7 +14,6 @@ from cfgcheck.syntax.nodes import Node
 from cfgcheck.syntax.template.parser import Variant
 from cfgcheck.text.locate import index_in, lies_in, locate
 from cfgcheck.text.mapped import HOLE, LimitExceeded, ParseError, Text, concat, substitute
-from cfgcheck.text.tuples import NamedTuple
 
 Parse = Callable[[Text], list[Node]]
 

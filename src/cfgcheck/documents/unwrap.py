@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from cfgcheck.core.finding import Finding, Fix
@@ -50,7 +51,7 @@ def unwrap(outline: Document, reading: Reading, depth: int = 0) -> Iterator[Vari
             raise LimitExceeded(text[:1], f"wrapped in more than {limits.WRAPPING_LAYERS} layers")
         untyped = outline.kind is DocumentKind.UNKNOWN
         if untyped and (inner := _decoded(text)) is not None:
-            yield from unwrap(outline._replace(written=inner), reading, depth + 1)
+            yield from unwrap(replace(outline, written=inner), reading, depth + 1)
         elif untyped and sniff.is_mime(text.raw):
             yield from _parts(outline, reading, depth)
         elif text.raw.strip():
@@ -61,7 +62,7 @@ def unwrap(outline: Document, reading: Reading, depth: int = 0) -> Iterator[Vari
     except ParseError as error:
         reading.checked(text, (sniff.by_header(text.raw) or outline.kind).value)
         reading.failed(error)
-        yield [outline._replace(kind=DocumentKind.OPAQUE)]
+        yield [replace(outline, kind=DocumentKind.OPAQUE)]
 
 
 def _decoded(text: Text) -> Text | None:
@@ -81,12 +82,12 @@ def _variants(outline: Document, reading: Reading) -> Variants:
         dialect = Dialect.SYSTEMD
     template = Template(text[header.end() :] if header else text, dialect, reading.given.variables)
     reading.gaps += template.unchecked
-    return [_read(outline._replace(jinja=bool(header)), variant, reading) for variant in template.variants]
+    return [_read(replace(outline, jinja=bool(header)), variant, reading) for variant in template.variants]
 
 
 def _read(outline: Document, variant: Variant, reading: Reading) -> Document:
     kind = _kind(outline, variant.text) if outline.kind is DocumentKind.UNKNOWN else outline.kind
-    document = outline._replace(kind=kind, text=variant.text, open=variant.template.guessed)
+    document = replace(outline, kind=kind, text=variant.text, open=variant.template.guessed)
     if kind in _YAML_KINDS:
         document = _parsed(document, variant, reading)
     if kind is DocumentKind.OPAQUE and re.fullmatch(_INPUT, str(variant.text.strip())):
@@ -157,7 +158,7 @@ def _parsed(document: Document, variant: Variant, reading: Reading) -> Document:
         roots, is_open, unchecked = parse_variant(variant, partial(_parse, kind))
     except ParseError as error:
         reading.failed(error)
-        return document._replace(kind=kind, open=True)
+        return replace(document, kind=kind, open=True)
     reading.gaps += unchecked
     is_long = kind is DocumentKind.CLOUD_CONFIG and len(document.text) >= limits.RESCANNED_CHARACTERS
     if is_long and (sign := re.search(r"[\t?]", document.text.raw)):
@@ -171,8 +172,8 @@ def _parsed(document: Document, variant: Variant, reading: Reading) -> Document:
     elif kind is DocumentKind.CLOUD_CONFIG and get(root, "autoinstall"):
         kind = DocumentKind.AUTOINSTALL
     unknown = isinstance(root, Scalar) and root.text.known is None
-    return document._replace(
-        kind=kind, root=None if unknown else root, further_roots=tuple(roots[1:]), open=is_open or unknown
+    return replace(
+        document, kind=kind, root=None if unknown else root, further_roots=tuple(roots[1:]), open=is_open or unknown
     )
 
 
@@ -196,18 +197,18 @@ def _nested(document: Document, reading: Reading, depth: int) -> Iterator[Varian
                 part = Document(
                     DocumentKind.UNKNOWN, content.within(f"archive entry {number}"), content, evaluated=True
                 )
-                part = part._replace(content_type=text_of(entry, "type"), merge_type=text_of(entry, "Merge-Type"))
-                part = part._replace(file_name=text_of(entry, "filename"))
+                part = replace(part, content_type=text_of(entry, "type"), merge_type=text_of(entry, "Merge-Type"))
+                part = replace(part, file_name=text_of(entry, "filename"))
                 if part.content_type is None and not sniff.by_header(content.raw):
-                    part = part._replace(kind=DocumentKind.CLOUD_CONFIG, needs_header=False)
-                yield from unwrap(_typed(part._replace(delivered=True), reading), reading, depth + 1)
+                    part = replace(part, kind=DocumentKind.CLOUD_CONFIG, needs_header=False)
+                yield from unwrap(_typed(replace(part, delivered=True), reading), reading, depth + 1)
 
 
 def _parts(outline: Document, reading: Reading, depth: int) -> Iterator[Variants]:
     from cfgcheck.syntax.mime import parse_mime
 
     reading.checked(outline.written, DocumentKind.MIME.value)
-    yield [outline._replace(kind=DocumentKind.MIME)]
+    yield [replace(outline, kind=DocumentKind.MIME)]
     message = outline.written if outline.evaluated else substitute(outline.written, _TAGS_BEFORE_HEADERS, lambda _: "")
     for number, part in enumerate(parse_mime(message), 1):
         body = part.body.within(f"MIME part {number}")
@@ -218,8 +219,8 @@ def _parts(outline: Document, reading: Reading, depth: int) -> Iterator[Variants
         elif encoding == "quoted-printable":
             body = substitute(body, r"=\r?\n|(?:=[0-9A-Fa-f]{2})++", _unquoted)
         merge_type = part.headers.get("merge-type") or part.headers.get("x-merge-type")
-        inner = outline._replace(written=body, delivered=True, content_type=part.content_type, merge_type=merge_type)
-        yield from unwrap(_typed(inner._replace(file_name=part.file_name), reading), reading, depth + 1)
+        inner = replace(outline, written=body, delivered=True, content_type=part.content_type, merge_type=merge_type)
+        yield from unwrap(_typed(replace(inner, file_name=part.file_name), reading), reading, depth + 1)
 
 
 def _unquoted(escapes: re.Match[str]) -> str:
@@ -237,12 +238,12 @@ def _typed(part: Document, reading: Reading) -> Document:
     if name in _RETYPED:
         return part
     if declared and not jinja and (header in (None, declared) or DocumentKind.CLOUD_CONFIG not in (header, declared)):
-        return part._replace(kind=declared, needs_header=declared is DocumentKind.SCRIPT)
+        return replace(part, kind=declared, needs_header=declared is DocumentKind.SCRIPT)
     if jinja and not re.search(r"\{[{%]", raw) and declared:
-        return part._replace(kind=declared, needs_header=False)
+        return replace(part, kind=declared, needs_header=False)
     right = "text/jinja2" if jinja else next((type_ for type_, kind in _CONTENT_TYPES.items() if kind is header), None)
     if right is None and not declared and not name.startswith("text/"):
-        return part._replace(kind=DocumentKind.OPAQUE)
+        return replace(part, kind=DocumentKind.OPAQUE)
     effect = (
         f"cloud-init takes this part for {name}"
         if declared
@@ -251,4 +252,4 @@ def _typed(part: Document, reading: Reading) -> Document:
     message = f"{effect}, although its first line makes it {right}" if right else effect
     fix = Fix.replace(at, right) if right else None
     reading.fault("wrong-content-type", Finding(at, message, f"use {right or 'a type that cloud-init knows'}", fix=fix))
-    return part._replace(needs_header=False)
+    return replace(part, needs_header=False)

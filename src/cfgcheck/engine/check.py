@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
+from typing import NamedTuple
 
 from cfgcheck.core.finding import Finding, Unchecked
 from cfgcheck.core.reading import Files, Given, Reading, Unreadable, display_path, past_a_limit
@@ -21,7 +22,6 @@ from cfgcheck.text import limits
 from cfgcheck.text.locate import lies_in, locate
 from cfgcheck.text.mapped import LimitExceeded
 from cfgcheck.text.source import Span
-from cfgcheck.text.tuples import NamedTuple
 from cfgcheck.wrappers.model import Deployment
 from cfgcheck.wrappers.workspace import read_workspace
 

@@ -8,7 +8,7 @@ from collections import Counter
 from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from cfgcheck.core.reading import Files, display_path
 from cfgcheck.engine.config.settings import Settings
@@ -17,7 +17,6 @@ from cfgcheck.engine.storage import reason, repository_of
 from cfgcheck.engine.walk import Walk
 from cfgcheck.text import limits
 from cfgcheck.text.source import Source
-from cfgcheck.text.tuples import NamedTuple
 from cfgcheck.wrappers.recognise import TERRAFORM_SUFFIXES, FileType, is_foreign, recognise, unit_path
 from cfgcheck.wrappers.unread import UNREAD_ENDINGS, unread_format
 

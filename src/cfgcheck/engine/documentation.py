@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from textwrap import dedent
+from typing import NamedTuple
 
 from cfgcheck.machine.rule import Rule
-from cfgcheck.text.tuples import NamedTuple
 
 
 class Documentation(NamedTuple):

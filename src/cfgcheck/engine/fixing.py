@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 from cfgcheck.core.finding import Severity
 from cfgcheck.engine.check import redactor_for
@@ -15,7 +16,6 @@ from cfgcheck.engine.results.result import FileEdit, Report, Result
 from cfgcheck.engine.run import lint, stacks
 from cfgcheck.engine.storage import read_bytes, write_bytes
 from cfgcheck.text.source import Source
-from cfgcheck.text.tuples import NamedTuple
 
 _MOST_ROUNDS = 20
 

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from cfgcheck.core.finding import Fix
 from cfgcheck.machine.endpoint import Endpoint, endpoints, members
 from cfgcheck.machine.facts import Container, File, Moment, Stage
 from cfgcheck.machine.flags import Flag, Syntax, parse_flags, syntax_of
 from cfgcheck.text.mapped import HOLE, Text
-from cfgcheck.text.record import Record
-from cfgcheck.text.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from cfgcheck.syntax.shell.nodes import Word
@@ -29,7 +28,8 @@ class Use(NamedTuple):
     """Under `set -u`."""
 
 
-class Script(Record):
+@dataclass(frozen=True, eq=False)
+class Script:
     text: Text
     shell: str
     """sh, bash and so on; empty where unknown."""
@@ -85,7 +85,8 @@ class Context(NamedTuple):
     """What runs the outermost script, for messages: cloud-init or Google's guest agent; empty for anything else."""
 
 
-class Command(Record):
+@dataclass(frozen=True, eq=False)
+class Command:
     """One run of one program. A wrapper such as `sudo` is a command, and so is what it runs."""
 
     argv: tuple[Text, ...]

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
+from typing import NamedTuple
 
 from cfgcheck.text.mapped import HOLE, Text
-from cfgcheck.text.tuples import NamedTuple
 
 _ENDPOINT = r"(?:(\w+)://)?(?:\[([^]]*)\]|([^:/]*))(?::(\d{1,5}))?/?"
 

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Mapping
+from dataclasses import dataclass
 from enum import Enum, IntEnum
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from cfgcheck.machine.endpoint import is_loopback
 from cfgcheck.syntax.nodes import Node
 from cfgcheck.text.mapped import Text
-from cfgcheck.text.record import Record
-from cfgcheck.text.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from cfgcheck.machine.command import Command
@@ -84,7 +83,8 @@ class Mode(NamedTuple):
         return "unknown" if self.bits is None else f"{self.bits:04o}"
 
 
-class File(Record):
+@dataclass(frozen=True, eq=False)
+class File:
     path: Text
     content: Text | None
     """Decoded. None where it is unknown, as for a download."""
@@ -124,7 +124,8 @@ def location_of(path: Text) -> str:
     return posixpath.normpath(str(path))
 
 
-class User(Record):
+@dataclass(frozen=True, eq=False)
+class User:
     name: Text
     when: Moment
     groups: tuple[Text, ...] = ()
@@ -177,7 +178,8 @@ class UnitAction(NamedTuple):
     """The `systemctl` that does it."""
 
 
-class Container(Record):
+@dataclass(frozen=True, eq=False)
+class Container:
     image: Text
     at: Text
     name: Text | None

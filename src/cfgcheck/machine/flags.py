@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cache
+from typing import NamedTuple
 
 from cfgcheck.schemas import table
 from cfgcheck.text.mapped import Text, join
-from cfgcheck.text.tuples import NamedTuple
 
 _TRUTH = {"true": True, "t": True, "1": True, "false": False, "f": False, "0": False}
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -34,7 +35,6 @@ from cfgcheck.machine.unseen import Change, Unseen
 from cfgcheck.syntax.nodes import Node, get
 from cfgcheck.text.locate import is_defaulted, same_place
 from cfgcheck.text.mapped import Text
-from cfgcheck.text.record import Record
 from cfgcheck.wrappers.model import Ingress, Instance
 
 if TYPE_CHECKING:
@@ -52,7 +52,8 @@ if TYPE_CHECKING:
 _AMAZON_LINUX_2 = r"amzn2-|amazon-?(?:linux)?[-:]2(?!\d)|(?<![a-z])al2(?![a-z\d])"
 
 
-class Machine(Record):
+@dataclass(frozen=True, eq=False)
+class Machine:
     """What exists after boot. Each sequence is in boot order."""
 
     instance: Instance
@@ -357,7 +358,8 @@ class Machine(Record):
         return commands
 
 
-class Stack(Record):
+@dataclass(frozen=True, eq=False)
+class Stack:
     """One workspace: a Terraform module, a CloudFormation template, or a file alone."""
 
     machines: tuple[Machine, ...]

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 from cfgcheck.core.finding import Finding, Severity, Unchecked
 from cfgcheck.machine.model import Machine, Stack
-from cfgcheck.text.tuples import NamedTuple
 
 Findings = Iterable[Finding | Unchecked]
 Check = Callable[[Machine], Findings] | Callable[[Stack], Findings]

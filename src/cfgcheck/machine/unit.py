@@ -7,13 +7,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import Text
-from cfgcheck.text.record import Record
-from cfgcheck.text.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from cfgcheck.core.finding import Finding
@@ -35,7 +34,8 @@ class Fragment(NamedTuple):
     parsed: UnitFile
 
 
-class Unit(Record):
+@dataclass(frozen=True, eq=False)
+class Unit:
     name: str
     """With its suffix, and with holes shown by name."""
     at: Text

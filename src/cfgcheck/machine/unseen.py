@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from cfgcheck.machine.command import Command
 from cfgcheck.machine.facts import Moment, location_of
@@ -13,7 +13,6 @@ from cfgcheck.machine.programs import SHELLS
 from cfgcheck.machine.unit import Unit
 from cfgcheck.schemas import table
 from cfgcheck.text.mapped import HOLE, Text
-from cfgcheck.text.tuples import NamedTuple
 
 Change = Literal["files", "modes", "programs", "accounts", "units", "firewall", "etcd", "commands", "config"]
 Powers = Mapping[str, tuple[str, ...]]

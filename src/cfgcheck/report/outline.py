@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
+from typing import NamedTuple
 
 from cfgcheck.engine.check import redactor_for
 from cfgcheck.engine.results.redaction import starred
@@ -16,7 +17,6 @@ from cfgcheck.machine.unit import Unit
 from cfgcheck.report.masking import ranges_by_looks, secrets_of
 from cfgcheck.text.locate import leading_pieces, locate
 from cfgcheck.text.mapped import HOLE, Text
-from cfgcheck.text.tuples import NamedTuple
 
 Detail = str | int | bool | Sequence[str] | None
 PORTS, UNSEEN = "ports", "not followed"

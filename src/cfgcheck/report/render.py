@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from cfgcheck.documents.model import DocumentKind
 from cfgcheck.engine.results.redaction import starred
@@ -15,7 +16,6 @@ from cfgcheck.syntax.template.parser import fill_given
 from cfgcheck.text.locate import leading_pieces, locate
 from cfgcheck.text.mapped import HOLE, Text
 from cfgcheck.text.overlap import Overlap
-from cfgcheck.text.tuples import NamedTuple
 from cfgcheck.wrappers.model import Instance, Payload, Role
 
 _MOST_NAMES = 3

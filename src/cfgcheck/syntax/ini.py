@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from cfgcheck.text.mapped import HOLE, Text, concat
-from cfgcheck.text.tuples import NamedTuple
 
 BLANKS = " \t\r\n"
 _ESCAPES = dict(zip("abfnrtvs\\\"'", "\a\b\f\n\r\t\v \\\"'", strict=True))

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from cfgcheck.text import limits
 from cfgcheck.text.mapped import HOLE, LimitExceeded, ParseError, Text
 from cfgcheck.text.tokens import refuse_if_long
-from cfgcheck.text.tuples import NamedTuple
 
 _HEADER = r"([!-9;-~]+):[ \t]*((?:.*\n[ \t])*+.*)\n?"
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import binascii
 import zlib
+from typing import NamedTuple
 
 from cfgcheck.text import limits
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import HOLE, Decoded, Encoded, LimitExceeded, Text
-from cfgcheck.text.tuples import NamedTuple
 
 GZIP_MAGIC = b"\x1f\x8b"
 _GZIP_WINDOW = 31

@@ -6,11 +6,10 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from itertools import islice
-from typing import cast
+from typing import NamedTuple, cast
 
 from cfgcheck.text.mapped import Concat, Decoded, Deferred, Escape, FileText, Marked, Slice, StandIn, Text
 from cfgcheck.text.source import Span
-from cfgcheck.text.tuples import NamedTuple
 
 # Text that repeats itself can have millions of pieces; its first ones and its last decide where it is.
 _MOST_PIECES = 2000

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from cfgcheck.text.mapped import Concat, Deferred, Encoded, Marked, Slice, StandIn, Text
-from cfgcheck.text.tuples import NamedTuple
 
 
 class _Run(NamedTuple):

@@ -5,8 +5,7 @@ from __future__ import annotations
 import codecs
 import re
 from bisect import bisect_right
-
-from cfgcheck.text.tuples import NamedTuple
+from typing import NamedTuple
 
 BOM = "\ufeff"
 _UTF16 = ((codecs.BOM_UTF16_LE, "utf-16-le"), (codecs.BOM_UTF16_BE, "utf-16-be"))

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Container, Mapping, Sequence
+from typing import NamedTuple
 
 from cfgcheck.core.finding import Finding, Fix
 from cfgcheck.core.suggest import closest
 from cfgcheck.text.mapped import Text
-from cfgcheck.text.tuples import NamedTuple
 
 INIT = "AWS::CloudFormation::Init"
 _SHARED_OPTIONS = "stack resource region url role access-key secret-key credential-file http-proxy https-proxy"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from cfgcheck.core.finding import Finding
 from cfgcheck.core.reading import Reading
@@ -13,7 +14,6 @@ from cfgcheck.text import limits
 from cfgcheck.text.encoding import decode_base64
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import HOLE, LimitExceeded, ParseError, Text, concat, join, substitute
-from cfgcheck.text.tuples import NamedTuple
 from cfgcheck.wrappers.model import AddUser, Deployment, Instance, Payload, PutFile, Role, RunScript, Step
 
 KUBEVIRT_INLINE_LIMIT = 2048

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable
+from dataclasses import dataclass
 from enum import Enum, IntEnum
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from cfgcheck.documents.model import DocumentKind
 from cfgcheck.text.encoding import compressed
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import HOLE, Text
-from cfgcheck.text.record import Record
-from cfgcheck.text.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from cfgcheck.wrappers.bootstrap import Bootstrap
@@ -86,7 +85,8 @@ class AddUser(NamedTuple):
 Step = PutFile | RunScript | RunProgram | InstallPackage | RunService | AddUser
 
 
-class Instance(Record):
+@dataclass(frozen=True, eq=False)
+class Instance:
     """One machine, or one variant of it where a condition could go either way."""
 
     name: str
@@ -162,7 +162,8 @@ def _words(name: str) -> str:
     return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name[-200:])).lower()
 
 
-class Ingress(Record):
+@dataclass(frozen=True, eq=False)
+class Ingress:
     """Inbound traffic from one address block to one range of ports. Egress and groups as sources are left out."""
 
     group: str

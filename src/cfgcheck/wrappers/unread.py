@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import re
-
-from cfgcheck.text.tuples import NamedTuple
+from typing import NamedTuple
 
 
 class _Format(NamedTuple):

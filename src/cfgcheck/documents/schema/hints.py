@@ -5,12 +5,12 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Iterator
 from functools import cache
+from typing import NamedTuple
 
 from cfgcheck.core.suggest import closest
 from cfgcheck.documents.schema.validator import Flaw, Problem, Schema, resolve, type_name
 from cfgcheck.schemas import table
 from cfgcheck.syntax.nodes import Mapping
-from cfgcheck.text.tuples import NamedTuple
 
 _TYPE_WORDS = {
     "array": "a list",

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 from types import MappingProxyType
+from typing import NamedTuple
 
 from cfgcheck.core.version import release_number
 from cfgcheck.documents.model import Document, DocumentKind
@@ -12,7 +13,6 @@ from cfgcheck.schemas import table
 from cfgcheck.syntax import nodes
 from cfgcheck.syntax.nodes import Kind, Node, Scalar, get, text_of, value_of
 from cfgcheck.text.locate import locate
-from cfgcheck.text.tuples import NamedTuple
 
 # Other programs read files that begin #cloud-config, each with keys of its own.
 _OTHER_DIALECTS = ("rancher", "k3os", "stages", "kairos", "elemental", "vyos_config_commands", "set_timezone")

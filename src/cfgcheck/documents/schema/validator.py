@@ -10,13 +10,12 @@ import re
 from collections.abc import Iterator
 from enum import Enum
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from cfgcheck.schemas import table
 from cfgcheck.syntax.nodes import Kind, Mapping, Node, Scalar, Sequence, walk
 from cfgcheck.text import limits
 from cfgcheck.text.mapped import HOLE, LimitExceeded, Text
-from cfgcheck.text.tuples import NamedTuple
 
 Schema = dict[str, Any]
 

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from cfgcheck.core.finding import Severity
 from cfgcheck.syntax.nodes import Node, Scalar
 from cfgcheck.text.mapped import Text
-from cfgcheck.text.tuples import NamedTuple
 
 Cause = Literal[
     "unknown key",

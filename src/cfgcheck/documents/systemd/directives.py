@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from functools import cache
+from typing import NamedTuple
 
 from cfgcheck.documents.systemd.names import NETWORK_TYPES, SPECIFIER
 from cfgcheck.documents.systemd.values import Refusal, refusals, value_since
 from cfgcheck.schemas import table
 from cfgcheck.syntax.ini import Setting
 from cfgcheck.text.mapped import Text
-from cfgcheck.text.tuples import NamedTuple
 
 # From systemd.network(5) and systemd.netdev(5): the settings on which reaching the machine depends.
 _NETWORK_VALUES = {

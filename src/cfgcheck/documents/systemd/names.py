@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
+from typing import NamedTuple
 
 from cfgcheck.text.mapped import HOLE
-from cfgcheck.text.tuples import NamedTuple
 
 UNIT_TYPES = ("service", "socket", "timer", "mount", "automount", "swap", "path", "target", "slice", "scope", "device")
 NETWORK_TYPES = ("network", "netdev", "link")

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 from cfgcheck.documents.systemd.names import SPECIFIER, UnitName
 from cfgcheck.documents.systemd.shell_syntax import reaches_shell, shell_syntax
 from cfgcheck.syntax.ini import BLANKS, Section, Setting, UnitFile, Word, read_unit, split_words
 from cfgcheck.text.mapped import HOLE, Text, concat, substitute
-from cfgcheck.text.tuples import NamedTuple
 
 __all__ = [
     "ExecLine",

@@ -6,10 +6,10 @@ import posixpath
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from cfgcheck.engine.discovery import repository_path
 from cfgcheck.engine.results.result import Excerpt, Result
-from cfgcheck.text.tuples import NamedTuple
 
 _LINE, _CONTEXT = slice(0, 12), slice(12, 20)
 

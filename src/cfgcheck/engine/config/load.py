@@ -6,14 +6,13 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from cfgcheck.core.finding import Severity
 from cfgcheck.core.reading import display_path
 from cfgcheck.engine.config.policy import EVERY_RULE, Policy, Section
 from cfgcheck.engine.config.settings import Settings, UsageError
 from cfgcheck.engine.storage import read_text, repository_of
-from cfgcheck.text.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from cfgcheck.engine.config.model import Config, Override, Where

@@ -6,9 +6,9 @@ import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
+from typing import NamedTuple
 
 from cfgcheck.core.finding import Severity
-from cfgcheck.text.tuples import NamedTuple
 
 EVERY_RULE = "*"
 

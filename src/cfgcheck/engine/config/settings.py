@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from types import MappingProxyType
+from typing import NamedTuple
 
 from cfgcheck.core.reading import Given
 from cfgcheck.core.suggest import closest
 from cfgcheck.engine.config.policy import Policy
-from cfgcheck.text.tuples import NamedTuple
 from cfgcheck.wrappers.recognise import FileType
 
 

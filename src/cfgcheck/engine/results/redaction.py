@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 import string
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from cfgcheck.engine.results.secret_text import Range, secret_blocks, secret_ranges
 from cfgcheck.text.locate import leading_pieces
 from cfgcheck.text.mapped import HOLE, Text
 from cfgcheck.text.source import Source, Span
-from cfgcheck.text.tuples import NamedTuple
 
 # Baselines from 0.1.0 hold digests of lines that these patterns masked, so they must stay. Add to secret_text.py.
 _BY_LOOKS = (

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from cfgcheck.engine.results.locate import place_span
 from cfgcheck.engine.results.redaction import Redactor
@@ -11,7 +12,6 @@ from cfgcheck.engine.results.result import Place
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import Text
 from cfgcheck.text.source import Source, Span
-from cfgcheck.text.tuples import NamedTuple
 
 _COMMENT = r"(?:#|//|;|/\*)-?[ \t]*cfgcheck:[ \t]*(ignore(-file)?)\b(?:[ \t]*\[([^]\n]{0,2000}+)\])?"
 # In a Fn::Join, a comment on a line of its own still has a quote or a dash before it.

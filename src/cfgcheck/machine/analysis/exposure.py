@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from ipaddress import IPv4Network, IPv6Network, ip_network
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from cfgcheck.schemas import table
 from cfgcheck.text.mapped import HOLE
-from cfgcheck.text.tuples import NamedTuple
 from cfgcheck.wrappers.model import Certainty, Ingress, Instance
 
 if TYPE_CHECKING:
@@ -86,7 +86,7 @@ def who_can_reach(instance: Instance, ingress: Sequence[Ingress], port: int, pro
         rule
         for rule in admitting(covering, port, protocol)
         if not any(
-            _matches(each, port, protocol) and _overrules(each._replace(targets=frozenset()), rule) for each in tagged
+            _matches(each, port, protocol) and _overrules(replace(each, targets=frozenset()), rule) for each in tagged
         )
     ]
     if instance.provider != "azure":

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from cfgcheck.machine.command import Command
 from cfgcheck.machine.facts import location_of
 from cfgcheck.machine.programs import SHELLS
 from cfgcheck.machine.shell.output import absolute
 from cfgcheck.text.mapped import Text
-from cfgcheck.text.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from cfgcheck.machine.model import Machine

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 from cfgcheck.machine.unit import Unit
 from cfgcheck.text import limits
 from cfgcheck.text.mapped import LimitExceeded, Text
-from cfgcheck.text.tuples import NamedTuple
 
 # From the unit files of systemd 252 and cloud-init 26.2.
 _STANDARD = {

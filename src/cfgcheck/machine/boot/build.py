@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from cfgcheck.core.reading import Reading
 from cfgcheck.documents.conflicts import check_conflicts
@@ -72,14 +73,14 @@ def _documents(payload: host.Payload, instance: host.Instance, reading: Reading)
         DocumentKind.UNKNOWN, text, text, delivered=role is not host.Role.FILE, evaluated=instance.evaluated
     )
     if payload.kind:
-        outline = outline._replace(kind=payload.kind, needs_header=outline.delivered)
+        outline = replace(outline, kind=payload.kind, needs_header=outline.delivered)
     elif role is host.Role.NETWORK_CONFIG:
-        outline = outline._replace(kind=DocumentKind.NETWORK_CONFIG)
+        outline = replace(outline, kind=DocumentKind.NETWORK_CONFIG)
     elif role is host.Role.BUTANE:
         butane = re.search(r"""(?m)^[ \t]*["']?variant["']?:""", text.raw)
-        outline = outline._replace(kind=DocumentKind.BUTANE if butane else DocumentKind.CONTAINER_LINUX)
+        outline = replace(outline, kind=DocumentKind.BUTANE if butane else DocumentKind.CONTAINER_LINUX)
     elif role is host.Role.STARTUP_SCRIPT and not text.raw.lstrip().startswith("#cloud-config"):
-        outline = outline._replace(kind=DocumentKind.SCRIPT, needs_header=False)
+        outline = replace(outline, kind=DocumentKind.SCRIPT, needs_header=False)
     return unwrap(outline, reading)
 
 

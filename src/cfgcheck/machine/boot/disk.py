@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from cfgcheck.machine.facts import File, Mode, location_of
@@ -51,7 +52,7 @@ class Disk:
     def write(self, file: File) -> None:
         """A file that is there already keeps its mode, unless the writer states one."""
         if file.content is not None and not self._can_read(file.content):
-            file = file._replace(content=None)
+            file = replace(file, content=None)
         location = file.location
         index = self._current.get(location)
         if index is not None and file.append:
@@ -65,14 +66,14 @@ class Disk:
                 self.change(location, mode=file.mode)
             return
         if index is not None and not file.mode.stated and file.node is None:
-            file = file._replace(mode=self._writes[index].mode)
+            file = replace(file, mode=self._writes[index].mode)
         self._current[location] = len(self._writes)
         self._names.add(location.rpartition("/")[2])
         self._writes.append(file)
 
     def change(self, location: str, **fields: Any) -> None:
         index = self._current[location]
-        self._writes[index] = self._settled(index)._replace(**fields)
+        self._writes[index] = replace(self._settled(index), **fields)
 
     def remove(self, location: str) -> None:
         self.change(location, removed=True)
@@ -101,7 +102,7 @@ class Disk:
     def _settled(self, index: int) -> File:
         file = self._writes[index]
         if (more := self._appended.pop(index, None)) and file.content is not None:
-            file = self._writes[index] = file._replace(content=concat([file.content, *more]))
+            file = self._writes[index] = replace(file, content=concat([file.content, *more]))
         return file
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, ParamSpec
+from typing import TYPE_CHECKING, NamedTuple, ParamSpec
 
 from cfgcheck.core.reading import Reading
 from cfgcheck.machine.boot.disk import Disk
@@ -15,7 +15,6 @@ from cfgcheck.machine.unseen import Powers, Unseen, unseen_command, unseen_text
 from cfgcheck.text import limits
 from cfgcheck.text.mapped import Decoded, LimitExceeded, Text
 from cfgcheck.text.tokens import count_tokens
-from cfgcheck.text.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from cfgcheck.syntax.shell.nodes import Program

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from cfgcheck.documents.systemd.names import NETWORK_TYPES, UNIT_TYPES, UnitName
 from cfgcheck.documents.systemd.unit import read_unit
@@ -12,7 +13,6 @@ from cfgcheck.machine.unit import Fragment, Unit
 from cfgcheck.text import limits
 from cfgcheck.text.mapped import HOLE, LimitExceeded, Text
 from cfgcheck.text.tokens import count_tokens
-from cfgcheck.text.tuples import NamedTuple
 
 _TYPE = "|".join([*UNIT_TYPES, *NETWORK_TYPES])
 _UNIT_PATH = (

@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from cfgcheck.core.finding import Finding
 from cfgcheck.documents.model import Document, DocumentKind
@@ -14,7 +15,6 @@ from cfgcheck.machine.facts import SCRIPT_FOLDERS, USER_SCRIPTS, File, Stage
 from cfgcheck.machine.programs import shebang
 from cfgcheck.machine.shell.launch import run_file, run_script
 from cfgcheck.text.mapped import HOLE, Text
-from cfgcheck.text.tuples import NamedTuple
 
 _RUNS = Context(Stage.SCRIPTS, homeless=True, started_by=CLOUD_INIT)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from typing import get_args
 
 from cfgcheck.documents.systemd.names import UNIT_TYPES
@@ -112,8 +113,8 @@ def _copied(boot: Boot, command: Command, original: File | None, path: Text) -> 
         mode = changed_mode(Mode(0, path), stated) if stated else Mode(0o755, path)
     fresh = File(path, None, mode, command.when, Writer.COMMAND, conditional=command.context.conditional)
     if original:
-        fresh = fresh._replace(
-            content=original.content, url=original.url, edited=original.edited, directory=original.directory
+        fresh = replace(
+            fresh, content=original.content, url=original.url, edited=original.edited, directory=original.directory
         )
         if command.program == "mv" and boot.disk.holds(original.location):
             boot.disk.remove(original.location)
@@ -204,7 +205,7 @@ def _add_user(boot: Boot, command: Command) -> None:
             command.when,
             tuple(listed.split(",")) if listed else (),
         )
-        boot.users.append(user._replace(password_hash=command.value("p", "password")))
+        boot.users.append(replace(user, password_hash=command.value("p", "password")))
 
 
 def _add_group(boot: Boot, command: Command) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -115,7 +116,7 @@ def launch(boot: Boot, command: Command) -> Command:
 def _identified(boot: Boot, command: Command) -> Command:
     programs = table("programs")
     if len(command.argv) > 1 and (name := programs["subcommands"].get(f"{command.program} {command.argv[1].raw}")):
-        command = command._replace(program=name, argv=(join(" ", command.argv[:2]), *command.argv[2:]))
+        command = replace(command, program=name, argv=(join(" ", command.argv[:2]), *command.argv[2:]))
     if not command.argv or command.context.container:
         return command
     word = command.argv[0]
@@ -123,7 +124,7 @@ def _identified(boot: Boot, command: Command) -> Command:
         file = boot.disk.get(location_of(absolute(word, command.context)))
     else:
         file = boot.disk.on_path(word.raw)
-    return command._replace(file=file) if file else command
+    return replace(command, file=file) if file else command
 
 
 def _inner(
@@ -154,7 +155,7 @@ def _wrapped(boot: Boot, command: Command) -> Command | None:
         unseen = bool(command.flag("env-file")) or command.open
         inside = context._replace(container=container, homeless=False, unseen_environment=unseen)
         inner = _inner(boot, command, argv, inside, container.environment)
-        return inner._replace(program=image_program(container.image)) if argv[0] is container.image else inner
+        return replace(inner, program=image_program(container.image)) if argv[0] is container.image else inner
     skipped = table("programs")["wrappers"].get(command.program)
     if skipped is None or (command.program == "command" and command.flags):
         return None
@@ -174,7 +175,7 @@ def _wrapped(boot: Boot, command: Command) -> Command | None:
     if not rest or rest[0].raw.startswith("-"):
         return None
     context = context._replace(homeless=context.homeless and "HOME" not in environment)
-    return _inner(boot, command, rest, context, environment)._replace(assignments=tuple(assignments))
+    return replace(_inner(boot, command, rest, context, environment), assignments=tuple(assignments))
 
 
 def _follow(boot: Boot, command: Command) -> None:

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from enum import Enum
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from cfgcheck.text import limits
 from cfgcheck.text.mapped import Text
-from cfgcheck.text.tuples import NamedTuple
 
 
 class HclError(Exception):

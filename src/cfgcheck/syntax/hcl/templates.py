@@ -7,6 +7,8 @@ newline no longer counts as a line for `<<-`.
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from cfgcheck.syntax.hcl.nodes import (
     Chars,
     Expression,
@@ -22,7 +24,6 @@ from cfgcheck.syntax.hcl.nodes import (
     TooDeep,
 )
 from cfgcheck.text import limits
-from cfgcheck.text.tuples import NamedTuple
 
 
 class Directive(NamedTuple):

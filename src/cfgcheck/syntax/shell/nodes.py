@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from cfgcheck.text.mapped import Text
-from cfgcheck.text.tuples import NamedTuple
 
 DECLARATIONS = frozenset(["export", "local", "declare", "typeset", "readonly"])
 """Commands whose arguments are assignments."""

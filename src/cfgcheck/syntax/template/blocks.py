@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from enum import Enum
+from typing import NamedTuple
 
 from cfgcheck.text import limits
 from cfgcheck.text.mapped import LimitExceeded, ParseError, Text
 from cfgcheck.text.tokens import refuse_if_long
-from cfgcheck.text.tuples import NamedTuple
 
 # Go prints a string that holds braces, and Jinja's strings may hold what ends a tag.
 _STRING = r"""`[^`]{0,1000}+`|"[^"\n]{0,200}+"|'[^'\n]{0,200}+'"""

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping
 from enum import Enum
 from functools import lru_cache
 from itertools import islice
+from typing import NamedTuple
 
 from cfgcheck.core.finding import Unchecked
 from cfgcheck.syntax.template.blocks import EXPRESSION, Trimming, parse_blocks
@@ -17,7 +18,6 @@ from cfgcheck.syntax.template.jinja import IGNORED, check_tags, jinja_error
 from cfgcheck.syntax.template.variants import Body, Way, covering_ways, texts_on, ways_around
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import LimitExceeded, ParseError, Text, concat, substitute
-from cfgcheck.text.tuples import NamedTuple
 
 _MOST_VARIANTS = 16
 _JINJA_SUFFIXES = (".j2", ".jinja", ".jinja2")

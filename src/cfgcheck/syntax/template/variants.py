@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 from itertools import product
+from typing import NamedTuple
 
 from cfgcheck.syntax.template.blocks import Arm, Block
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import Text
-from cfgcheck.text.tuples import NamedTuple
 
 Body = list[Text | Block]
 Way = Mapping[int, int | None]

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 from cfgcheck.core.finding import Finding, Severity
 from cfgcheck.syntax.nodes import Entry, Mapping, Node, Scalar, get, items_of, text_of, walk
 from cfgcheck.text.encoding import decode_base64
 from cfgcheck.text.mapped import HOLE, Text
-from cfgcheck.text.tuples import NamedTuple
 from cfgcheck.wrappers.bootstrap import HELPERS, INIT, Bootstrap, HelperCall, Init, Resource
 from cfgcheck.wrappers.cloudformation import checks as seams
 from cfgcheck.wrappers.cloudformation.addresses import public_versions
@@ -56,7 +57,7 @@ def read_instances(template: Template) -> Iterator[Instance]:
                         seen.add(content)
                         if not variant.primary:
                             template.steps_on_variants += steps_to_check(content.replace("\\n", "\n"))
-                        yield instance._replace(primary=variant.primary)
+                        yield replace(instance, primary=variant.primary)
     with template.reading.tolerating():
         yield from _unapplied(stack)
 

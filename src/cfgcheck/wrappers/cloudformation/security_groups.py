@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from cfgcheck.syntax.nodes import Entry, Node, Scalar, get, items_of, text_of
@@ -25,14 +26,14 @@ def read_ingress(template: Template) -> Iterator[Ingress]:
             for outcome in outcomes:
                 for key, rule in outcome.value.items():
                     if outcome.against_defaults:
-                        rule = rule._replace(certainty=Certainty.OFF_BY_DEFAULT)
+                        rule = replace(rule, certainty=Certainty.OFF_BY_DEFAULT)
                     elif not all(key in other.value for other in outcomes):
-                        rule = rule._replace(certainty=Certainty.BY_DEFAULT)
+                        rule = replace(rule, certainty=Certainty.BY_DEFAULT)
                     if key not in best or rule.certainty > best[key].certainty:
                         best[key] = rule
             for rule in best.values():
                 name = resource.key.text.raw
-                yield rule._replace(balancer=rule.group in balancers, sheltered=rule.group in sheltered, resource=name)
+                yield replace(rule, balancer=rule.group in balancers, sheltered=rule.group in sheltered, resource=name)
 
 
 def _for_balancers_only(template: Template) -> set[str]:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from cfgcheck.syntax.nodes import Entry, Node, Scalar, entries_of, get, items_of, text_of
-from cfgcheck.text.tuples import NamedTuple
 
 _SAM = "AWS::Serverless-2016-10-31"
 _ADDING_NO_NAMES = ("AWS::LanguageExtensions", "AWS::SecretsManager-")

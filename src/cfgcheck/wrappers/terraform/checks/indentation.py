@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 from cfgcheck.core.finding import Edit, Finding, Fix
 from cfgcheck.syntax import nodes
 from cfgcheck.text.mapped import HOLE, FileText, ParseError, Text
 from cfgcheck.text.source import Source
-from cfgcheck.text.tuples import NamedTuple
 from cfgcheck.wrappers.terraform.eval.values import Kind, Value
 from cfgcheck.wrappers.terraform.eval.variants import World
 

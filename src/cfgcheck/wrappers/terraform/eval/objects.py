@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Hashable, Iterable, Mapping
+from typing import NamedTuple
 
 from cfgcheck.schemas import table
 from cfgcheck.syntax.hcl import nodes as n
 from cfgcheck.text.mapped import Text
-from cfgcheck.text.tuples import NamedTuple
 from cfgcheck.wrappers.terraform.eval import operators
 from cfgcheck.wrappers.terraform.eval import types as t
 from cfgcheck.wrappers.terraform.eval import values as v

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from cfgcheck.core.finding import Fault
 from cfgcheck.syntax.hcl import nodes as n
 from cfgcheck.text import limits
 from cfgcheck.text.mapped import LimitExceeded, Text
-from cfgcheck.text.tuples import NamedTuple
 from cfgcheck.wrappers.terraform.checks import interpolation as seams
 from cfgcheck.wrappers.terraform.checks.undeclared import misspelt_function
 from cfgcheck.wrappers.terraform.eval import loop_positions as positions

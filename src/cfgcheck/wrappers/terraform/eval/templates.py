@@ -6,14 +6,13 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from cfgcheck.core.finding import Finding
 from cfgcheck.core.reading import Reading, Unreadable
 from cfgcheck.syntax.hcl import nodes as n
 from cfgcheck.syntax.hcl.parser import parse_heredoc, parse_template
 from cfgcheck.text.mapped import HOLE, LimitExceeded, Text, concat
-from cfgcheck.text.tuples import NamedTuple
 from cfgcheck.wrappers.terraform.checks import indentation as layout
 from cfgcheck.wrappers.terraform.checks import interpolation as seams
 from cfgcheck.wrappers.terraform.eval import types as t

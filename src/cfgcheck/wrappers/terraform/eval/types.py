@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from enum import Enum
-
-from cfgcheck.text.tuples import NamedTuple
+from typing import NamedTuple
 
 
 class Form(Enum):

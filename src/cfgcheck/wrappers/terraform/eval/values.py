@@ -7,10 +7,9 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from enum import Enum
 from types import MappingProxyType
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from cfgcheck.text.mapped import HOLE, Hole, LimitExceeded, Marked, Text
-from cfgcheck.text.tuples import NamedTuple
 from cfgcheck.wrappers.terraform.eval import types as t
 from cfgcheck.wrappers.terraform.eval.types import Form, Type
 

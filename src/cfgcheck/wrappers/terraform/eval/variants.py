@@ -10,12 +10,12 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from cfgcheck.core.finding import RESTS_ON_A_DEFAULT, Doubt, Fault, Finding, Unchecked
 from cfgcheck.text import limits
 from cfgcheck.text.locate import is_defaulted
 from cfgcheck.text.mapped import FileText, LimitExceeded, Text
-from cfgcheck.text.tuples import NamedTuple
 from cfgcheck.wrappers.terraform.eval.types import Type
 from cfgcheck.wrappers.terraform.eval.values import OPAQUE, Invalid, Kind, Symbol, Value, failed
 

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from cfgcheck.syntax.hcl import nodes as n
 from cfgcheck.text.mapped import Text
-from cfgcheck.text.tuples import NamedTuple
 from cfgcheck.wrappers.terraform.eval.values import Invalid, Value
 from cfgcheck.wrappers.terraform.eval.variants import World
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
+from typing import NamedTuple
 
 from cfgcheck.text.mapped import HOLE, Text, concat, substitute
-from cfgcheck.text.tuples import NamedTuple
 from cfgcheck.wrappers.terraform.eval import types as t
 from cfgcheck.wrappers.terraform.eval import values as v
 from cfgcheck.wrappers.terraform.eval.conversions import convert

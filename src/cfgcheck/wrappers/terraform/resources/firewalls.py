@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 from cfgcheck.schemas import table
 from cfgcheck.text.locate import is_defaulted, locate, route_of
@@ -91,7 +92,7 @@ def read_ingress(survey: Survey, topology: Topology) -> Iterator[Ingress]:
         outcomes = list(survey.each_instance(place, address, lambda resource: list(_rules(resource, topology))))
         for rule in _weighed(outcomes):
             balancer, sheltered = topology.is_for_balancers(rule.group), topology.is_sheltered(rule.group)
-            yield rule._replace(balancer=balancer, sheltered=sheltered, resource=address.rpartition(".")[2])
+            yield replace(rule, balancer=balancer, sheltered=sheltered, resource=address.rpartition(".")[2])
 
 
 def _weighed(outcomes: list[Sighting[Ingress]]) -> Iterator[Ingress]:
@@ -109,7 +110,7 @@ def _weighed(outcomes: list[Sighting[Ingress]]) -> Iterator[Ingress]:
                 continue
             ceiling = Certainty.LITERAL if worlds[key(rule)] == len(outcomes) else Certainty.BY_DEFAULT
             ceiling = Certainty.OFF_BY_DEFAULT if outcome.choice.overrides_defaults else ceiling
-            yield rule._replace(certainty=min(rule.certainty, ceiling))
+            yield replace(rule, certainty=min(rule.certainty, ceiling))
         earlier.update(map(key, outcome.found))
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 from cfgcheck.documents.model import DocumentKind
@@ -45,7 +46,7 @@ def distinct(survey: Survey, outcomes: Iterable[Sighting[Instance]]) -> Iterator
                     continue
                 variants += 1
             if not seen or survey.affords(instance.at, steps_to_check("".join(content))):
-                yield instance if outcome.is_primary else instance._replace(primary=False)
+                yield instance if outcome.is_primary else replace(instance, primary=False)
             seen.add(content)
             lines |= _lines(content)
         for note in outcome.notes if outcome.found else ():
@@ -68,7 +69,7 @@ def read_machines(survey: Survey, topology: Topology, ingress: Sequence[Ingress]
 
     def look(later: str | None, resource: Resource) -> list[Instance]:
         found = (_as_delivered(survey, resource, each) for each in _instances(resource, later, names, addresses))
-        return [each._replace(groups=covering(resource, each.tags)) for each in found]
+        return [replace(each, groups=covering(resource, each.tags)) for each in found]
 
     for place in survey.places:
         resources = place.config.resources
@@ -89,7 +90,7 @@ def _as_delivered(survey: Survey, resource: Resource, instance: Instance) -> Ins
         if any(resource.address in handles(taker.body.value, path) for path in takers[taker.type]):
             return instance
     scripts = tuple(payload._replace(role=Role.FILE, kind=DocumentKind.SCRIPT) for payload in instance.payloads)
-    return instance._replace(payloads=scripts)
+    return replace(instance, payloads=scripts)
 
 
 def _image_names(survey: Survey) -> dict[str, list[Text]]:

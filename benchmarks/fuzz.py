@@ -87,7 +87,7 @@ class Case(NamedTuple):
     files: dict[str, str]
 
 
-class Fault(NamedTuple):
+class ReaderFinding(NamedTuple):
     number: int
     kind: str
     trace: str
@@ -286,7 +286,7 @@ def examine(file_type: FileType, files: dict[str, bytes], rules: Sequence[Rule])
     return "", "", outcome.results
 
 
-def fuzz(cases: Sequence[Case], numbers: range, seed: int, tally: Counter[str]) -> Iterator[Fault]:
+def fuzz(cases: Sequence[Case], numbers: range, seed: int, tally: Counter[str]) -> Iterator[ReaderFinding]:
     """`tally` counts the inputs by their type, and by each rule that fired."""
     rules = [*map(_watched, all_rules().values()), Rule("spans", "", Severity.ERROR, _every_payload, False)]
     # Modules that deliver nothing are the commonest files and reach the least code.
@@ -307,7 +307,7 @@ def fuzz(cases: Sequence[Case], numbers: range, seed: int, tally: Counter[str]) 
             kind, trace, results = examine(base.file_type, files, rules)
             tally.update({f"type {base.file_type.value}", *(f"rule {result.rule}" for result in results)})
             if kind:
-                yield Fault(number, kind, trace, files)
+                yield ReaderFinding(number, kind, trace, files)
 
 
 def main() -> int:

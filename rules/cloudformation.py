@@ -32,7 +32,7 @@ def undefined_sub_variable(stack: Stack) -> Iterator[Finding]:
                   #!/bin/bash
                   echo "${AWS::Region}" > "${!TMPDIR:-/tmp}/region"
     """
-    yield from stack.faults("undefined-sub-variable")
+    yield from stack.reported("undefined-sub-variable")
 
 
 @rule(Severity.ERROR)
@@ -61,7 +61,7 @@ def missing_sub(stack: Stack) -> Iterator[Finding]:
                   #!/bin/bash
                   echo "${AWS::Region}" > /etc/region
     """
-    yield from stack.faults("missing-sub")
+    yield from stack.reported("missing-sub")
 
 
 @rule(Severity.ERROR)
@@ -87,7 +87,7 @@ def lost_newline(stack: Stack) -> Iterator[Finding]:
               UserData:
                 Fn::Base64: !Join ["", ["#!/bin/bash\n", "yum update -y\n", "yum install -y nginx\n"]]
     """
-    yield from stack.faults("lost-newline")
+    yield from stack.reported("lost-newline")
 
 
 @rule(Severity.ERROR)
@@ -116,7 +116,7 @@ def unresolved_dynamic_reference(stack: Stack) -> Iterator[Finding]:
                   #!/bin/bash
                   agent enrol "$(aws secretsmanager get-secret-value --secret-id agent --query SecretString)"
     """
-    yield from stack.faults("unresolved-dynamic-reference")
+    yield from stack.reported("unresolved-dynamic-reference")
 
 
 @rule(Severity.WARNING)
@@ -150,4 +150,4 @@ def noecho_in_user_data(stack: Stack) -> Iterator[Finding]:
                   #!/bin/bash
                   agent enrol "$(aws ssm get-parameter --with-decryption --name '${LicencePath}')"
     """
-    yield from stack.faults("noecho-in-user-data")
+    yield from stack.reported("noecho-in-user-data")

@@ -110,7 +110,7 @@ def undefined_cfn_config(stack: Stack) -> Iterator[Finding]:
                   #!/bin/bash
                   cfn-init --stack ${AWS::StackName} --resource Web --region ${AWS::Region}
     """
-    yield from stack.faults("undefined-cfn-config")
+    yield from stack.reported("undefined-cfn-config")
     runs = ((machine.instance.bootstrap, each) for machine in stack.machines for each in machine.running("cfn-init"))
     for bootstrap, command in runs:
         if bootstrap is None:
@@ -158,7 +158,7 @@ def ignored_cfn_config(stack: Stack) -> Iterator[Finding]:
                   #!/bin/bash
                   cfn-init --stack ${AWS::StackName} --resource Web --region ${AWS::Region}
     """
-    yield from stack.faults("ignored-cfn-config")
+    yield from stack.reported("ignored-cfn-config")
     for machine in stack.machines:
         bootstrap = machine.instance.bootstrap
         for init in (bootstrap.resources[owner].init for owner in bootstrap.owners) if bootstrap else ():

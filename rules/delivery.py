@@ -62,7 +62,7 @@ def wrong_user_data_encoding(stack: Stack) -> Iterator[Finding]:
           user_data = "#cloud-config\\npackages: [nginx]\\n"
         }
     """
-    yield from stack.faults("wrong-user-data-encoding")
+    yield from stack.reported("wrong-user-data-encoding")
 
 
 @rule(Severity.ERROR)
@@ -85,7 +85,7 @@ def misplaced_user_data(stack: Stack) -> Iterator[Finding]:
           }
         }
     """
-    yield from stack.faults("misplaced-user-data")
+    yield from stack.reported("misplaced-user-data")
 
 
 @rule(Severity.ERROR)
@@ -125,4 +125,4 @@ def eks_user_data_not_mime(stack: Stack) -> Iterator[Finding]:
           }
         }
     """
-    yield from stack.faults("eks-user-data-not-mime")
+    yield from stack.reported("eks-user-data-not-mime")

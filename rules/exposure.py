@@ -141,7 +141,7 @@ def admin_port_open_to_world(stack: Stack) -> Iterator[Finding]:
     for ingress, names in services.items():
         only = str(ingress.ports[0]) if len(ingress.ports) == 1 else ""
         severity = Severity.ERROR if only in facts["login"] else Severity.WARNING
-        if ingress.sheltered or ingress.ports == _HIGH_PORTS or only in facts["tls"]:
+        if ingress.private_database or ingress.ports == _HIGH_PORTS or only in facts["tls"]:
             severity = Severity.INFO
         what = ", ".join(names[:3]) + (f" and {len(names) - 3} more such ports" if names[3:] else "")
         found.append(_opened(ingress, what, severity))

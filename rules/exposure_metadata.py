@@ -18,8 +18,8 @@ def _served_secret(machine: Machine) -> tuple[Text, str] | None:
     """Where the image or the account may yet require tokens, only a private key or a cloud credential counts."""
     instance = machine.instance
     for secret in machine.secrets if instance.payloads else ():
-        counts = secret.grave or secret.private_key or instance.tokens_optional
-        if counts and instance.is_told(secret.value):
+        counts = secret.account_wide or secret.private_key or instance.tokens_optional
+        if counts and instance.receives(secret.value):
             return secret.value, secret.what
     return None
 

@@ -27,7 +27,7 @@ def syntax_error(stack: Stack) -> Iterator[Finding]:
           - git
           - jq
     """
-    yield from stack.faults("syntax-error")
+    yield from stack.reported("syntax-error")
 
 
 @rule(Severity.ERROR)
@@ -53,7 +53,7 @@ def merge_conflict(stack: Stack) -> Iterator[Finding]:
         workers = 8
         END
     """
-    yield from stack.faults("merge-conflict")
+    yield from stack.reported("merge-conflict")
 
 
 @rule(Severity.ERROR)
@@ -74,7 +74,7 @@ def limit_exceeded(stack: Stack) -> Iterator[Finding]:
         hostname: &name web-1
         fqdn: *name
     """
-    yield from stack.faults("limit-exceeded")
+    yield from stack.reported("limit-exceeded")
 
 
 @rule(Severity.WARNING)
@@ -92,4 +92,4 @@ def unused_suppression(stack: Stack) -> Iterator[Finding]:
         #cloud-config
         site_role: web  # cfgcheck: ignore[unknown-key] read by our own module
     """
-    yield from stack.faults("unused-suppression")
+    yield from stack.reported("unused-suppression")

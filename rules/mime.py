@@ -35,7 +35,7 @@ def wrong_content_type(stack: Stack) -> Iterator[Finding]:
         touch /var/tmp/booted
         --PART--
     """
-    yield from stack.faults("wrong-content-type")
+    yield from stack.reported("wrong-content-type")
 
 
 @rule(Severity.ERROR)
@@ -60,7 +60,7 @@ def part_overwrites_list(stack: Stack) -> Iterator[Finding]:
             merge_how: list(append)+dict(no_replace,recurse_list)+str()
             packages: [jq]
     """
-    yield from stack.faults("part-overwrites-list")
+    yield from stack.reported("part-overwrites-list")
 
 
 @rule(Severity.ERROR)
@@ -84,7 +84,7 @@ def part_overwrites_script(stack: Stack) -> Iterator[Finding]:
         - filename: 20-mail.sh
           content: "#!/bin/sh\\nmkdir /srv/mail"
     """
-    yield from stack.faults("part-overwrites-script")
+    yield from stack.reported("part-overwrites-script")
 
 
 @rule(Severity.ERROR)
@@ -104,4 +104,4 @@ def invalid_merge_rule(stack: Stack) -> Iterator[Finding]:
         merge_how: list(append)+dict(no_replace,recurse_list)
         packages: [jq]
     """
-    yield from stack.faults("invalid-merge-rule")
+    yield from stack.reported("invalid-merge-rule")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from cfgcheck.api import Finding, Fix, Kind, Machine, Mapping, Misfit, Scalar, Sequence, Severity, closest, get, rule
+from cfgcheck.api import Finding, Fix, Kind, Machine, Mapping, Scalar, Sequence, Severity, Violation, closest, get, rule
 
 _TRUTHS = {**dict.fromkeys(("true", "yes", "on", "1"), "true"), **dict.fromkeys(("false", "no", "off", "0"), "false")}
 
@@ -25,10 +25,10 @@ def unknown_key(machine: Machine) -> Iterator[Finding]:
         packages: [nginx]
     """
     for document in machine.documents:
-        for misfit in document.misfits("undocumented key"):
+        for misfit in document.violations("undocumented key"):
             message = f"{misfit.subject} works, but is not in cloud-init's own schema"
             yield Finding(misfit.at, message, "expect `cloud-init schema` to refuse it", Severity.INFO)
-        for misfit in document.misfits("unknown key"):
+        for misfit in document.violations("unknown key"):
             name, meant = misfit.key.text if misfit.key else misfit.at, misfit.meant
             message = f"`{name}` is not a key{f' in {misfit.subject}' if misfit.path else ''}; {misfit.outcome}"
             help = f"did you mean `{meant}`?" if meant else "remove it, or check its spelling and indentation"
@@ -55,7 +55,7 @@ def missing_key(machine: Machine) -> Iterator[Finding]:
             content: Welcome
     """
     for document in machine.documents:
-        for misfit in document.misfits("missing key"):
+        for misfit in document.violations("missing key"):
             split = misfit.path and isinstance(misfit.path[-1], int) and misfit.path[-1] > 0
             help = f"add {misfit.wanted}" + (", or remove the `-` if this belongs to the item above" if split else "")
             message = f"{misfit.subject} has no {misfit.wanted}; {misfit.outcome}"
@@ -79,7 +79,7 @@ def invalid_type(machine: Machine) -> Iterator[Finding]:
           - systemctl restart ssh
     """
     decimal = {file.mode.at.raw for file in machine.files if file.mode.decimal}
-    for misfit in (misfit for document in machine.documents for misfit in document.misfits("type")):
+    for misfit in (misfit for document in machine.documents for misfit in document.violations("type")):
         if misfit.path[-1:] == ("permissions",) and misfit.at.raw in decimal:
             continue
         severity, clause = misfit.severity, misfit.outcome
@@ -92,7 +92,7 @@ def invalid_type(machine: Machine) -> Iterator[Finding]:
         yield Finding(misfit.at, message, help, severity, fix=fix)
 
 
-def _retype(misfit: Misfit) -> tuple[str, Fix | None]:
+def _retype(misfit: Violation) -> tuple[str, Fix | None]:
     node, types = misfit.node, misfit.choices
     if not isinstance(node, Scalar):
         if isinstance(node, Mapping) and "array" in types:
@@ -134,18 +134,18 @@ def invalid_value(machine: Machine) -> Iterator[Finding]:
           mode: auto
     """
     for document in machine.documents:
-        for misfit in document.misfits("empty", "repeat"):
+        for misfit in document.violations("empty", "repeat"):
             state = "is empty" if misfit.cause == "empty" else "is repeated"
             yield Finding(misfit.at, f"{misfit.subject} {state}; {misfit.outcome}", "remove it", misfit.severity)
-        for misfit in document.misfits("undocumented form"):
+        for misfit in document.violations("undocumented form"):
             message = f"this form of {misfit.subject} works, but is not in cloud-init's own schema"
             yield Finding(misfit.at, message, "expect `cloud-init schema` to refuse it", misfit.severity)
-        for misfit in document.misfits("value"):
+        for misfit in document.violations("value"):
             if not (misfit.path[:1] == ("mounts",) and misfit.wanted.startswith("at ")):  # invalid-mount says why
                 yield _refused(misfit)
 
 
-def _refused(misfit: Misfit) -> Finding:
+def _refused(misfit: Violation) -> Finding:
     # Only a value picked from a list is shown: free text may be a secret.
     picked = misfit.node.text if isinstance(misfit.node, Scalar) and misfit.choices else None
     words = [value for value in misfit.choices if isinstance(value, str) and value]

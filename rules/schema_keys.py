@@ -42,7 +42,7 @@ def ignored_key(machine: Machine) -> Iterator[Finding]:
         ethernets: {eth0: {dhcp4: true}}
     """
     for document in machine.documents:
-        for misfit in document.misfits("foreign key"):
+        for misfit in document.violations("foreign key"):
             yield Finding(misfit.at, f"`{misfit.at}` {misfit.outcome}", misfit.advice, misfit.severity)
 
 
@@ -61,7 +61,7 @@ def deprecated_key(machine: Machine) -> Iterator[Finding]:
         package_update: true
     """
     target = release_number(machine.given.targets.get("cloud-init", ""))
-    for misfit in (misfit for document in machine.documents for misfit in document.misfits("deprecated")):
+    for misfit in (misfit for document in machine.documents for misfit in document.violations("deprecated")):
         since = misfit.since
         if since and target and target < release_number(since):
             continue
@@ -91,7 +91,7 @@ def key_too_new(machine: Machine) -> Iterator[Finding]:
     """
     for document in machine.documents:
         reported: set[tuple[str | int, ...]] = set()
-        for misfit in document.misfits("added"):
+        for misfit in document.violations("added"):
             version, path = misfit.release or machine.given.targets.get("cloud-init", ""), misfit.path
             too_new = release_number(version) and release_number(version) < release_number(misfit.since)
             if too_new and not any(path[:end] in reported for end in range(len(path))):
@@ -127,7 +127,7 @@ def hyphenated_key(machine: Machine) -> Iterator[Finding]:
     for document in machine.documents:
         if document.kind is not DocumentKind.COREOS or document.root is None:
             continue
-        unknown = {id(misfit.key) for misfit in document.misfits("unknown key", "foreign key")}
+        unknown = {id(misfit.key) for misfit in document.violations("unknown key", "foreign key")}
         keys = [entry.key.text for entry in _known_entries(document.root, unknown) if "-" in entry.key.text.raw]
         fixes = [Fix.replace(key, key.raw.replace("-", "_")) for key in keys if key.known]
         if machine.distro == "flatcar":
@@ -166,7 +166,7 @@ def conflicting_keys(machine: Machine) -> Iterator[Finding]:
         #cloud-config
         hostname: web-1
     """
-    for misfit in (misfit for document in machine.documents for misfit in document.misfits("clash")):
+    for misfit in (misfit for document in machine.documents for misfit in document.violations("clash")):
         names = " and ".join(f"`{name}`" for name in misfit.choices)
         both = f"has both {names}" if misfit.choices[1:] else f"should not have {names} here"
         message = f"{misfit.subject} {both}; {misfit.outcome}"

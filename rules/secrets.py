@@ -118,10 +118,10 @@ def hardcoded_secret(machine: Machine) -> Iterator[Finding]:
         docker run -d -e POSTGRES_PASSWORD_FILE=/run/secrets/db postgres:17
     """
     by_value: dict[str, list[Secret]] = {}
-    for secret in sorted(machine.secrets, key=lambda each: (not each.grave, each.weak)):
+    for secret in sorted(machine.secrets, key=lambda each: (not each.account_wide, each.weak)):
         by_value.setdefault(secret.value.raw.strip(), []).append(secret)
     for secret, *repeats in by_value.values():
-        severity = Severity.ERROR if secret.grave else Severity.INFO if secret.weak else None
+        severity = Severity.ERROR if secret.account_wide else Severity.INFO if secret.weak else None
         message = f"{secret.what} is written out, for anyone who can read this file or the machine's user-data"
         hint = _FOR_AN_ACCOUNT if secret.account else "fetch it at boot from a secret store, and change it"
         others = [(each.value, "and here") for each in repeats if not same_place(each.value, secret.value)]

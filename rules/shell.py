@@ -110,7 +110,7 @@ def bashism_in_sh(machine: Machine) -> Iterator[Finding]:
     for script, bashisms in found.items() if shell in ("dash", "") else ():
         (at, outcome), *others = sorted(bashisms, key=lambda each: each[0].raw.startswith("&>"))
         as_written = machine.instance.evaluated or not script.text.raw.startswith("#!")
-        likely = shell == "dash" or (script.homeless and as_written and not at.raw.startswith("&>"))
+        likely = shell == "dash" or (script.home_unset and as_written and not at.raw.startswith("&>"))
         which = "is dash here" if shell else "is dash on Debian and Ubuntu"
         yield Finding(
             at,
@@ -195,7 +195,7 @@ def home_is_unset(machine: Machine) -> Iterator[Finding]:
         export HOME=/root
         mkdir -p "$HOME/.kube"
     """
-    scripts = [each for each in machine.scripts if each.homeless and each.inherited]
+    scripts = [each for each in machine.scripts if each.home_unset and each.inherited]
     shell = _sh_is(machine) if scripts else ""
     for script in scripts:
         by_dash = script.shell in ("sh", "dash") and shell == "dash"
@@ -341,7 +341,7 @@ def unclosed_here_document(stack: Stack) -> Iterator[Finding]:
         END
         touch /etc/ready
     """
-    yield from stack.faults("unclosed-here-document")
+    yield from stack.reported("unclosed-here-document")
 
 
 @rule(Severity.WARNING)

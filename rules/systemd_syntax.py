@@ -44,17 +44,17 @@ def malformed_unit_line(machine: Machine) -> Iterator[Finding]:
         ExecStart=/usr/bin/web
     """
     for unit, file in ((each, file) for each in machine.units for file in each.files):
-        outside = [stray.line for stray in file.strays if stray.flaw == "outside any section"]
+        outside = [stray.line for stray in file.strays if stray.kind == "outside any section"]
         if outside:
             message = f"this stands before any section of {unit.name}, so systemd ignores it"
             harmless = file.sections and not any("=" in line.raw for line in outside)
             help = "put a header such as [Unit] or [Service] above it"
             yield Finding(outside[0], message, help, Severity.WARNING if harmless else None)
         for stray in file.strays:
-            if stray.flaw == "bad header" and not _is_folded(machine, stray.line):
+            if stray.kind == "bad header" and not _is_folded(machine, stray.line):
                 message = f"a section header must end in `]`, so systemd refuses to load {unit.name}"
                 yield Finding(stray.line, message, "put the header on a line of its own")
-            elif stray.flaw == "no assignment" and not stray.continues:
+            elif stray.kind == "no assignment" and not stray.continues:
                 message = f"this line of {unit.name} is not `Key=value`, so systemd ignores it"
                 yield Finding(stray.line, message, "write Key=value, or end the line above with a backslash")
 
@@ -286,7 +286,7 @@ def invalid_unit_value(machine: Machine) -> Iterator[Finding]:
             yield Finding(
                 key, f"an empty {key}= resets nothing: systemd ignores it", "give it a value", Severity.WARNING
             )
-        refusal = directive.refusal(setting)
+        refusal = directive.invalid_value(setting)
         if refusal and (unit.installed or not re.search(r"\$\{|\{\{|<[^<>]+>|@\w+@|__\w{1,80}__", refusal.at.raw)):
             fatal = directive.fatal and not value.raw.startswith("-")
             message = f"{key}= cannot be `{refusal.at}`, so systemd {f'refuses {unit.name}' if fatal else 'ignores it'}"

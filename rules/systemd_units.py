@@ -20,7 +20,7 @@ def _service_type(unit: Unit) -> str | None:
     if not chosen:
         return "simple"
     setting, directive = chosen[-1]
-    return None if directive.refusal(setting) else setting.value.known
+    return None if directive.invalid_value(setting) else setting.value.known
 
 
 def _definition(machine: Machine, name: str) -> Unit | None:

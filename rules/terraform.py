@@ -31,7 +31,7 @@ def duplicate_attribute(stack: Stack) -> Iterator[Finding]:
           count = var.enabled ? var.nodes : 0
         }
     """
-    yield from stack.faults("duplicate-attribute")
+    yield from stack.reported("duplicate-attribute")
 
 
 @rule(Severity.WARNING)
@@ -57,7 +57,7 @@ def legacy_terraform_syntax(stack: Stack) -> Iterator[Finding]:
           }
         }
     """
-    yield from stack.faults("legacy-terraform-syntax")
+    yield from stack.reported("legacy-terraform-syntax")
 
 
 @rule(Severity.INFO)
@@ -76,7 +76,7 @@ def unpinned_module(stack: Stack) -> Iterator[Finding]:
           source = "git::https://example.com/boot.git?ref=v1.4.0"
         }
     """
-    yield from stack.faults("unpinned-module")
+    yield from stack.reported("unpinned-module")
 
 
 @rule(Severity.ERROR)
@@ -105,7 +105,7 @@ def reference_cycle(stack: Stack) -> Iterator[Finding]:
           user_data = "#cloud-config\\nfqdn: ${local.fqdn}\\n"
         }
     """
-    yield from stack.faults("reference-cycle")
+    yield from stack.reported("reference-cycle")
 
 
 def _package_work(machine: Machine) -> Text | None:

@@ -32,7 +32,7 @@ def missing_template_variable(stack: Stack) -> Iterator[Finding]:
         #!/bin/sh
         echo "${role} ${region}" > /etc/role
     """
-    yield from stack.faults("missing-template-variable")
+    yield from stack.reported("missing-template-variable")
 
 
 @rule(Severity.ERROR)
@@ -62,7 +62,7 @@ def invalid_terraform_value(stack: Stack) -> Iterator[Finding]:
         #!/bin/sh
         echo "${join(" ", peers)}" > /etc/peers
     """
-    yield from stack.faults("invalid-terraform-value")
+    yield from stack.reported("invalid-terraform-value")
 
 
 @rule(Severity.ERROR)
@@ -92,7 +92,7 @@ def unescaped_shell_variable(stack: Stack) -> Iterator[Finding]:
         NAME=$(hostname)
         echo "${role}-$${NAME}" > /etc/role
     """
-    yield from stack.faults("unescaped-shell-variable")
+    yield from stack.reported("unescaped-shell-variable")
 
 
 @rule(Severity.ERROR)
@@ -120,7 +120,7 @@ def template_variable_without_braces(stack: Stack) -> Iterator[Finding]:
         #!/bin/sh
         echo "${role}" > /etc/role
     """
-    yield from stack.faults("template-variable-without-braces")
+    yield from stack.reported("template-variable-without-braces")
 
 
 @rule(Severity.ERROR)
@@ -148,7 +148,7 @@ def doubled_dollar(stack: Stack) -> Iterator[Finding]:
         #!/bin/sh
         echo "${role}-$(hostname)" > /etc/role
     """
-    yield from stack.faults("doubled-dollar")
+    yield from stack.reported("doubled-dollar")
 
 
 @rule(Severity.ERROR)
@@ -176,7 +176,7 @@ def template_not_rendered(stack: Stack) -> Iterator[Finding]:
         #!/bin/sh
         echo "${role}" > /etc/role
     """
-    yield from stack.faults("template-not-rendered")
+    yield from stack.reported("template-not-rendered")
 
 
 @rule(Severity.ERROR)
@@ -205,7 +205,7 @@ def missing_template_file(stack: Stack) -> Iterator[Finding]:
         #!/bin/sh
         echo "${role}" > /etc/role
     """
-    yield from stack.faults("missing-template-file")
+    yield from stack.reported("missing-template-file")
 
 
 @rule(Severity.ERROR)
@@ -240,7 +240,7 @@ def unindented_multiline_value(stack: Stack) -> Iterator[Finding]:
             content: |
               ${indent(6, motd)}
     """
-    yield from stack.faults("unindented-multiline-value")
+    yield from stack.reported("unindented-multiline-value")
 
 
 @rule(Severity.ERROR)
@@ -276,4 +276,4 @@ def strip_marker_breaks_yaml(stack: Stack) -> Iterator[Finding]:
         %{ endfor ~}
         timezone: Etc/UTC
     """
-    yield from stack.faults("strip-marker-breaks-yaml")
+    yield from stack.reported("strip-marker-breaks-yaml")

@@ -20,8 +20,8 @@ from cfgcheck.api import (
     entries_of,
     get,
     items_of,
+    placeholder_signs,
     rule,
-    stand_in,
     table,
     text_of,
 )
@@ -29,7 +29,7 @@ from cfgcheck.api import (
 
 def _is_stand_in(machine: Machine, value: Text) -> bool:
     """Whether the value is unknown, or is reported by the rule for placeholders or for look-alike characters."""
-    signs = stand_in(value, evaluated=machine.instance.evaluated)
+    signs = placeholder_signs(value, evaluated=machine.instance.evaluated)
     return (
         value.known is None
         or value.raw[:1] in "\u201c\u201d\u2018\u2019\u00a0"

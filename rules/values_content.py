@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from cfgcheck.api import Finding, Machine, Mapping, Node, Scalar, Severity, items_of, rule, stand_in
+from cfgcheck.api import Finding, Machine, Mapping, Node, Scalar, Severity, items_of, placeholder_signs, rule
 
 _PLEA = r"(?i:<(?:your|insert)[ _-][\w -]{1,40}>)"
 _COMMANDS = ("runcmd", "bootcmd", "commands", "early-commands", "late-commands")
@@ -45,7 +45,7 @@ def placeholder_value(machine: Machine) -> Iterator[Finding]:
     """
     for document in machine.documents:
         for name, node in _settings(document.root):
-            raw, signs = node.text.raw, stand_in(node.text, evaluated=machine.instance.evaluated)
+            raw, signs = node.text.raw, placeholder_signs(node.text, evaluated=machine.instance.evaluated)
             at = signs.placeholder if "\n" not in raw.strip() else None
             if name in _COMMANDS:
                 plea = re.search(_PLEA, raw) if "<" in raw and "sed " not in raw else None
@@ -77,4 +77,4 @@ def encoding_mismatch(machine: Machine) -> Iterator[Finding]:
             content: V2VsY29tZQo=
     """
     for document in machine.documents:
-        yield from document.mispacked_files()
+        yield from document.encoding_errors()

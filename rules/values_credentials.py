@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from cfgcheck.api import Finding, KeyLine, Machine, Severity, Text, get, items_of, rule, stand_in, text_of
+from cfgcheck.api import Finding, KeyLine, Machine, Severity, Text, get, items_of, placeholder_signs, rule, text_of
 
 # SHA-256 fingerprints, as `ssh-keygen -l` prints them, of the keys in hashicorp/vagrant's keys folder.
 _PUBLISHED = {
@@ -63,7 +63,7 @@ def invalid_ssh_key(machine: Machine) -> Iterator[Finding]:
     for keys in machine.key_lines:
         # What follows a line that is unknown or broken may be the rest of it.
         if key := next((key for key in keys if not key.usable or key.text.known is None), None):
-            line, signs = key.text, stand_in(key.text, evaluated=machine.instance.evaluated)
+            line, signs = key.text, placeholder_signs(key.text, evaluated=machine.instance.evaluated)
             if line.known is None or signs.marker:
                 continue
             if re.search(r"PRIVATE KEY-|^PuTTY-User-Key", line.raw):
@@ -138,7 +138,7 @@ def invalid_password_hash(machine: Machine) -> Iterator[Finding]:
         form = _HASHES.get(scheme[1]) if scheme else None
         if scheme and form and re.fullmatch(form, raw[scheme.end() :], re.ASCII):
             continue
-        signs = stand_in(value, evaluated=machine.instance.evaluated)
+        signs = placeholder_signs(value, evaluated=machine.instance.evaluated)
         if form or not (re.fullmatch(_OTHER_HASHES, raw) or signs.marker):
             fault = "is cut short or garbled" if form else "is not a crypt(3) hash"
             message = f"the password hash of {name or 'this user'} {fault}, so no password will match"

@@ -115,7 +115,7 @@ def retyped_scalar(machine: Machine) -> Iterator[Finding]:
         runcmd:
           - [chmod, "0755", /srv]
     """
-    for misfit in (misfit for document in machine.documents for misfit in document.misfits("retyped")):
+    for misfit in (misfit for document in machine.documents for misfit in document.violations("retyped")):
         node, severity, clause = misfit.node, misfit.severity, misfit.outcome
         if not isinstance(node, Scalar):
             continue

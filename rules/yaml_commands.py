@@ -68,9 +68,9 @@ def command_read_as_mapping(stack: Stack) -> Iterator[Finding]:
         runcmd:
           - 'echo "zone: west" > /etc/zone'
     """
-    yield from stack.faults("command-read-as-mapping")
+    yield from stack.reported("command-read-as-mapping")
     documents = [document for machine in stack.machines for document in machine.documents]
-    for misfit in (misfit for document in documents for misfit in document.misfits("colon")):
+    for misfit in (misfit for document in documents for misfit in document.violations("colon")):
         node, path = misfit.node, misfit.path
         in_list = isinstance(path[-2], int)
         effect = "the program gets a Python dict's text" if in_list else f"no command of `{path[0]}` runs"

@@ -70,14 +70,13 @@ def test_left_alone(lint, text):
     assert result.findings == []
 
 
-def test_a_script_loads_no_schema_and_no_grammar(tmp_path):
+def test_a_script_loads_no_library_and_no_evaluator(tmp_path):
     (tmp_path / "user-data").write_text("#!/bin/sh\nset -e\nls\n")
     code = (
         "import sys\n"
         "from cfgcheck.cli import main\n"
         "assert main(['lint', 'user-data']) == 0\n"
-        "parts = ('.schema', '.grammar_', '.unit_order', '.unit_variables', '.packing')\n"
-        "loaded = [name for name in sys.modules if name.startswith('cfgcheck.documents') and any(p in name for p in parts)]\n"
+        "loaded = {'yaml', 'jinja2', 'jsonschema', 'cfgcheck.wrappers.terraform.eval'} & sys.modules.keys()\n"
         "assert not loaded, loaded"
     )
     assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=False).returncode == 0

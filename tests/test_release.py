@@ -91,11 +91,22 @@ def parameters(function):
     return [name for name in inspect.signature(function).parameters if name not in ("self", "cls")]
 
 
+def lost_fields(kind, fields):
+    """Each can be given by position, by keyword and to `_replace`, and is then read under its name."""
+    values = {name: object() for name in fields}
+    try:
+        made = [kind(*values.values()), kind(**values), kind(*fields)._replace(**values)]
+    except (TypeError, ValueError):
+        return list(fields)
+    return [name for name in fields if any(getattr(each, name, None) is not values[name] for each in made)]
+
+
 def lost_members(kind, promised):
-    """Fields and parameters may be given by position, so new ones can only follow the old."""
-    fields = list(getattr(kind, "__annotations__", ()))
+    """Parameters may be given by position, so new ones can only follow the old."""
+    fields = getattr(kind, "__annotations__", ())
     lost = [name for name in promised.get("properties", ()) if not hasattr(kind, name) and name not in fields]
-    lost += [name for index, name in enumerate(promised.get("fields", ())) if fields[index : index + 1] != [name]]
+    if "fields" in promised:
+        lost += lost_fields(kind, promised["fields"])
     values = {name: member.value for name, member in getattr(kind, "__members__", {}).items()}
     lost += [name for name, value in promised.get("values", {}).items() if values.get(name) != value]
     for name, given in promised.get("methods", {}).items():

@@ -244,7 +244,7 @@ def test_a_run_with_nothing_to_check_imports_little(tmp_path, argv, unwanted):
     commit(tmp_path, {"ci.yaml": "jobs: {}\n", "pyproject.toml": "[tool.other]\n"})
     done = process(tmp_path, *argv, env=environment(PYTHONPROFILEIMPORTTIME="1"))
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.decode().splitlines()}
-    heavy = "pydantic rich jinja2 yaml jsonschema pathspec tomllib subprocess multiprocessing dataclasses importlib.metadata"
+    heavy = "pydantic rich jinja2 yaml jsonschema pathspec tomllib subprocess multiprocessing importlib.metadata"
     assert (done.returncode, "argparse" in imported) == (0, True)
     assert not imported & {*heavy.split(), *unwanted.split()}
     assert done.stdout.decode() in ("", f"cfgcheck {__version__}\n")

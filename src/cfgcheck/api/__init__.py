@@ -1,12 +1,13 @@
 """cfgcheck's public Python API: all that a rule needs. docs/own-rules.md describes it."""
 
+from cfgcheck.api.deprecated import Misfit, stand_in
 from cfgcheck.core.finding import Doubt, Finding, Fix, Severity, Unchecked
 from cfgcheck.core.suggest import closest, near_miss
 from cfgcheck.core.version import release_number
 from cfgcheck.documents.files.grammars import check_file
 from cfgcheck.documents.model import Document, DocumentKind
-from cfgcheck.documents.placeholders import stand_in
-from cfgcheck.documents.schema.violation import Misfit
+from cfgcheck.documents.placeholders import placeholder_signs
+from cfgcheck.documents.schema.violation import Violation
 from cfgcheck.machine.analysis.etcd_keys import KeyUse
 from cfgcheck.machine.analysis.references import Reference
 from cfgcheck.machine.analysis.ssh_keys import KeyLine
@@ -79,6 +80,7 @@ __all__ = [
     "Unit",
     "UnitAction",
     "User",
+    "Violation",
     "Writer",
     "check_file",
     "closest",
@@ -90,6 +92,7 @@ __all__ = [
     "items_of",
     "location_of",
     "near_miss",
+    "placeholder_signs",
     "release_number",
     "rule",
     "same_place",

@@ -25,7 +25,7 @@ def execute(arguments: Namespace) -> int:
     faulty = varies = False
     for stack, machines in named_machines(arguments, settings, partial(renderings, masked=not arguments.unmasked)):
         found += machines
-        faulty = faulty or any(fault.rule in _STOPPING for fault in stack.noticed)
+        faulty = faulty or any(finding.rule in _STOPPING for finding in stack.reader_findings)
         varies = varies or any(not each.instance.primary and each.instance.payloads for each in stack.machines)
     terminal = sys.stdout.isatty()
     if len(found) == 1 and not terminal:  # whatever the locale's encoding and the platform's line ends

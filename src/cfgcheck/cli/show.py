@@ -20,7 +20,7 @@ def execute(arguments: Namespace) -> int:
     faulty = False
     for stack, machines in named_machines(arguments, settings, outlines):
         found += machines
-        faulty = faulty or any(fault.rule in _UNREAD for fault in stack.noticed)
+        faulty = faulty or any(finding.rule in _UNREAD for finding in stack.reader_findings)
     if faulty:
         say("not all of it could be read; `cfgcheck lint` says why")
     if not found:

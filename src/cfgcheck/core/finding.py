@@ -84,10 +84,3 @@ class Unchecked(NamedTuple):
 
     at: Text
     reason: str
-
-
-class Fault(NamedTuple):
-    """A finding that only a reader could make, kept for the rule that documents it."""
-
-    rule: str
-    finding: Finding

@@ -13,7 +13,8 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import NamedTuple, TypeVar, cast
 
-from cfgcheck.core.finding import Fault, Finding, Unchecked
+from cfgcheck.core.finding import Finding, Unchecked
+from cfgcheck.core.reader_rules import ReaderFinding, ReaderRule
 from cfgcheck.text import limits
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import FileText, LimitExceeded, ParseError, Text
@@ -35,7 +36,7 @@ class Given(NamedTuple):
     """What the commit in the making deletes, by real path. Such a file may still lie on the disk."""
 
 
-class Refusal(Enum):
+class ReadFailure(Enum):
     MISSING = "does not exist"
     OUTSIDE = "lies outside the repository"
     IRREGULAR = "is not a regular file"
@@ -43,9 +44,9 @@ class Refusal(Enum):
 
 
 class Unreadable(Exception):
-    def __init__(self, path: Path, refusal: Refusal) -> None:
-        super().__init__(f"{display_path(path)} {refusal.value}")
-        self.refusal = refusal
+    def __init__(self, path: Path, failure: ReadFailure) -> None:
+        super().__init__(f"{display_path(path)} {failure.value}")
+        self.failure = failure
 
 
 def display_path(path: Path) -> str:
@@ -107,13 +108,13 @@ class Files:
 def _read_bytes(path: Path) -> bytes:
     try:
         if not stat.S_ISREG((status := path.stat()).st_mode):  # opening a FIFO would block
-            raise Unreadable(path, Refusal.IRREGULAR)
+            raise Unreadable(path, ReadFailure.IRREGULAR)
         with path.open("rb") as file:  # a read sets aside as much memory as it asks for
             return file.read(min(status.st_size or limits.FILE_BYTES, limits.FILE_BYTES) + 1)
     except (FileNotFoundError, NotADirectoryError, ValueError):
-        raise Unreadable(path, Refusal.MISSING) from None
+        raise Unreadable(path, ReadFailure.MISSING) from None
     except OSError:
-        raise Unreadable(path, Refusal.DENIED) from None
+        raise Unreadable(path, ReadFailure.DENIED) from None
 
 
 def past_a_limit(error: LimitExceeded) -> Finding:
@@ -128,7 +129,7 @@ class Reading:
         self._inside = f"{str(root).rstrip(os.sep)}{os.sep}"
         self.given = given
         self.files = files
-        self.faults: list[Fault] = []
+        self.findings: list[ReaderFinding] = []
         self.notes: list[str] = []
         self.gaps: list[Unchecked] = []
         self.kinds: dict[str, str] = {}
@@ -142,9 +143,9 @@ class Reading:
     def read(self, path: Path) -> FileText:
         """Raises Unreadable, or LimitExceeded for a file that is too large. The user's --var-file may be anywhere."""
         if not self.allows(path) and path not in self.given.variable_files:
-            raise Unreadable(path, Refusal.OUTSIDE)
+            raise Unreadable(path, ReadFailure.OUTSIDE)
         if self.is_deleted(path):
-            raise Unreadable(path, Refusal.MISSING)
+            raise Unreadable(path, ReadFailure.MISSING)
         return self.files.read(path)
 
     def is_deleted(self, path: Path) -> bool:
@@ -168,8 +169,8 @@ class Reading:
         self.tokens += count_tokens(document.raw, limits.TOKENS)
         refuse_if_long(document)
 
-    def fault(self, rule: str, finding: Finding) -> None:
-        self.faults.append(Fault(rule, finding))
+    def report(self, rule: ReaderRule, finding: Finding) -> None:
+        self.findings.append(ReaderFinding(rule, finding))
 
     def unchecked(self, at: Text, reason: str) -> None:
         """Say in every report that boot configuration here was not, or not wholly, checked."""
@@ -181,17 +182,17 @@ class Reading:
         if self.kinds.setdefault(path, kind) in (kind, "template"):
             self.skipped.add(path)
 
-    def passed_over(self, at: Text, reason: str) -> None:
+    def note(self, at: Text, reason: str) -> None:
         """Tell `--verbose` about something that is no gap in the check, such as a file that is not ours."""
         source, start, _ = locate(at[:1])
         self.notes.append(f"{source.path}:{source.position(start)[0]}: {reason}")
 
     def failed(self, error: ParseError) -> None:
         if isinstance(error, LimitExceeded):
-            self.fault("limit-exceeded", past_a_limit(error))
+            self.report(ReaderRule.LIMIT_EXCEEDED, past_a_limit(error))
             self.unchecked(error.at, error.message)
         else:
-            self.fault("syntax-error", Finding(error.at, error.message, error.help))
+            self.report(ReaderRule.SYNTAX_ERROR, Finding(error.at, error.message, error.help))
 
     @contextmanager
     def tolerating(self) -> Iterator[None]:

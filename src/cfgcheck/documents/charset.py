@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from cfgcheck.core.finding import Finding
+from cfgcheck.core.reader_rules import ReaderRule
 from cfgcheck.core.reading import Reading
 from cfgcheck.text.mapped import FileText, Text
 
@@ -12,7 +13,7 @@ from cfgcheck.text.mapped import FileText, Text
 def check_charset(file: FileText, reader: str, reading: Reading, parts: Iterable[Text] | None = None) -> None:
     """`parts` are those that must be UTF-8, for a reader that overlooks its comments."""
     if finding := miscoded(file, reader, parts):
-        reading.fault("syntax-error", finding)
+        reading.report(ReaderRule.SYNTAX_ERROR, finding)
 
 
 def miscoded(file: FileText, reader: str, parts: Iterable[Text] | None = None) -> Finding | None:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 
 from cfgcheck.core.finding import Finding
+from cfgcheck.core.reader_rules import ReaderRule
 from cfgcheck.core.reading import Reading
 from cfgcheck.text.mapped import FileText, Text
 
@@ -21,7 +22,7 @@ def check_conflicts(reading: Reading) -> None:
             text = FileText(source)
             for marker in _conflicts(text):
                 message = "this marker is left from a merge conflict"
-                reading.fault("merge-conflict", Finding(marker, message, "finish the merge", explains=text))
+                reading.report(ReaderRule.MERGE_CONFLICT, Finding(marker, message, "finish the merge", explains=text))
 
 
 def has_markers(raw: str) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from cfgcheck.core.finding import Doubt, Finding, Severity
+from cfgcheck.core.reader_rules import ReaderRule
 from cfgcheck.core.reading import Reading
 from cfgcheck.documents.model import Document, DocumentKind
 from cfgcheck.syntax.nodes import Entry, Mapping, Node, Sequence, get, items_of, text_of, texts_of
@@ -44,7 +45,7 @@ def _rules(part: Document, reading: Reading) -> Rules:
     if any(merger.at.known is None for merger in mergers):
         return _APPENDING
     if finding := _refusal(part, mergers):
-        reading.fault("invalid-merge-rule", finding)
+        reading.report(ReaderRule.INVALID_MERGE_RULE, finding)
         return _APPENDING
     return {merger.name: merger.options for merger in reversed(mergers)}
 
@@ -117,7 +118,7 @@ def _entries(old: Entry, new: Entry, rules: Rules, reading: Reading) -> Entry:
             Severity.ERROR,
             [(old.key.text, "the earlier list")],
         )
-        reading.fault("part-overwrites-list", finding)
+        reading.report(ReaderRule.PART_OVERWRITES_LIST, finding)
     return kept
 
 

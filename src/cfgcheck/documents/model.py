@@ -12,7 +12,7 @@ from cfgcheck.text.mapped import LimitExceeded, Text
 
 if TYPE_CHECKING:
     from cfgcheck.core.finding import Finding
-    from cfgcheck.documents.schema.violation import Cause, Misfit
+    from cfgcheck.documents.schema.violation import Cause, Violation
 
 
 class DocumentKind(Enum):
@@ -63,14 +63,14 @@ class Document:
     file_name: Text | None = None
     """What its MIME part or archive entry says that cloud-init is to save it as."""
 
-    def misfits(self, *causes: Cause) -> list[Misfit]:
+    def violations(self, *causes: Cause) -> list[Violation]:
         """Where it departs from the schema of its kind, for any of these causes."""
         if isinstance(self._misfits, LimitExceeded):
             raise self._misfits
         return [misfit for misfit in self._misfits if misfit.cause in causes]
 
     @cached_property
-    def _misfits(self) -> tuple[Misfit, ...] | LimitExceeded:
+    def _misfits(self) -> tuple[Violation, ...] | LimitExceeded:
         if self.root is None:
             return ()
         from cfgcheck.documents.schema.classify import review
@@ -80,7 +80,7 @@ class Document:
         except LimitExceeded as error:  # kept, so that the next rule does not try again
             return error
 
-    def mispacked_files(self) -> list[Finding]:
+    def encoding_errors(self) -> list[Finding]:
         """The entries of `write_files` whose content is not packed as their `encoding` says."""
         if self.kind not in (DocumentKind.CLOUD_CONFIG, DocumentKind.COREOS) or "write_files" not in self.text.raw:
             return []

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from cfgcheck.core.finding import Finding, Severity
 from cfgcheck.documents.model import Document
-from cfgcheck.documents.placeholders import stand_in
+from cfgcheck.documents.placeholders import placeholder_signs
 from cfgcheck.syntax.nodes import Scalar, get, items_of, text_of
 from cfgcheck.text.encoding import decode_base64
 from cfgcheck.text.mapped import HOLE, LimitExceeded
@@ -24,7 +24,10 @@ def mispacked(document: Document) -> Iterator[Finding]:
             continue
         name = encoding.raw.strip().lower() if encoding else ""
         if fault := _fault(content, name, str(text_of(entry, "path") or "the file")):
-            if len(content.text.raw.split()) == 1 and stand_in(content.text, evaluated=document.evaluated).marker:
+            if (
+                len(content.text.raw.split()) == 1
+                and placeholder_signs(content.text, evaluated=document.evaluated).marker
+            ):
                 continue
             related = [(encoding, "declared here")] if encoding else []
             yield Finding(content.written.partition("\n")[0], *fault, related=related)

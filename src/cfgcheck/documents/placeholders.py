@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from cfgcheck.text.locate import is_defaulted
 from cfgcheck.text.mapped import Text
 
 # What sed, envsubst and their like replace in a file before it is used.
@@ -16,7 +15,7 @@ _ANGLED = r"(?<![<\w])<[A-Za-z][\w -]{1,40}(?<! )>"
 _WORDS = r"(?i:\b(?:change|replace)[_-]?(?:me|this)\b|\byour[_-][\w-]{1,30}[_-]here\b)"
 
 
-class StandIn(NamedTuple):
+class PlaceholderSigns(NamedTuple):
     """The signs that a value is not the one that a machine will get."""
 
     placeholder: Text | None
@@ -26,15 +25,10 @@ class StandIn(NamedTuple):
     value: Text
     evaluated: bool
 
-    @property
-    def example(self) -> bool:
-        """It is a default that a caller is to override. Deprecated: such a finding is lowered without asking."""
-        return is_defaulted(self.value)
 
-
-def stand_in(value: Text, *, evaluated: bool) -> StandIn:
+def placeholder_signs(value: Text, *, evaluated: bool) -> PlaceholderSigns:
     lower = value.raw.lower()
     hinted = "<" in lower or "change" in lower or "replace" in lower or "your" in lower
     found = re.search(f"{_ANGLED}|{_WORDS}", value.raw) if hinted else None
     marker = not evaluated and re.search(_MARKER, value.raw) is not None
-    return StandIn(value.group(found) if found else None, marker, value, evaluated)
+    return PlaceholderSigns(value.group(found) if found else None, marker, value, evaluated)

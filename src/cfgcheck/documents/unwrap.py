@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from cfgcheck.core.finding import Finding, Fix
+from cfgcheck.core.reader_rules import ReaderRule
 from cfgcheck.core.reading import Reading
 from cfgcheck.documents import detect as sniff
 from cfgcheck.documents.model import Document, DocumentKind
@@ -91,7 +92,7 @@ def _read(outline: Document, variant: Variant, reading: Reading) -> Document:
     if kind in _YAML_KINDS:
         document = _parsed(document, variant, reading)
     if kind is DocumentKind.OPAQUE and re.fullmatch(_INPUT, str(variant.text.strip())):
-        reading.passed_over(variant.text, "this user-data is an input, which is checked where a caller gives it")
+        reading.note(variant.text, "this user-data is an input, which is checked where a caller gives it")
     elif kind is DocumentKind.OPAQUE:
         _list_as_unchecked(outline, variant.text, reading)
         reading.skip(outline.written, kind.value)
@@ -107,7 +108,10 @@ def _list_as_unchecked(outline: Document, text: Text, reading: Reading) -> None:
         place = locate(at)
         if any(locate(gap.at) == place for gap in reading.gaps):
             return
-        if any(fault.rule == "missing-template-file" and locate(fault.finding.at) == place for fault in reading.faults):
+        if any(
+            earlier.rule == ReaderRule.MISSING_TEMPLATE_FILE and locate(earlier.finding.at) == place
+            for earlier in reading.findings
+        ):
             reason = "the file that this names does not exist"
     reading.unchecked(at, reason)
 
@@ -251,5 +255,7 @@ def _typed(part: Document, reading: Reading) -> Document:
     )
     message = f"{effect}, although its first line makes it {right}" if right else effect
     fix = Fix.replace(at, right) if right else None
-    reading.fault("wrong-content-type", Finding(at, message, f"use {right or 'a type that cloud-init knows'}", fix=fix))
+    reading.report(
+        ReaderRule.WRONG_CONTENT_TYPE, Finding(at, message, f"use {right or 'a type that cloud-init knows'}", fix=fix)
+    )
     return replace(part, needs_header=False)

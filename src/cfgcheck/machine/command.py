@@ -35,7 +35,7 @@ class Script:
     """sh, bash and so on; empty where unknown."""
     label: str
     """For messages: runcmd, user-data, a path."""
-    homeless: bool
+    home_unset: bool
     """Started without HOME."""
     parent: Script | None
     bashisms: tuple[tuple[Text, str], ...]
@@ -66,7 +66,7 @@ class Context(NamedTuple):
     background: bool = False
     unattended: bool = True
     """Nobody is there to answer a question."""
-    homeless: bool = False
+    home_unset: bool = False
     remote: bool = False
     """Behind `ssh`."""
     user: Text | None = None

@@ -222,7 +222,7 @@ class Secret(NamedTuple):
     value: Text
     what: str
     """A noun phrase, such as "an AWS secret key"; never the value."""
-    grave: bool = False
+    account_wide: bool = False
     """A credential for a whole account, known by its format."""
     file: File | None = None
     command: Command | None = None

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from cfgcheck.core.finding import Doubt, Fault, Finding
+from cfgcheck.core.finding import Doubt, Finding
+from cfgcheck.core.reader_rules import ReaderFinding
 from cfgcheck.core.reading import Given
 from cfgcheck.documents.model import Document
 from cfgcheck.machine.analysis.contents import data_in
@@ -79,8 +80,7 @@ class Machine:
     scripts: tuple[Script, ...]
     commands: tuple[Command, ...]
     containers: tuple[Container, ...]
-    throwaway: bool = False
-    """Deprecated, and always false: nothing in a file proves that a machine is only for trying things out."""
+    _: KW_ONLY
     unseen: tuple[Unseen, ...] = ()
     """The unknowns, each with what it could do."""
 
@@ -140,18 +140,6 @@ class Machine:
         """We see all that the machine is told; its image and packages may still supply more."""
         return not self.unknowns
 
-    def complete_before(self, command: Command) -> bool:
-        """Nothing that we cannot see may have happened by the time this command runs. `doubt` asks more exactly."""
-        if len(self.unknowns) > len(self.unfollowed):
-            return False
-        # What cfn-init sets up is played after the script that calls it.
-        call = next(iter(self._commands.get("cfn-init", ())), command)
-        if call.when < command.when and command.when.stage is Stage.SCRIPTS:
-            return False
-        unit = command.context.unit
-        earliest = self.unfollowed[0] if self.unfollowed else command
-        return earliest.when >= command.when and (not unit or self._unfollowed_units <= {unit})
-
     @property
     def by_cloud_init(self) -> bool:
         """Its cloud-config is read by cloud-init, not by coreos-cloudinit."""
@@ -163,10 +151,6 @@ class Machine:
         """Amazon Linux 2's cloud-init does, so a script there needs no `#!`. That of Amazon Linux 2023 does not."""
         image = self.given.targets.get("distro") or str(self.instance.image or "")
         return re.search(_AMAZON_LINUX_2, image.lower()) is not None
-
-    def mentions(self, pattern: str) -> int:
-        """Deprecated: a word in the text says nothing of what happens. Ask `running`, `files` or `is_used`."""
-        return len(re.findall(pattern, self._told))
 
     def data(self, file: File) -> list[Node]:
         """The JSON or YAML documents in a file; none where it does not parse."""
@@ -321,20 +305,6 @@ class Machine:
         return path_uses(self)
 
     @cached_property
-    def _unfollowed_units(self) -> set[str | None]:
-        return {command.context.unit for command in self.unfollowed if command.when.stage < Stage.LATER}
-
-    @cached_property
-    def _told(self) -> str:
-        told = [document.text.raw for document in self.documents]
-        whole = "\n".join(told)
-        # What a wrapper sets up, and what was encoded, is in no document's text.
-        lines = {line.strip() for line in whole.split("\n")}
-        more = [script.text for script in self.scripts] + [file.content for file in self.files if file.content]
-        told += {line for text in more for each in text.raw.split("\n") if (line := each.strip()) not in lines}
-        return re.sub(r"\n[ \t]*+# .*", "", "\n".join(told))
-
-    @cached_property
     def _files(self) -> Mapping[str, File]:
         return {file.location: file for file in self.files}
 
@@ -365,9 +335,7 @@ class Stack:
     machines: tuple[Machine, ...]
     ingress: tuple[Ingress, ...]
     given: Given
-    noticed: tuple[Fault, ...]
-    throwaway: bool = False
-    """Deprecated, as `Machine.throwaway` is."""
+    reader_findings: tuple[ReaderFinding, ...]
 
     @cached_property
     def reach(self) -> Reach:
@@ -392,6 +360,6 @@ class Stack:
 
         return shellcheck(script for machine in self.machines for script in machine.scripts)
 
-    def faults(self, rule: str) -> Iterator[Finding]:
-        """What the readers noticed under a rule's id."""
-        return (fault.finding for fault in self.noticed if fault.rule == rule)
+    def reported(self, rule: str) -> Iterator[Finding]:
+        """What the readers reported under a rule's id."""
+        return (finding for rule_id, finding in self.reader_findings if rule_id == rule)

@@ -58,14 +58,14 @@ class Stray(NamedTuple):
     """A line that is neither a header nor a setting of some section."""
 
     line: Text
-    flaw: Literal["no assignment", "outside any section", "bad header"]
+    kind: Literal["no assignment", "outside any section", "bad header"]
     after: Setting | None
     """The setting directly above it, which it may have been meant to continue."""
 
     @property
     def continues(self) -> Setting | None:
         """The setting that it was surely meant to be part of."""
-        above = self.after if self.flaw == "no assignment" else None
+        above = self.after if self.kind == "no assignment" else None
         return above if above and (above.cut_short or above.key.raw.startswith("Exec")) else None
 
 

@@ -100,7 +100,7 @@ class Text:
 
     def becomes(self, raw: str) -> Text:
         """Other characters that this text stands for as a whole: an escape's value, a computed result."""
-        return StandIn(raw, self)
+        return PlaceholderSigns(raw, self)
 
     def unknown(self, label: str | None = None) -> Text:
         """A hole that this text stands for, shown as `label` or as it was written."""
@@ -139,7 +139,7 @@ class Text:
         atom, _ = self.atom_at(index)
         if isinstance(atom, Hole):
             return atom.label if atom.label is not None else str(atom.origin)
-        return str(atom.origin) if isinstance(atom, StandIn) else "?"
+        return str(atom.origin) if isinstance(atom, PlaceholderSigns) else "?"
 
 
 class FileText(Text):
@@ -177,7 +177,7 @@ class Concat(Text):
         self.parts = parts
 
 
-class StandIn(Text):
+class PlaceholderSigns(Text):
     """Characters that were not written as such; any of them maps to the whole of `origin`."""
 
     __slots__ = ("origin",)
@@ -187,7 +187,7 @@ class StandIn(Text):
         self.origin = origin
 
 
-class Hole(StandIn):
+class Hole(PlaceholderSigns):
     __slots__ = ("label",)
 
     def __init__(self, origin: Text, label: str | None) -> None:
@@ -196,13 +196,13 @@ class Hole(StandIn):
         self.label = label
 
 
-class Decoded(StandIn):
+class Decoded(PlaceholderSigns):
     """What a base64 or gzip blob holds. A finding in it points at the blob and names the inner line."""
 
     __slots__ = ()
 
 
-class Encoded(StandIn):
+class Encoded(PlaceholderSigns):
     """Base64 that a wrapper computed from `plain`; decoding it gives `plain` back with its origins."""
 
     __slots__ = ("gzipped", "plain")
@@ -264,7 +264,7 @@ def join(separator: str, parts: Iterable[Text]) -> Text:
     for part in parts:
         if joined:
             end = len(joined[-1].raw)
-            joined.append(StandIn(separator, joined[-1].cut(end, end)))
+            joined.append(PlaceholderSigns(separator, joined[-1].cut(end, end)))
         joined.append(part)
     return concat(joined)
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from cfgcheck.core.finding import Finding
+from cfgcheck.core.reader_rules import ReaderRule
 from cfgcheck.core.reading import Reading
 from cfgcheck.syntax.nodes import Entry, Mapping, Node, Scalar, entries_of, get, items_of, text_of, texts_of, walk
 from cfgcheck.syntax.yaml.parser import parse_yaml
@@ -105,7 +106,9 @@ class _Search(NamedTuple):
             return None
         message = f"{field} must be in base64, so the cluster refuses this object"
         at = text.strip().partition("\n")[0]
-        self.reading.fault("wrong-user-data-encoding", Finding(at, message, f"put plain text under `{plain_field}`"))
+        self.reading.report(
+            ReaderRule.WRONG_USER_DATA_ENCODING, Finding(at, message, f"put plain text under `{plain_field}`")
+        )
         return Payload(text)
 
     def _string(self, text: Text, key: str, owner: _Object, depth: int) -> Iterator[Instance]:
@@ -157,7 +160,7 @@ def _check_commands(spec: Node, reading: Reading) -> None:
             if isinstance(command, Mapping) and not command.flow:
                 message = f"YAML reads this command as a mapping, and `{key}` takes strings, so the cluster refuses it"
                 help = "write the command as a `|` block, or put all of it in quotes"
-                reading.fault("command-read-as-mapping", Finding(command.written, message, help))
+                reading.report(ReaderRule.COMMAND_READ_AS_MAPPING, Finding(command.written, message, help))
 
 
 def _kubeadm(spec: Node, owner: _Object) -> Iterator[Instance]:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from enum import Enum, IntEnum
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -118,8 +117,7 @@ class Instance:
     """`limit` counts the user-data after base64."""
     tokens_optional: Text | None = None
     """Where IMDSv1 is asked for, and not just left to the image and the account."""
-    whole: bool = True
-    """False for one of several files that something joins."""
+    _: KW_ONLY
     ip_versions: frozenset[int] = IP_VERSIONS
     """Where it is `public`, the versions of IP that it may have a public address of."""
 
@@ -137,7 +135,7 @@ class Instance:
             size = (size + 2) // 3 * 4
         return size
 
-    def is_told(self, text: Text) -> bool:
+    def receives(self, text: Text) -> bool:
         """Whether `text` is part of a payload, and so does not come by a provisioner or cfn-init."""
         from cfgcheck.text.overlap import Overlap
 
@@ -155,11 +153,6 @@ class Certainty(IntEnum):
     OFF_BY_DEFAULT = 0
     BY_DEFAULT = 1
     LITERAL = 2
-
-
-def _words(name: str) -> str:
-    """`PublicALBGroup` and `public-alb_group` are both `public alb group`."""
-    return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name[-200:])).lower()
 
 
 @dataclass(frozen=True, eq=False)
@@ -187,15 +180,10 @@ class Ingress:
     """Where its ports are written."""
     balancer: bool = False
     """Only load balancers use its group, and they answer on no port that they are not told to."""
-    sheltered: bool = False
+    private_database: bool = False
     """Only managed databases without a public address use its group."""
     resource: str = ""
     """The name of the resource that declares it: the group itself, or a rule that stands alone."""
-
-    @property
-    def words(self) -> str:
-        """Deprecated, since a name proves nothing. Those in the names of its group, its resource and its targets."""
-        return " ".join(map(_words, (self.group, self.resource, *self.targets)))
 
     @property
     def origins(self) -> list[tuple[Text, str]]:

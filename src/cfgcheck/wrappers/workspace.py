@@ -56,7 +56,7 @@ def read_workspace(path: Path, file_type: FileType, reading: Reading) -> Deploym
 
         deployment = read_objects(roots, reading)
         if not deployment.instances:
-            reading.passed_over(text, "no user-data was found in it")
+            reading.note(text, "no user-data was found in it")
         return deployment
     stacks = [_cloudformation(root, reading) for root in roots if _is_cloudformation(root)]
     instances = tuple(instance for stack in stacks for instance in stack.instances)
@@ -144,7 +144,7 @@ def _structured(text: FileText, file_type: FileType, reading: Reading) -> list[N
             reading.unchecked(error.at, why)
             reading.skip(text, file_type.value)
         else:
-            reading.passed_over(error.at, why)
+            reading.note(error.at, why)
         return []
     if roots and file_type is FileType.CLOUDFORMATION:
         reading.checked(text, file_type.value)

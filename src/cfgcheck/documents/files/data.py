@@ -91,16 +91,16 @@ def _netplan_keys(content: Text, root: Mapping) -> Iterator[Finding]:
         yield Finding(config.key.written, "`config` is cloud-init's key, and netplan has none", "write version 2")
         return
     document = Document(DocumentKind.NETWORK_CONFIG, content, content, root, evaluated=True)
-    for misfit in document.misfits("unknown key"):
+    for misfit in document.violations("unknown key"):
         help = misfit.advice or (f"did you mean `{misfit.meant}`?" if misfit.meant else "")
         # Without a near or a misplaced name, the key may be newer than our schema.
         yield Finding(
             misfit.at, f"`{misfit.at}` is not a key in {misfit.subject}", help, None if help else Severity.WARNING
         )
-    for misfit in document.misfits("value"):
+    for misfit in document.violations("value"):
         if misfit.path[-2:-1] == ("addresses",):
             yield Finding(misfit.at, f"`{misfit.at}` has no prefix length", f"write {misfit.wanted}")
-    for misfit in document.misfits("type"):
+    for misfit in document.violations("type"):
         # netplan reads each scalar by its text, so only the shape can be wrong.
         shapes = {"array", "object"}
         if misfit.node.written and (misfit.found in ("a list", "a mapping") or set(misfit.choices) <= shapes):

@@ -12,7 +12,7 @@ from cfgcheck.documents.schema.effects import Effect, effect_of
 from cfgcheck.documents.schema.hints import either, found, hint, subject, wanted
 from cfgcheck.documents.schema.selection import Subject, subjects
 from cfgcheck.documents.schema.validator import REMARKS, Flaw, Place, Problem, validate
-from cfgcheck.documents.schema.violation import Cause, Misfit
+from cfgcheck.documents.schema.violation import Cause, Violation
 from cfgcheck.schemas import table
 from cfgcheck.syntax.nodes import Mapping, Node, Scalar, Style, entries_of, get, items_of, text_of, value_of, walk
 from cfgcheck.text.locate import locate
@@ -50,8 +50,8 @@ _COREOS_INSTEAD = {
 }
 
 
-def review(document: Document) -> tuple[Misfit, ...]:
-    misfits: list[Misfit] = []
+def review(document: Document) -> tuple[Violation, ...]:
+    misfits: list[Violation] = []
     for about in subjects(document):
         problems = [problem for problem in _problems(about) if _counts(problem, document, about)]
         refused = {id(problem.place.node) for problem in problems if problem.flaw in (Flaw.TYPE, Flaw.VALUE)}
@@ -142,7 +142,7 @@ def _go_takes(problem: Problem, about: Subject) -> bool:
     return "string" in problem.wanted and node.value is not None and fits is not None
 
 
-def _misfit(problem: Problem, about: Subject) -> Misfit:
+def _misfit(problem: Problem, about: Subject) -> Violation:
     node, path, key, _ = problem.place
     if problem.flaw in REMARKS:
         effect = Effect.TAKEN
@@ -161,7 +161,7 @@ def _misfit(problem: Problem, about: Subject) -> Misfit:
     elif problem.flaw is Flaw.MISSING_KEY and "snapuser" in problem.wanted:
         phrase, clause = "`name`", "its settings go to the default user"
     outcome = clause.format(reader=about.reader, section=f"`{path[0]}`" if path else "this document")
-    return Misfit(
+    return Violation(
         *(_cause(problem, effect, about), problem.at, node, path, problem.key or key, subject(problem), about.reader),
         *(severity, outcome, effect.value, found(problem), phrase, problem.wanted),
     )
@@ -181,7 +181,7 @@ def _cause(problem: Problem, effect: Effect, about: Subject) -> Cause:
     return _CAUSES[problem.flaw]
 
 
-def _stray(misfit: Misfit, problem: Problem, about: Subject, hinted: bool) -> Iterator[Misfit]:
+def _stray(misfit: Violation, problem: Problem, about: Subject, hinted: bool) -> Iterator[Violation]:
     """An unknown key: whether something else would read it, what it was meant to be, and how much is lost."""
     name = problem.key.text.raw if problem.key else ""
     if about.schema == "coreos" and name in _keys_of_cloud_init(misfit.path):
@@ -224,7 +224,7 @@ def _sets_only(value: Node | None, names: Collection[str]) -> bool:
     return bool(keys) and all(key in names for key in keys)
 
 
-def _changes_nothing(misfit: Misfit, name: str, home: str | None, about: Subject) -> bool:
+def _changes_nothing(misfit: Violation, name: str, home: str | None, about: Subject) -> bool:
     """The key asks for what happens anyway, or is in its right place too."""
     value = get(misfit.node, name)
     usual = table("foreign-keys")["idle"].get(about.schema, {}).get(name, ())
@@ -239,7 +239,7 @@ def _changes_nothing(misfit: Misfit, name: str, home: str | None, about: Subject
     return value is not None and any(str(twin.written).split() == str(value.written).split() for twin in twins if twin)
 
 
-def _is_a_note(misfit: Misfit, name: str, about: Subject) -> bool:
+def _is_a_note(misfit: Violation, name: str, about: Subject) -> bool:
     """The key holds an anchor, or a label for other tools."""
     value = get(misfit.node, name)
     if misfit.path or value is None:
@@ -248,7 +248,7 @@ def _is_a_note(misfit: Misfit, name: str, about: Subject) -> bool:
     return name.startswith(("x-", "_", ".")) or anchored or (about.schema == "coreos" and isinstance(value, Scalar))
 
 
-def _dated(misfit: Misfit, problem: Problem, about: Subject) -> Iterator[Misfit]:
+def _dated(misfit: Violation, problem: Problem, about: Subject) -> Iterator[Violation]:
     schema = problem.place.schemas[-1]
     if misfit.cause == "deprecated":
         new = schema.get("x-replacement")
@@ -277,13 +277,13 @@ def _parent(node: Node | None, path: tuple[str | int, ...]) -> Node | None:
     return node
 
 
-def _without_consequences(misfits: list[Misfit]) -> tuple[Misfit, ...]:
+def _without_consequences(misfits: list[Violation]) -> tuple[Violation, ...]:
     """A mistyped or misplaced key also leaves a key missing or its parent empty; only the first is worth saying."""
     strays = [misfit for misfit in misfits if misfit.cause == "unknown key"]
     meant = {(stray.path, stray.meant) for stray in strays}
     advice = {stray.advice for stray in strays}
 
-    def follows(misfit: Misfit) -> bool:
+    def follows(misfit: Violation) -> bool:
         missing = misfit.cause == "missing key"
         emptied = missing or (misfit.cause == "type" and not misfit.node.written)
         home = ".".join(step for step in misfit.path if isinstance(step, str))

@@ -26,7 +26,7 @@ Cause = Literal[
 ]
 
 
-class Misfit(NamedTuple):
+class Violation(NamedTuple):
     cause: Cause
     at: Text
     node: Node

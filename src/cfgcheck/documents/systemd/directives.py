@@ -8,7 +8,7 @@ from functools import cache
 from typing import NamedTuple
 
 from cfgcheck.documents.systemd.names import NETWORK_TYPES, SPECIFIER
-from cfgcheck.documents.systemd.values import Refusal, refusals, value_since
+from cfgcheck.documents.systemd.values import InvalidValue, refusals, value_since
 from cfgcheck.schemas import table
 from cfgcheck.syntax.ini import Setting
 from cfgcheck.text.mapped import Text
@@ -63,7 +63,7 @@ class Directive(NamedTuple):
     use: str = ""
     """What takes its place."""
 
-    def refusal(self, setting: Setting) -> Refusal | None:
+    def invalid_value(self, setting: Setting) -> InvalidValue | None:
         """The first thing that systemd refuses in the value."""
         return next(refusals(setting, self), None)
 

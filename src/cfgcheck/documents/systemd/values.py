@@ -167,7 +167,7 @@ _FORMS = {
 }
 
 
-class Refusal(NamedTuple):
+class InvalidValue(NamedTuple):
     at: Text
     wanted: str
     choices: tuple[str, ...] = ()
@@ -180,7 +180,7 @@ def value_since(setting: Setting, directive: Directive) -> tuple[str, int]:
     return form, _VALUE_SINCE.get(form, 0)
 
 
-def refusals(setting: Setting, directive: Directive) -> Iterator[Refusal]:
+def refusals(setting: Setting, directive: Directive) -> Iterator[InvalidValue]:
     """What systemd refuses in a value. Parts with a hole or a specifier in them could be anything."""
     form = _FORMS.get(directive.type)
     if directive.type == "units" and directive.list:
@@ -189,7 +189,7 @@ def refusals(setting: Setting, directive: Directive) -> Iterator[Refusal]:
         words = split_words(setting.value)
         parts = [word.text for word in words]
         if unclosed := next((word.written for word in words if word.unclosed and setting.value.known), None):
-            yield Refusal(unclosed, "words whose quotes are closed")
+            yield InvalidValue(unclosed, "words whose quotes are closed")
     else:
         parts = [setting.value]
     for part in parts:
@@ -206,24 +206,26 @@ def refusals(setting: Setting, directive: Directive) -> Iterator[Refusal]:
             yield refusal
 
 
-def _refusal(value: Text, key: str, directive: Directive, form: _Form | None) -> Refusal | None:
+def _refusal(value: Text, key: str, directive: Directive, form: _Form | None) -> InvalidValue | None:
     raw, words = value.raw, tuple(directive.words.split())
     match directive.type:
         case "boolean" if raw.lower() not in TRUE + FALSE and raw not in words:
-            return Refusal(value, f"one of {', '.join(('yes', 'no', *words))}", ("yes", "no", "true", "false", *words))
+            return InvalidValue(
+                value, f"one of {', '.join(('yes', 'no', *words))}", ("yes", "no", "true", "false", *words)
+            )
         case "choice" if raw not in words:
-            return Refusal(value, f"one of {', '.join(words)}", words)
+            return InvalidValue(value, f"one of {', '.join(words)}", words)
         case "units" if not UnitName.of(raw).is_valid:
-            return Refusal(value, "full unit names, such as docker.service, with spaces between")
+            return InvalidValue(value, "full unit names, such as docker.service, with spaces between")
         case "calendar" if not _is_calendar(raw):
-            return Refusal(value, "a calendar event such as daily, *:0/15 or Mon *-*-* 03:00; not cron's syntax")
+            return InvalidValue(value, "a calendar event such as daily, *:0/15 or Mon *-*-* 03:00; not cron's syntax")
         case "stream":
             streams = STREAMS.get(key, STREAMS["StandardOutput"])
             if raw not in streams and not re.fullmatch(r"(?:file|append|truncate):/.*|fd(?::.*)?|syslog.*", raw):
-                return Refusal(value, f"one of {', '.join(streams)}, or file: and an absolute path", streams)
+                return InvalidValue(value, f"one of {', '.join(streams)}, or file: and an absolute path", streams)
         case "path":
             raw = _bare_path(key, raw)
-    return Refusal(value, form.wanted, form.names) if form and not form.takes(raw) else None
+    return InvalidValue(value, form.wanted, form.names) if form and not form.takes(raw) else None
 
 
 def _bare_path(key: str, raw: str) -> str:

@@ -83,10 +83,10 @@ def by_format(text: Text) -> Iterator[Secret]:
 
 
 def _tokens(text: Text) -> Iterator[Secret]:
-    for what, sign, pattern, grave in _FORMATS:
+    for what, sign, pattern, account_wide in _FORMATS:
         for match in re.finditer(pattern, text.raw) if sign in text.raw else ():
             if what is PRIVATE_KEY or not re.search(_BLANK_TOKEN, match[1][-20:]):
-                yield Secret(text.group(match, 1).strip(), what, grave, private_key=what is PRIVATE_KEY)
+                yield Secret(text.group(match, 1).strip(), what, account_wide, private_key=what is PRIVATE_KEY)
 
 
 def by_name(name: str, value: Text, place: str = "") -> Iterator[Secret]:

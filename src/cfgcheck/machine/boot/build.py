@@ -55,7 +55,7 @@ def build_stack(deployment: host.Deployment, reading: Reading) -> Stack:
         machines += _machines(instance, reading)
     check_conflicts(reading)
     check_embedded(machines, reading)
-    return Stack(tuple(machines), deployment.ingress, reading.given, tuple(reading.faults))
+    return Stack(tuple(machines), deployment.ingress, reading.given, tuple(reading.findings))
 
 
 def _machines(instance: host.Instance, reading: Reading) -> Iterator[Machine]:
@@ -87,8 +87,6 @@ def _documents(payload: host.Payload, instance: host.Instance, reading: Reading)
 def _machine(instance: host.Instance, payloads: list[Delivered], reading: Reading) -> Machine:
     boot = Boot(reading)
     documents = [document for _, documents in payloads for document in documents]
-    if not instance.whole:
-        boot.unseen.append(Unseen(instance.at, "a file that is joined to this one", powers_of("user-data")))
     config = merge(
         (each for each in documents if each.kind in (DocumentKind.CLOUD_CONFIG, DocumentKind.COREOS)), reading
     )
@@ -104,7 +102,7 @@ def _machine(instance: host.Instance, payloads: list[Delivered], reading: Readin
     boot.schedule(Stage.PROVISIONERS, _take_steps, boot, instance.provisioning, Stage.PROVISIONERS, "")
     boot.run()
     units = gather_units(boot, installed=all(each.kind is not DocumentKind.UNIT for each in documents))
-    run_units(boot, units, whole=instance.whole and not any(each.open for each in documents))
+    run_units(boot, units, whole=not any(each.open for each in documents))
     for file in boot.disk.files():
         with reading.tolerating():
             _run_leftover(boot, file)
@@ -149,14 +147,14 @@ def _schedule(boot: Boot, document: Document, role: host.Role) -> None:
         boot.schedule(Stage.IGNITION, read_ignition, boot, document.root)
     elif kind is DocumentKind.SCRIPT and role is host.Role.STARTUP_SCRIPT:
         # Its unit sets no User=, so no HOME, and is not ordered with cloud-init's last stage.
-        context = Context(Stage.SCRIPTS, homeless=True, started_by=GUEST_AGENT)
+        context = Context(Stage.SCRIPTS, home_unset=True, started_by=GUEST_AGENT)
         boot.schedule(Stage.SCRIPTS, _run_apart, boot, text, context)
     elif kind is DocumentKind.SCRIPT and not document.delivered:
         boot.schedule(Stage.SCRIPTS, _run_apart, boot, text, Context(Stage.SCRIPTS, unattended=False))
     elif kind is DocumentKind.BOOTHOOK:
         header = re.match(r"(?i)\s*#cloud-boothook\s*", text.raw)
         body = text[header.end() :] if header else text
-        context = Context(Stage.BOOTHOOK, homeless=True, started_by=CLOUD_INIT)
+        context = Context(Stage.BOOTHOOK, home_unset=True, started_by=CLOUD_INIT)
         boot.schedule(Stage.BOOTHOOK, run_script, boot, body, "boothook", context)
     elif kind is DocumentKind.UNIT:
         first_line = (text.without_bom().lines() or [text])[0]
@@ -226,6 +224,6 @@ def _run_leftover(boot: Boot, file: File) -> None:
     if file.location in boot.followed or not file.content.raw.startswith("#!") or file.append:
         return
     if file.run_by_cloud_init:  # at a later boot, or once it is executable
-        run_file(boot, file, Context(Stage.LATER, homeless=True, started_by=CLOUD_INIT))
+        run_file(boot, file, Context(Stage.LATER, home_unset=True, started_by=CLOUD_INIT))
     elif is_shell_script(file) or file.location.startswith("/etc/"):  # cron may find it there
         run_file(boot, file, Context(Stage.LATER, conditional=True, unattended=False))

@@ -35,7 +35,7 @@ _TRUE = (True, "true", "1", "on", "yes")
 def read_cloud_config(boot: Boot, config: Node) -> None:
     """All but `runcmd`, which takes its turn among the user scripts."""
     if (script := shellified(get(config, "bootcmd"))) is not None:
-        context = Context(Stage.BOOTCMD, homeless=True, started_by=CLOUD_INIT)
+        context = Context(Stage.BOOTCMD, home_unset=True, started_by=CLOUD_INIT)
         boot.schedule(Stage.BOOTCMD, run_script, boot, script, "bootcmd", context, shell="sh")
     for entry in items_of(config, "write_files"):
         stage = Stage.DEFERRED_FILES if _may_be_true(entry, "defer") else Stage.WRITE_FILES

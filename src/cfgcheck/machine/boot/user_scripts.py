@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from cfgcheck.core.finding import Finding
+from cfgcheck.core.reader_rules import ReaderRule
 from cfgcheck.documents.model import Document, DocumentKind
 from cfgcheck.machine.boot.state import Boot
 from cfgcheck.machine.command import CLOUD_INIT, Context
@@ -16,7 +17,7 @@ from cfgcheck.machine.programs import shebang
 from cfgcheck.machine.shell.launch import run_file, run_script
 from cfgcheck.text.mapped import HOLE, Text
 
-_RUNS = Context(Stage.SCRIPTS, homeless=True, started_by=CLOUD_INIT)
+_RUNS = Context(Stage.SCRIPTS, home_unset=True, started_by=CLOUD_INIT)
 
 
 class UserScript(NamedTuple):
@@ -68,7 +69,7 @@ def _not_overwritten(boot: Boot, parts: Sequence[UserScript], runcmd: Text | Non
             "give each part a file name of its own",
             related=[(winner.named_at or winner.text.partition("\n")[0], "overwrites it")],
         )
-        boot.reading.fault("part-overwrites-script", finding)
+        boot.reading.report(ReaderRule.PART_OVERWRITES_SCRIPT, finding)
         # What is wrong inside it still matters once it has a name of its own.
         yield script
 

@@ -61,7 +61,7 @@ def run_script(
         report_unclosed(boot.reading, text, marker)
     inherited: list[Use] = []
     script = Script(
-        text, shell, label, context.homeless, context.script, program.bashisms, inherited, context.started_by
+        text, shell, label, context.home_unset, context.script, program.bashisms, inherited, context.started_by
     )
     boot.scripts.append(script)
     scope = Scope(environment, arguments, inherited, boot.unchecked)
@@ -153,7 +153,7 @@ def _wrapped(boot: Boot, command: Command) -> Command | None:
         if command.program.endswith("run"):
             boot.containers.append(container)
         unseen = bool(command.flag("env-file")) or command.open
-        inside = context._replace(container=container, homeless=False, unseen_environment=unseen)
+        inside = context._replace(container=container, home_unset=False, unseen_environment=unseen)
         inner = _inner(boot, command, argv, inside, container.environment)
         return replace(inner, program=image_program(container.image)) if argv[0] is container.image else inner
     skipped = table("programs")["wrappers"].get(command.program)
@@ -161,7 +161,7 @@ def _wrapped(boot: Boot, command: Command) -> Command | None:
         return None
     rest, environment = list(command.operands[skipped:]), dict(command.environment)
     if command.program == "sudo":
-        context = context._replace(user=command.value("u") or command.argv[0].becomes("root"), homeless=False)
+        context = context._replace(user=command.value("u") or command.argv[0].becomes("root"), home_unset=False)
         environment = environment if command.flag("E") else {}
     elif command.program == "cloud-init-per":
         context = context._replace(conditional=context.conditional or command.verb != "always")
@@ -174,7 +174,7 @@ def _wrapped(boot: Boot, command: Command) -> Command | None:
     environment |= {name.raw: value for name, value in assignments}
     if not rest or rest[0].raw.startswith("-"):
         return None
-    context = context._replace(homeless=context.homeless and "HOME" not in environment)
+    context = context._replace(home_unset=context.home_unset and "HOME" not in environment)
     return replace(_inner(boot, command, rest, context, environment), assignments=tuple(assignments))
 
 
@@ -188,12 +188,14 @@ def _follow(boot: Boot, command: Command) -> None:
     elif program in ("su", "runuser", "sudo"):
         user = next((word for word in command.operands if word.raw != "-"), None)
         if (text := command.value("c") or command.stdin) is not None:
-            run_script(boot, text, program, context._replace(user=user, homeless=False, cwd=None), shell="")
+            run_script(boot, text, program, context._replace(user=user, home_unset=False, cwd=None), shell="")
     elif program == "ssh" or (program == "gcloud" and "ssh" in [word.raw for word in command.operands[:3]]):
         words = command.operands[1:] if program == "ssh" else ()
         text = join(" ", words) if words else command.value("command") or command.stdin
         if text is not None:
-            run_script(boot, text, "ssh", context._replace(remote=True, homeless=False, cwd=None, user=None), shell="")
+            run_script(
+                boot, text, "ssh", context._replace(remote=True, home_unset=False, cwd=None, user=None), shell=""
+            )
     elif command.file and is_shell_script(command.file):
         run_file(boot, command.file, context, environment=command.environment, arguments=command.arguments)
     elif (command.file and command.file.content is not None) or _is_opaque(boot, command):
@@ -217,7 +219,7 @@ def _shell(boot: Boot, command: Command) -> None:
     if command.program in (".", "source"):
         shell = context.script.shell if context.script else ""
     elif command.flag("l", "login"):
-        context = context._replace(homeless=False)
+        context = context._replace(home_unset=False)
     options = command.arguments[: len(command.arguments) - len(operands)]
     how: dict[str, Any] = {"shell": shell, "environment": command.environment, "options": options}
     if command.flag("c") and operands and (url := _substituted_url(boot, operands[0])):

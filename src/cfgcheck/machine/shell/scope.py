@@ -102,7 +102,7 @@ class Scope:
             umask=umask,
             errexit=bool(values.get(_ERREXIT)),
             tracing=tracing if tracing and tracing.known else None,
-            homeless=context.homeless and "HOME" not in self._exported and not self._sourced,
+            home_unset=context.home_unset and "HOME" not in self._exported and not self._sourced,
             unseen_environment=context.unseen_environment or self._sourced,
         )
 

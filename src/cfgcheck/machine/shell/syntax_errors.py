@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from cfgcheck.core.finding import Finding, Severity
+from cfgcheck.core.reader_rules import ReaderRule
 from cfgcheck.core.reading import Reading
 from cfgcheck.text.locate import index_in
 from cfgcheck.text.mapped import HOLE, LimitExceeded, ParseError, Text
@@ -53,4 +54,4 @@ def report_unclosed(reading: Reading, script: Text, marker: Text) -> None:
         severity = Severity.WARNING  # the closing word becomes the file's last line
     message = f"no line is exactly `{word}`, so the here-document takes in the rest of the script"
     hint = "end it with that word alone on a line, with no space around it"
-    reading.fault("unclosed-here-document", Finding(marker, message, hint, severity))
+    reading.report(ReaderRule.UNCLOSED_HERE_DOCUMENT, Finding(marker, message, hint, severity))

@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator
 
 from cfgcheck.core.finding import Doubt, Finding, Fix, Severity
+from cfgcheck.core.reader_rules import ReaderRule
 from cfgcheck.core.suggest import closest
 from cfgcheck.syntax.nodes import Node, Scalar, Style, entries_of
 from cfgcheck.text.locate import leading_pieces, route_of
@@ -49,7 +50,7 @@ def undeclared(site: Text, variables: Node | None, template: Template) -> Text:
         finding = Finding(site, message, help, fix=Fix.wrap(site[:2], after="!", safe=certain))
     if legal and template.macro and name not in template.shell_variables and name not in _INHERITED:
         finding = finding._replace(doubt=Doubt(f"{template.macro} may define it"), fix=None)
-    template.fault("undefined-sub-variable", finding)
+    template.report(ReaderRule.UNDEFINED_SUB_VARIABLE, finding)
     return site.unknown() if meant or finding.doubt else site
 
 
@@ -59,10 +60,10 @@ def unresolved(text: Text, place: str, template: Template) -> Text:
     def replace(match: re.Match[str]) -> Text | str:
         site = text.group(match)
         if match["service"]:
-            template.fault("unresolved-dynamic-reference", _dynamic_reference(site, match["service"], place))
+            template.report(ReaderRule.UNRESOLVED_DYNAMIC_REFERENCE, _dynamic_reference(site, match["service"], place))
         elif match["name"] and _was_meant_for_sub(site, match["name"], template):
             message = f"{site} stands outside Fn::Sub, so the machine gets these characters and not the value"
-            template.fault("missing-sub", Finding(site, message, "wrap the string in Fn::Sub (!Sub)"))
+            template.report(ReaderRule.MISSING_SUB, Finding(site, message, "wrap the string in Fn::Sub (!Sub)"))
         else:
             return match[0]
         return site.unknown()
@@ -99,7 +100,7 @@ def unfolded(node: Scalar, template: Template) -> Scalar:
         return node
     message = f"`>` folds these lines into one, so what follows {first.split()[0]} becomes part of that line"
     marker = node.written[:1]
-    template.fault("lost-newline", Finding(marker, message, "write `|`", fix=Fix.replace(marker, "|")))
+    template.report(ReaderRule.LOST_NEWLINE, Finding(marker, message, "write `|`", fix=Fix.replace(marker, "|")))
     return node._replace(text=node.written.unknown("${…}"))
 
 
@@ -110,7 +111,9 @@ def joined(separator: Text, parts: list[Text], template: Template) -> Iterator[T
         mistaken = separator if separator.raw == "\\n" else parts[0][-2:]
         if mistaken.raw == "\\n":
             message = "this is a backslash and an n, not a line break, so the whole text is one line"
-            template.fault("lost-newline", Finding(mistaken, message, 'YAML reads \\n only in double quotes: "\\n"'))
+            template.report(
+                ReaderRule.LOST_NEWLINE, Finding(mistaken, message, 'YAML reads \\n only in double quotes: "\\n"')
+            )
             separator = separator.becomes("\n") if mistaken is separator else separator
             parts = [part[:-2] + part[-2:].becomes("\n") if part.raw.endswith("\\n") else part for part in parts]
     in_yaml = parts[0].raw.startswith("#cloud-config")
@@ -127,7 +130,7 @@ def joined(separator: Text, parts: list[Text], template: Template) -> Iterator[T
         yield part
         line = (line + part.raw).rpartition("\n")[2][-_LONGEST_LINE:]
     if lost:
-        template.fault("lost-newline", _run_together(lost))
+        template.report(ReaderRule.LOST_NEWLINE, _run_together(lost))
 
 
 def _starts_new_line(line: str, following: str, in_yaml: bool) -> bool:
@@ -163,4 +166,4 @@ def exposed_secrets(text: Text, place: str, severity: Severity, template: Templa
         message = f"NoEcho does not hide {name} in {place}: whoever may read that gets it in plain text"
         help = "keep it in Secrets Manager or Parameter Store, and fetch it on the machine"
         related = [(site, "and here") for site in dict.fromkeys(others) if site is not first]
-        template.fault("noecho-in-user-data", Finding(first, message, help, severity, related))
+        template.report(ReaderRule.NOECHO_IN_USER_DATA, Finding(first, message, help, severity, related))

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 
 from cfgcheck.core.finding import Finding, Fix, Severity
+from cfgcheck.core.reader_rules import ReaderRule
 from cfgcheck.core.suggest import closest
 from cfgcheck.syntax.nodes import Entry, Mapping, Node, Scalar, Sequence, entries_of, get, text_of, texts_of, walk
 from cfgcheck.text import limits
@@ -49,10 +50,10 @@ def _expand(
         raise LimitExceeded(name, f"nested deeper than {limits.NESTING} levels")
     if name.raw in chain:
         message = f"config set {name} includes itself, so cfn-init fails"
-        template.fault("undefined-cfn-config", Finding(name, message, "remove this reference"))
+        template.report(ReaderRule.UNDEFINED_CFN_CONFIG, Finding(name, message, "remove this reference"))
     elif members is None:
         known = [entry.key.text.raw for entry in entries_of(metadata, "configSets")]
-        template.fault("undefined-cfn-config", undefined_config(name, "config set", known))
+        template.report(ReaderRule.UNDEFINED_CFN_CONFIG, undefined_config(name, "config set", known))
     elif name.raw not in done:
         configs: dict[str, None] = {}
         nested = {id(get(node, "ConfigSet")) for node in walk(members)}
@@ -65,7 +66,7 @@ def _expand(
                 configs[node.text.raw] = None
             else:
                 known = [key for key in metadata.by_key if key != "configSets"]
-                template.fault("undefined-cfn-config", undefined_config(node.text, "config", known))
+                template.report(ReaderRule.UNDEFINED_CFN_CONFIG, undefined_config(node.text, "config", known))
         done[name.raw] = tuple(configs)
     return done.get(name.raw, ())
 
@@ -77,7 +78,7 @@ def _check_sections(config: Entry, template: Template) -> None:
         if meant := closest(key.text.raw, _SECTIONS):
             message = f"cfn-init does not know `{key.text}`, and skips it without a word"
             fix = Fix.replace(key.text, meant)
-            template.fault("ignored-cfn-config", Finding(key.text, message, f"write `{meant}`", fix=fix))
+            template.report(ReaderRule.IGNORED_CFN_CONFIG, Finding(key.text, message, f"write `{meant}`", fix=fix))
 
 
 def is_for_windows(metadata: Node) -> bool:

@@ -9,6 +9,7 @@ from functools import partial
 from typing import NamedTuple
 
 from cfgcheck.core.finding import Finding, Severity
+from cfgcheck.core.reader_rules import ReaderRule
 from cfgcheck.syntax.nodes import Entry, Mapping, Node, Scalar, get, items_of, text_of, walk
 from cfgcheck.text.encoding import decode_base64
 from cfgcheck.text.mapped import HOLE, Text
@@ -49,7 +50,7 @@ def read_instances(template: Template) -> Iterator[Instance]:
     for kind, resource in template.of_type(*_LAUNCH_SETTINGS):
         with template.reading.tolerating():
             for finding in incomplete_user_data(template.root, resource.value):
-                template.fault("syntax-error", finding)
+                template.report(ReaderRule.SYNTAX_ERROR, finding)
             seen = set()
             for variant in variants(template, resource.key.text, partial(_machines, stack, kind, resource)):
                 for instance in variant.value:
@@ -153,7 +154,7 @@ def _payload(value: Node | None, template: Template) -> Payload | None:
     if text is value.text and re.search(rf"[^A-Za-z0-9+/=\s{HOLE}]", text.raw):
         message = "UserData is not in base64, so EC2 refuses to launch the instance"
         help = "wrap it in Fn::Base64"
-        template.fault("wrong-user-data-encoding", Finding(text.strip().partition("\n")[0], message, help))
+        template.report(ReaderRule.WRONG_USER_DATA_ENCODING, Finding(text.strip().partition("\n")[0], message, help))
     seams.exposed_secrets(text, "user-data", Severity.WARNING, template)
     return Payload(seams.unresolved(text, "UserData", template), gzipped=gzipped) if text else None
 
@@ -167,7 +168,7 @@ def _check_mime(text: Text, launcher: Entry, image: Node | None, template: Templ
         help = "wrap it in a multipart/mixed archive"
         related = [(launcher.key.text, "launched by this")]
         first_line = text.strip().partition("\n")[0]
-        template.fault("eks-user-data-not-mime", Finding(first_line, message, help, related=related))
+        template.report(ReaderRule.EKS_USER_DATA_NOT_MIME, Finding(first_line, message, help, related=related))
 
 
 def _image_name(image: Node | None, template: Template) -> Text | None:

@@ -18,7 +18,7 @@ _BALANCERS = ("AWS::ElasticLoadBalancingV2::LoadBalancer", "AWS::ElasticLoadBala
 
 
 def read_ingress(template: Template) -> Iterator[Ingress]:
-    balancers, sheltered = _for_balancers_only(template), _for_private_databases_only(template)
+    balancers, private_database = _for_balancers_only(template), _for_private_databases_only(template)
     for kind, resource in template.of_type(_GROUP, f"{_GROUP}Ingress"):
         with template.reading.tolerating():
             outcomes = list(variants(template, resource.key.text, partial(_rules, resource, inline=kind == _GROUP)))
@@ -33,7 +33,12 @@ def read_ingress(template: Template) -> Iterator[Ingress]:
                         best[key] = rule
             for rule in best.values():
                 name = resource.key.text.raw
-                yield replace(rule, balancer=rule.group in balancers, sheltered=rule.group in sheltered, resource=name)
+                yield replace(
+                    rule,
+                    balancer=rule.group in balancers,
+                    private_database=rule.group in private_database,
+                    resource=name,
+                )
 
 
 def _for_balancers_only(template: Template) -> set[str]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from cfgcheck.core.finding import Finding
+from cfgcheck.core.reader_rules import ReaderRule
 from cfgcheck.core.reading import Reading, Unreadable
 from cfgcheck.syntax.json import parse_json
 from cfgcheck.syntax.nodes import Entry, Mapping, Node, entries_of, get, items_of, text_of
@@ -55,8 +56,8 @@ class Template:
             re.fullmatch(r"[A-Za-z0-9]++(?:\.[\w.]++)?", name) is not None and name.partition(".")[0] in self.generated
         )
 
-    def fault(self, rule: str, finding: Finding) -> None:
-        self.reading.fault(rule, finding)
+    def report(self, rule: ReaderRule, finding: Finding) -> None:
+        self.reading.report(rule, finding)
 
     @property
     def has_steps_to_spare(self) -> bool:

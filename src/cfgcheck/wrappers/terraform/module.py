@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cfgcheck.core.finding import Finding, Severity
-from cfgcheck.core.reading import Reading, Refusal, Unreadable, display_path
+from cfgcheck.core.reader_rules import ReaderRule
+from cfgcheck.core.reading import ReadFailure, Reading, Unreadable, display_path
 from cfgcheck.documents.charset import check_charset
 from cfgcheck.syntax.hcl import nodes as n
 from cfgcheck.syntax.hcl.parser import parse_file
@@ -104,7 +105,7 @@ def _parser_for(path: Path, text: Text, reading: Reading) -> Callable[[Text], n.
     if brace:
         message = "Terraform 0.11 syntax that current versions refuse: JSON in a .tfvars file"
         finding = Finding(text.group(brace, 1), message, "end its name with .tfvars.json", Severity.INFO)
-        reading.fault("legacy-terraform-syntax", finding)
+        reading.report(ReaderRule.LEGACY_TERRAFORM_SYNTAX, finding)
     return parse_json_module if path.name.endswith(MODULE_SUFFIXES) else parse_json_values
 
 
@@ -119,9 +120,9 @@ def read_file(path: Path, reading: Reading) -> File | None:
     except ParseError as error:
         reading.failed(error)
     except Unreadable as error:
-        if error.refusal is Refusal.DENIED:
+        if error.failure is ReadFailure.DENIED:
             raise
-        reading.unchecked(FileText(Source(display_path(path), "")), f"this file {error.refusal.value}")
+        reading.unchecked(FileText(Source(display_path(path), "")), f"this file {error.failure.value}")
     return None
 
 

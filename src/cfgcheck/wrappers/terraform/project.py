@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from cfgcheck.core.finding import Finding
+from cfgcheck.core.reader_rules import ReaderRule
 from cfgcheck.core.reading import Reading
 from cfgcheck.text.mapped import FileText, Text
 from cfgcheck.wrappers.terraform.checks.module import audit, audit_file
@@ -74,14 +75,18 @@ class Project:
 
     def cycle(self, at: Text, what: str) -> None:
         """Report the first cycle only: each of its members would lead to it again."""
-        if not any(fault.rule == "reference-cycle" for fault in self.reading.faults):
-            self.reading.fault("reference-cycle", Finding(at, f"{what}, so Terraform stops", "break the cycle"))
+        if not any(earlier.rule == ReaderRule.REFERENCE_CYCLE for earlier in self.reading.findings):
+            self.reading.report(
+                ReaderRule.REFERENCE_CYCLE, Finding(at, f"{what}, so Terraform stops", "break the cycle")
+            )
 
     def undeclared(self, config: Config, kind: str, name: str, at: Text) -> None:
         """Report a name once. Terraform looks for it before it evaluates, so neither try() nor a condition hides it."""
         if config.complete and not config.legacy and (config, kind, name) not in self._undeclared:
             self._undeclared.add((config, kind, name))
-            self.reading.fault("invalid-terraform-value", undeclared_name(config, kind, name, at, self.reading))
+            self.reading.report(
+                ReaderRule.INVALID_TERRAFORM_VALUE, undeclared_name(config, kind, name, at, self.reading)
+            )
 
     def _values(self, path: Path) -> Mapping[str, Written]:
         if (file := read_file(path, self.reading)) is None:

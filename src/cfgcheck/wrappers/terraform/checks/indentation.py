@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from cfgcheck.core.finding import Edit, Finding, Fix
+from cfgcheck.core.reader_rules import ReaderRule
 from cfgcheck.syntax import nodes
 from cfgcheck.text.mapped import HOLE, FileText, ParseError, Text
 from cfgcheck.text.source import Source
@@ -87,7 +88,7 @@ def check_insertions(world: World, text: Text, insertions: Sequence[Insertion]) 
     for offset, value, sequence, expression in suspects[:_MOST_INSERTIONS]:
         before = text.raw[:offset].split("\n")
         if finding := _unindented_first_line(text, before, value, sequence, expression):
-            world.fault("unindented-multiline-value", finding)
+            world.report(ReaderRule.UNINDENTED_MULTILINE_VALUE, finding)
             continue
         if not (further := _further_lines(value)):
             continue
@@ -99,7 +100,9 @@ def check_insertions(world: World, text: Text, insertions: Sequence[Insertion]) 
             quoted = before[-1].endswith(("'", '"'))
             broken = width > 0 and least < width and not quoted and is_yaml(text) and _is_cause(text, offset, value)
         if broken:
-            world.fault("unindented-multiline-value", _unindented(text, sequence, expression, before[-1], floor, width))
+            world.report(
+                ReaderRule.UNINDENTED_MULTILINE_VALUE, _unindented(text, sequence, expression, before[-1], floor, width)
+            )
 
 
 def _asked_indent(expression: Text) -> int:
@@ -160,4 +163,4 @@ def check_strip_markers(
     message = f"`~` removes a line end here and leaves the indentation around it, so the YAML {effect}"
     hint = "drop the `~` markers (blank lines are harmless), or unindent the directives in a template file"
     fix = Fix(tuple(Edit(marker, "") for marker in markers), safe=False)
-    world.fault("strip-marker-breaks-yaml", Finding(first, message, hint, fix=fix, explains=actual))
+    world.report(ReaderRule.STRIP_MARKER_BREAKS_YAML, Finding(first, message, hint, fix=fix, explains=actual))

@@ -8,6 +8,7 @@ from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 from cfgcheck.core.finding import Doubt, Finding, Fix, Severity
+from cfgcheck.core.reader_rules import ReaderRule
 from cfgcheck.core.suggest import closest
 from cfgcheck.syntax.hcl import nodes as n
 from cfgcheck.syntax.template.parser import assigned_names
@@ -39,7 +40,7 @@ def foreign_finding(sequence: Text) -> Finding:
 
 
 def foreign_syntax(world: World, sequence: Text) -> None:
-    world.fault("unescaped-shell-variable", foreign_finding(sequence))
+    world.report(ReaderRule.UNESCAPED_SHELL_VARIABLE, foreign_finding(sequence))
 
 
 def _sequence_around(source: Text, name: n.Name) -> Text | None:
@@ -60,13 +61,15 @@ def bare_name(scope: Scope, name: n.Name) -> None:
         finding = Finding(sequence, message, f"write ${{{prefix}.{name.name}}}", fix=fix)
     else:
         finding = escape_finding(sequence, message, safe=name.name.isupper())
-    scope.world.fault("unescaped-shell-variable", finding)
+    scope.world.report(ReaderRule.UNESCAPED_SHELL_VARIABLE, finding)
 
 
 def positional_parameter(scope: Scope, sequence: Text) -> None:
     if re.fullmatch(r"\$\{\d\}", sequence.raw):
         message = f"Terraform replaces {sequence} with the number {sequence.raw[2]}, so no script or pattern sees it"
-        scope.world.fault("unescaped-shell-variable", escape_finding(sequence, message, severity=Severity.WARNING))
+        scope.world.report(
+            ReaderRule.UNESCAPED_SHELL_VARIABLE, escape_finding(sequence, message, severity=Severity.WARNING)
+        )
 
 
 @lru_cache(maxsize=32)
@@ -98,10 +101,10 @@ def check_variables(scope: Scope, free: Mapping[str, n.Name], passed: Sequence[T
                 f"Terraform takes {sequence} as its own, finds no {name.name} among the template's variables and stops"
             )
             finding = escape_finding(sequence, message, safe=name.name in assigned)
-            scope.world.fault("unescaped-shell-variable", finding._replace(related=(caller,)))
+            scope.world.report(ReaderRule.UNESCAPED_SHELL_VARIABLE, finding._replace(related=(caller,)))
         else:
-            scope.world.fault(
-                "missing-template-variable", _not_passed(scope.at(name), meant)._replace(related=(caller,))
+            scope.world.report(
+                ReaderRule.MISSING_TEMPLATE_VARIABLE, _not_passed(scope.at(name), meant)._replace(related=(caller,))
             )
     in_shell = _shell_offsets(scope.source.raw, [start for start, _ in unbraced.values()])
     sources_files = re.search(r"(?m)^[ \t-]*(?:source|\.|eval) |EnvironmentFile", scope.source.raw)
@@ -109,7 +112,9 @@ def check_variables(scope: Scope, free: Mapping[str, n.Name], passed: Sequence[T
         if key.raw in unbraced and key.raw not in assigned and not _SET_AT_BOOT.fullmatch(key.raw):
             start, at = unbraced[key.raw]
             if key.raw not in free or (start in in_shell and not sources_files):
-                scope.world.fault("template-variable-without-braces", _needs_braces(at, ((key, "passed here"),)))
+                scope.world.report(
+                    ReaderRule.TEMPLATE_VARIABLE_WITHOUT_BRACES, _needs_braces(at, ((key, "passed here"),))
+                )
 
 
 def _sets_from_itself(source: Text, name: n.Name) -> bool:
@@ -150,7 +155,7 @@ def check_unbraced_references(scope: Scope, template: n.Template) -> None:
     for found in re.finditer(r"\$(?<![\\$]\$)(var|local)\.(\w+)", written.raw):
         declared = found[2] in (config.variables if found[1] == "var" else config.locals)
         if declared and not _in_comment(written.raw, found.start()):
-            scope.world.fault("template-variable-without-braces", _needs_braces(written.group(found)))
+            scope.world.report(ReaderRule.TEMPLATE_VARIABLE_WITHOUT_BRACES, _needs_braces(written.group(found)))
 
 
 def _shell_lines(raw: str) -> Iterator[tuple[int, str]]:
@@ -193,7 +198,7 @@ def check_doubled_dollars(scope: Scope, template: n.Template, rendered: Text) ->
         effect = "runs no command there" if substitution else f"makes it its process id followed by `{at[2:]}`"
         message = f"only `$${{` is an escape, so `{at}` reaches the shell as it is, which {effect}"
         finding = Finding(at, message, f"write `{at[1:]}`", fix=Fix.replace(at[:1], ""))
-        scope.world.fault("doubled-dollar", finding._replace(explains=rendered if substitution else None))
+        scope.world.report(ReaderRule.DOUBLED_DOLLAR, finding._replace(explains=rendered if substitution else None))
 
 
 def unrendered(payload: Text) -> Finding | None:

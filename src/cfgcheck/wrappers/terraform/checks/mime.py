@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from cfgcheck.core.finding import Finding
+from cfgcheck.core.reader_rules import ReaderRule
 from cfgcheck.text.mapped import HOLE
 from cfgcheck.wrappers.model import Instance
 from cfgcheck.wrappers.terraform.eval import values as v
@@ -40,4 +41,6 @@ def _check_mime(survey: Survey, template: Instance, consumer: Resource, service:
             )
             hint = "wrap it in a multipart/mixed document, as cloudinit_config with gzip = false does"
             related = ((consumer.header, "uses this launch template"),)
-            survey.reading.fault("eks-user-data-not-mime", Finding(first_line, message, hint, related=related))
+            survey.reading.report(
+                ReaderRule.EKS_USER_DATA_NOT_MIME, Finding(first_line, message, hint, related=related)
+            )

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 
 from cfgcheck.core.finding import Finding, Severity
+from cfgcheck.core.reader_rules import ReaderRule
 from cfgcheck.core.reading import Reading
 from cfgcheck.syntax.hcl import nodes as n
 from cfgcheck.text.mapped import Text
@@ -32,7 +33,7 @@ def audit(config: Config, reading: Reading) -> None:
     """Report the module's faults, and settle whether it is written for 0.11."""
     for name, module in config.modules.items():
         if finding := _unpinned(name, module):
-            reading.fault("unpinned-module", finding)
+            reading.report(ReaderRule.UNPINNED_MODULE, finding)
     legacy = [place for file in config.files for place in _legacy(file)]
     wanted = reading.given.targets.get("terraform") or _required_version(config)
     config.legacy = bool(legacy) or re.match(r"(?:~>|<=?|=)? *v?0\.(?:\d|1[01])\b|.*< *0\.12", wanted) is not None
@@ -52,7 +53,7 @@ def audit(config: Config, reading: Reading) -> None:
             Severity.INFO if pinned or meant else None,
             tuple(others[:_MOST_RELATED]),
         )
-        reading.fault("legacy-terraform-syntax", finding)
+        reading.report(ReaderRule.LEGACY_TERRAFORM_SYNTAX, finding)
 
 
 def audit_file(file: File, reading: Reading, old: bool = False) -> None:
@@ -70,15 +71,17 @@ def audit_file(file: File, reading: Reading, old: bool = False) -> None:
                 related = ((text.cut(earlier.start, earlier.name_end), "first set here"),)
                 at = text.cut(attribute.start, attribute.name_end)
                 severity = Severity.INFO if harmless else None
-                reading.fault("duplicate-attribute", Finding(at, message, "keep one of the two", severity, related))
+                reading.report(
+                    ReaderRule.DUPLICATE_ATTRIBUTE, Finding(at, message, "keep one of the two", severity, related)
+                )
     for parts in file.tree.repeated_keys:
         first, dropped, at, kept = (text.cut(part.start, part.end) for part in parts)
         related = ((first, "first set here"),)
         severity = Severity.INFO if dropped.raw == kept.raw else Severity.WARNING
         message = f"{at} is set twice in one object, and Terraform silently drops the first value"
-        reading.fault("duplicate-attribute", Finding(at, message, "keep one of the two", severity, related))
+        reading.report(ReaderRule.DUPLICATE_ATTRIBUTE, Finding(at, message, "keep one of the two", severity, related))
     for start, end in file.tree.foreign:
-        reading.fault("unescaped-shell-variable", seams.foreign_finding(text.cut(start, end)))
+        reading.report(ReaderRule.UNESCAPED_SHELL_VARIABLE, seams.foreign_finding(text.cut(start, end)))
 
 
 def _is_old_throughout(config: Config) -> bool:

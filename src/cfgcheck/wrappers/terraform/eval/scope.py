@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
-from cfgcheck.core.finding import Fault
+from cfgcheck.core.reader_rules import ReaderFinding
 from cfgcheck.syntax.hcl import nodes as n
 from cfgcheck.text import limits
 from cfgcheck.text.mapped import LimitExceeded, Text
@@ -283,7 +283,7 @@ def _with(value: Value, ordinal: Ordinal | None) -> Value:
 
 def _is_caught(note: Note) -> bool:
     """A template that does not parse is reported even where try() hides it: it can never be what was meant."""
-    return isinstance(note, Failure) or (isinstance(note, Fault) and note.rule != "syntax-error")
+    return isinstance(note, Failure) or (isinstance(note, ReaderFinding) and note.rule != "syntax-error")
 
 
 def evaluate_or_unknown(scope: Scope, node: n.Expression) -> Value:

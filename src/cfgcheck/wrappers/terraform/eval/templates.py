@@ -9,6 +9,7 @@ from functools import lru_cache, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from cfgcheck.core.finding import Finding
+from cfgcheck.core.reader_rules import ReaderRule
 from cfgcheck.core.reading import Reading, Unreadable
 from cfgcheck.syntax.hcl import nodes as n
 from cfgcheck.syntax.hcl.parser import parse_heredoc, parse_template
@@ -58,7 +59,7 @@ def check_syntax(config: Config, reading: Reading) -> None:
             parsed = reading.files.parsed(text, _parse)
             if isinstance(parsed, n.HclError) and not isinstance(parsed, n.TooDeep):
                 reading.checked(text, "template")
-                reading.fault("syntax-error", _invalid(text, parsed))
+                reading.report(ReaderRule.SYNTAX_ERROR, _invalid(text, parsed))
 
 
 def _template_paths(config: Config) -> Iterator[str]:
@@ -77,7 +78,7 @@ def _parsed(scope: Scope, text: Text) -> Parsed:
     if isinstance(parsed, n.TooDeep):
         raise LimitExceeded(text[parsed.start : parsed.end], parsed.message)
     if isinstance(parsed, n.HclError):
-        scope.world.fault("syntax-error", _invalid(text, parsed))
+        scope.world.report(ReaderRule.SYNTAX_ERROR, _invalid(text, parsed))
         raise Invalid()
     return parsed
 

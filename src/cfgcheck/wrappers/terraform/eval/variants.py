@@ -12,7 +12,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from cfgcheck.core.finding import RESTS_ON_A_DEFAULT, Doubt, Fault, Finding, Unchecked
+from cfgcheck.core.finding import RESTS_ON_A_DEFAULT, Doubt, Finding, Unchecked
+from cfgcheck.core.reader_rules import ReaderFinding, ReaderRule
 from cfgcheck.text import limits
 from cfgcheck.text.locate import is_defaulted
 from cfgcheck.text.mapped import FileText, LimitExceeded, Text
@@ -52,7 +53,7 @@ class Failure(NamedTuple):
     """For where a caller's values avoid it."""
 
 
-Note = Assumption | FileText | Fault | Failure | Unchecked | str
+Note = Assumption | FileText | ReaderFinding | Failure | Unchecked | str
 """What an evaluation met on its way: another way to go, a file that it read, a fault, or the name of an open input."""
 
 FURTHER_STEPS = 300_000
@@ -121,8 +122,8 @@ class World:
         self._labels: dict[str, str] = {}
         self._label_uses: dict[str, int] = {}
 
-    def fault(self, rule: str, finding: Finding) -> None:
-        self.notes[Fault(rule, finding)] = None
+    def report(self, rule: ReaderRule, finding: Finding) -> None:
+        self.notes[ReaderFinding(rule, finding)] = None
 
     def unchecked(self, at: Text, reason: str) -> None:
         self.notes[Unchecked(at, reason)] = None

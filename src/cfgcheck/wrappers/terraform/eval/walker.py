@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from typing import Generic, NamedTuple, TypeVar
 
-from cfgcheck.core.finding import Fault, Finding, Unchecked
+from cfgcheck.core.finding import Finding, Unchecked
+from cfgcheck.core.reader_rules import ReaderFinding, ReaderRule
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import Text
 from cfgcheck.wrappers.terraform.eval.objects import ModuleInstance, Resource, instances_of
@@ -25,7 +26,7 @@ _STEPS_FOR_A_WORLD = 20
 _STEPS_FOR_AN_INSTANCE = 40
 _OUT_OF_STEPS = f"only some instances and variants of this block fit into the module's {FURTHER_STEPS:,} steps"
 # A caller who changes one input changes those that go with it, so these prove nothing in a variant.
-_CALLERS_TO_MEND = ("missing-template-file", "wrong-user-data-encoding")
+_CALLERS_TO_MEND = (ReaderRule.MISSING_TEMPLATE_FILE, ReaderRule.WRONG_USER_DATA_ENCODING)
 
 
 class ModulePath(NamedTuple):
@@ -90,7 +91,7 @@ class Survey:
                 met.update(fresh)
                 choices += [Choice((*choice.assumptions, each)) for each in fresh]
         for finding in _unavoidable_failures(sightings):
-            self.reading.fault("invalid-terraform-value", finding)
+            self.reading.report(ReaderRule.INVALID_TERRAFORM_VALUE, finding)
 
     def each_instance(
         self, place: ModulePath, address: str, look: Callable[[Resource], list[T]]
@@ -145,9 +146,9 @@ class Survey:
             if isinstance(note, Unchecked):
                 self.reading.unchecked(*note)
             elif isinstance(note, Failure) and note.finding and note.certain:
-                self.reading.fault("invalid-terraform-value", note.finding)
-            elif isinstance(note, Fault) and not (speculative and note.rule in _CALLERS_TO_MEND):
-                self.reading.fault(*note)
+                self.reading.report(ReaderRule.INVALID_TERRAFORM_VALUE, note.finding)
+            elif isinstance(note, ReaderFinding) and not (speculative and note.rule in _CALLERS_TO_MEND):
+                self.reading.report(*note)
             else:
                 continue
             self._reported.add(note)

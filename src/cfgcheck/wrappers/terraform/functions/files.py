@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cfgcheck.core.finding import Finding
-from cfgcheck.core.reading import Refusal, Unreadable
+from cfgcheck.core.reader_rules import ReaderRule
+from cfgcheck.core.reading import ReadFailure, Unreadable
 from cfgcheck.documents.charset import miscoded
 from cfgcheck.text.encoding import encode_base64
 from cfgcheck.text.mapped import FileText, Text
@@ -39,15 +40,15 @@ def read_file(scope: Scope, path: Value, at: Text, *, template: bool = False) ->
     try:
         text = scope.module.project.read(_name(path))
     except Unreadable as error:
-        if error.refusal is Refusal.MISSING:
+        if error.failure is ReadFailure.MISSING:
             finding = missing_file(scope, path.text, at)
-            scope.world.fault("missing-template-file", finding)
+            scope.world.report(ReaderRule.MISSING_TEMPLATE_FILE, finding)
             if finding.doubt is None:
                 raise Invalid() from None
-        if template or error.refusal is Refusal.DENIED:
-            scope.world.unchecked(at, f"the file that this names {error.refusal.value}")
+        if template or error.failure is ReadFailure.DENIED:
+            scope.world.unchecked(at, f"the file that this names {error.failure.value}")
         else:
-            scope.module.project.reading.passed_over(at, f"the file that this names {error.refusal.value}")
+            scope.module.project.reading.note(at, f"the file that this names {error.failure.value}")
         raise Undecided from None
     scope.world.notes[text] = None
     return text
@@ -57,10 +58,10 @@ def _read_text(call: Call, path: Value, *, template: bool = False) -> FileText:
     text = read_file(call.scope, path, call.at, template=template)
     if "\0" in text.raw and text.source.encoding == "latin-1":
         message = f"{call.node.name}() reads only UTF-8 text, and stops on this binary file"
-        call.world.fault("syntax-error", Finding(call.at, message, "use filebase64()"))
+        call.world.report(ReaderRule.SYNTAX_ERROR, Finding(call.at, message, "use filebase64()"))
         raise Invalid
     if finding := miscoded(text, f"Terraform's {call.node.name}()"):
-        call.world.fault("syntax-error", finding)
+        call.world.report(ReaderRule.SYNTAX_ERROR, finding)
     return text
 
 

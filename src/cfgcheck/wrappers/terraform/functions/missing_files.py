@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from cfgcheck.core.finding import Doubt, Finding
 from cfgcheck.core.reading import Reading, Unreadable
 from cfgcheck.text.locate import is_defaulted
-from cfgcheck.text.mapped import LimitExceeded, StandIn, Text
+from cfgcheck.text.mapped import LimitExceeded, PlaceholderSigns, Text
 
 if TYPE_CHECKING:
     from cfgcheck.wrappers.terraform.eval.scope import Scope
@@ -36,7 +36,7 @@ def _why_the_path_may_differ(scope: Scope, path: Text) -> str | None:
     if is_defaulted(path):
         return "the path rests on a default that a caller may override"
     start, _ = path.atom_at(0)
-    anchored = isinstance(start, StandIn) and start.origin.raw == "path.module"
+    anchored = isinstance(start, PlaceholderSigns) and start.origin.raw == "path.module"
     if not anchored and not project.is_root_module:
         return "the path starts where Terraform is run, and no provider or backend shows that to be here"
     return None

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from cfgcheck.core.finding import Finding
+from cfgcheck.core.reader_rules import ReaderRule
 from cfgcheck.core.reading import Unreadable
 from cfgcheck.text.encoding import encode_base64
 from cfgcheck.text.mapped import Hole, Text, concat
@@ -91,7 +92,9 @@ def _cloudinit_config(body: Body) -> Value:
     if gzipped and not encoded:
         message = "gzip is on (as it is by default) and base64_encode is off, which the provider refuses"
         setting = body.written("base64_encode") or at
-        world.fault("wrong-user-data-encoding", Finding(setting, message, "set gzip = false, or base64_encode = true"))
+        world.report(
+            ReaderRule.WRONG_USER_DATA_ENCODING, Finding(setting, message, "set gzip = false, or base64_encode = true")
+        )
     boundary = str(_given(block, "boundary") or "MIMEBOUNDARY")
     parts = [at.becomes(f'Content-Type: multipart/mixed; boundary="{boundary}"\nMIME-Version: 1.0\r\n\r\n')]
     for place, part in enumerate(v.select(block, "part")):

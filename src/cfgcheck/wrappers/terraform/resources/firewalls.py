@@ -54,7 +54,7 @@ class Topology:
     def is_for_balancers(self, group: str) -> bool:
         return self._users.get(group) == {_BALANCER}
 
-    def is_sheltered(self, group: str) -> bool:
+    def is_for_private_databases(self, group: str) -> bool:
         return self._users.get(group) == {_PRIVATE_DATABASE}
 
     def resolved(self, handle: str) -> str:
@@ -91,8 +91,13 @@ def read_ingress(survey: Survey, topology: Topology) -> Iterator[Ingress]:
     for place, address in survey.resources(section("firewalls").__contains__):
         outcomes = list(survey.each_instance(place, address, lambda resource: list(_rules(resource, topology))))
         for rule in _weighed(outcomes):
-            balancer, sheltered = topology.is_for_balancers(rule.group), topology.is_sheltered(rule.group)
-            yield replace(rule, balancer=balancer, sheltered=sheltered, resource=address.rpartition(".")[2])
+            balancer, private_database = (
+                topology.is_for_balancers(rule.group),
+                topology.is_for_private_databases(rule.group),
+            )
+            yield replace(
+                rule, balancer=balancer, private_database=private_database, resource=address.rpartition(".")[2]
+            )
 
 
 def _weighed(outcomes: list[Sighting[Ingress]]) -> Iterator[Ingress]:

@@ -62,7 +62,7 @@ def _script(scope: Scope, path: Value) -> Text:
     try:  # Terraform opens the script only when it runs it, so an earlier step may make it
         text = scope.module.project.read(v.as_str(path))
     except Unreadable as error:
-        scope.world.unchecked(path.text, f"the script that this names {error.refusal.value}")
+        scope.world.unchecked(path.text, f"the script that this names {error.failure.value}")
         return path.text.unknown()
     except (Undecided, Invalid):
         return path.text.unknown()

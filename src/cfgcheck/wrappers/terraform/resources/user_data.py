@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 
 from cfgcheck.core.finding import Doubt, Finding, Fix
+from cfgcheck.core.reader_rules import ReaderRule
 from cfgcheck.text.encoding import Unwrapped, decode_base64
 from cfgcheck.text.locate import route_of
 from cfgcheck.text.mapped import HOLE, Text
@@ -46,7 +47,7 @@ def as_payloads(
     if sources := transpiled_from(text):
         return [Payload(source, Role.BUTANE) for source in sources]
     if delivered and (finding := seams.unrendered(text)):
-        world.fault("template-not-rendered", finding)
+        world.report(ReaderRule.TEMPLATE_NOT_RENDERED, finding)
     return [Payload(text, role, gzipped)]
 
 
@@ -76,7 +77,7 @@ def read_payloads(world: World, owner: Value, row: MachineRow) -> Iterator[Paylo
             continue
         at, whole = _written(owner, path, value)
         if "unless" in attribute and (ignored := _ignored_beside(owner, attribute["unless"], name, at)):
-            world.fault("misplaced-user-data", ignored)
+            world.report(ReaderRule.MISPLACED_USER_DATA, ignored)
             if ignored.doubt is None:
                 continue
         if finding := _misencoded(owner, row, attribute, name, layers):
@@ -85,15 +86,17 @@ def read_payloads(world: World, owner: Value, row: MachineRow) -> Iterator[Paylo
                 if whole and len(layers) == 1 and "declared" not in attribute
                 else None
             )
-            world.fault("wrong-user-data-encoding", Finding(at, *finding, fix=fix))
+            world.report(ReaderRule.WRONG_USER_DATA_ENCODING, Finding(at, *finding, fix=fix))
         if role is Role.STARTUP_SCRIPT and re.match(r"\s*(?:#cloud-config|Content-Type: multipart)", plain.raw):
             message = (
                 f"{name} is run as a shell script, so this cloud-config fails line by line and cloud-init never sees it"
             )
-            world.fault("misplaced-user-data", Finding(at, message, "pass it as the metadata key user-data"))
+            world.report(ReaderRule.MISPLACED_USER_DATA, Finding(at, message, "pass it as the metadata key user-data"))
             role = Role.USER_DATA
         elif role is Role.USER_DATA and (named := _file_name(plain)):
-            world.fault("misplaced-user-data", Finding(at, named, "read the file with file() or templatefile()"))
+            world.report(
+                ReaderRule.MISPLACED_USER_DATA, Finding(at, named, "read the file with file() or templatefile()")
+            )
             continue
         payloads = as_payloads(world, plain.within(name), role, any(layer.gzipped for layer in layers))
         # An attribute that takes base64 has one layer undone before the limit applies; any other is sent as it is.
@@ -147,7 +150,7 @@ def _unread(world: World, owner: Value, row: MachineRow) -> Iterator[Payload]:
             at, _ = _written(owner, path, value)
             message = f"nothing on the machine reads the metadata key {name}, so this is never applied"
             fix = Fix.replace(at, right) if at.raw == name else None
-            world.fault("misplaced-user-data", Finding(at, message, f"name the key {right}", fix=fix))
+            world.report(ReaderRule.MISPLACED_USER_DATA, Finding(at, message, f"name the key {right}", fix=fix))
             yield from as_payloads(world, plain.within(name))
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parent / "fixtures" / "fix-commands"
+ROOT = Path(__file__).parents[1] / "fixtures" / "fix-commands"
 
 
 @pytest.mark.parametrize("name", sorted(file.name for file in (ROOT / "before").iterdir()))

@@ -109,7 +109,7 @@ def test_schema_is_draft_7_with_sound_annotations(name):
 
 
 def test_every_top_level_key_of_upstream_is_known():
-    reference = Path(__file__).parents[2] / "shared/reference/cloud-init-26.2.schema.json"
+    reference = Path(__file__).parents[3] / "shared/reference/cloud-init-26.2.schema.json"
     if not reference.exists():
         pytest.skip("upstream's schema is not at hand")
     assert json.loads(reference.read_text())["properties"].keys() <= table("cloud-config.schema")["properties"].keys()

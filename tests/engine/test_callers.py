@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from sample_projects import TYPO, commit, git
 
-FOLDER = Path(__file__).parent / "fixtures" / "callers"
+FOLDER = Path(__file__).parents[1] / "fixtures" / "callers"
 PROJECT = {file.relative_to(FOLDER).as_posix(): file.read_text() for file in FOLDER.rglob("*") if file.is_file()}
 TEMPLATE = "boot/app.yaml.tftpl"
 

@@ -10,7 +10,7 @@ import pytest
 from conftest import write
 
 # Each line is an expression and, in JSON, what `terraform console` 1.11 made of it.
-LINES = (Path(__file__).parent / "fixtures/terraform/expressions.txt").read_text("utf-8").splitlines()
+LINES = (Path(__file__).parents[1] / "fixtures/terraform/expressions.txt").read_text("utf-8").splitlines()
 EXPRESSIONS = dict(line.split("  =>  ") for line in LINES)
 VALUES = '{ name = "wéb", ports = [80, 443], env = { B = "2", A = "1" }, on = true, off = false, pem = "a\\nb\\n", none = [] }'
 TEMPLATES = [

@@ -8,7 +8,7 @@ import pytest
 
 from cfgcheck.text import limits
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 spec = importlib.util.spec_from_file_location("scaling_inputs", ROOT / "benchmarks/scaling_inputs.py")
 inputs = importlib.util.module_from_spec(spec)
 spec.loader.exec_module(inputs)

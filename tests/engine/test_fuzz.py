@@ -12,7 +12,7 @@ from cfgcheck.engine.documentation import documentation_of
 from cfgcheck.engine.registry import all_rules
 from cfgcheck.machine.rule import Rule
 
-HERE = Path(__file__).parent
+HERE = Path(__file__).parents[1]
 spec = importlib.util.spec_from_file_location("fuzz", HERE.parent / "benchmarks/fuzz.py")
 fuzz = importlib.util.module_from_spec(spec)
 spec.loader.exec_module(fuzz)

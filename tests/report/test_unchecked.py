@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-FIXTURES = Path(__file__).parent / "fixtures"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 FILES = {file.name: file.read_bytes() for file in (FIXTURES / "unchecked").iterdir()}
 REASON = "this names user-data that is fetched at boot"
 

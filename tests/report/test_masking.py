@@ -10,7 +10,7 @@ from sample_projects import own_rule, process
 
 from cfgcheck.report import FORMATS
 
-FIXTURES = Path(__file__).parent / "fixtures" / "masking"
+FIXTURES = Path(__file__).parents[1] / "fixtures" / "masking"
 COMMANDS = (FIXTURES / "secrets.txt").read_text().splitlines()
 BROKEN = (FIXTURES / "broken.yaml").read_text()
 SCRIPT = "#!/bin/sh\n" + "".join(f"{line}\n" for line in COMMANDS)

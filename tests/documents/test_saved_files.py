@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-CLEAN = {path.name: path.read_text() for path in sorted((Path(__file__).parent / "fixtures/saved").iterdir())}
+CLEAN = {path.name: path.read_text() for path in sorted((Path(__file__).parents[1] / "fixtures/saved").iterdir())}
 CONFIG = CLEAN["cloud-config.yaml"]
 UNITS = ["agent.service"]
 

@@ -45,7 +45,7 @@ def removed(releases, name):
         first = bisect_left(programs, True, last_listed + 1, key=lambda program, flag=flag: refuses(program, flag))
         if first < len(programs):
             table.setdefault(releases[first].name.rpartition(".")[0], []).append(flag)
-    return {release: " ".join(table[release]) for release in sorted(table)}
+    return {release: table[release] for release in sorted(table)}
 
 
 if __name__ == "__main__":

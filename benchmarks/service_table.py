@@ -33,7 +33,7 @@ def main() -> None:
                 daemons.add(path.stem)
     names = ", ".join(" ".join(package.name.split("_")[:2]).replace("%3a", ":") for package in packages)
     table["source"] = f"written by benchmarks/service_table.py from Debian's {names}"
-    table["daemons"], table["oneshots"] = " ".join(sorted(daemons)), " ".join(sorted(oneshots))
+    table["daemons"], table["oneshots"] = sorted(daemons), sorted(oneshots)
     TABLE.write_text(json.dumps(table, indent=2) + "\n")
 
 

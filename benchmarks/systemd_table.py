@@ -264,7 +264,7 @@ def unit_groups(root: Path, systemd: str, analyze: str, older: list[str]) -> dic
         if entry["type"] == "boolean":
             taken = [w for w in taken if not re.fullmatch("y|yes|t|true|on|n|no|f|false|off", w)]
         if taken:
-            entry["words"] = " ".join(taken)
+            entry["words"] = taken
     groups["Install"] = {key: describe(key, dict.fromkeys(said, "")) for key in known["Install"]}
     for group, retired in RETIRED.items():
         for key, facts in retired.items():
@@ -281,8 +281,8 @@ def keys_in(program: Path) -> set[tuple[str, str]]:
     return {(section.decode(), key.decode()) for section, key in pairs}
 
 
-def network_sections(root: Path, page: str, program: str, older: list[str]) -> dict[str, str]:
-    """Each section's keys as `Key` or `Key:version`, from the manual and the program's table."""
+def network_sections(root: Path, page: str, program: str, older: list[str]) -> dict[str, dict[str, int]]:
+    """Each section's keys, with the version that added each or 0, from the manual and the program's table."""
     siblings = {Path(p).with_name(Path(program).name): version_of(p) for p in older}
     earlier = {pair: v for path, v in siblings.items() if path.exists() for pair in keys_in(path)}
     table = keys_in(root / program) | set(earlier)
@@ -301,13 +301,13 @@ def network_sections(root: Path, page: str, program: str, older: list[str]) -> d
         keys |= {key for title, key in documented if title == f"[{section.upper()}]"}
         since = {key: added_in(root, key, documented.get((f"[{section.upper()}]", key), 0)) for key in sorted(keys)}
         since |= {key: 0 for key, v in since.items() if earlier.get((section, key), v) < v}
-        found[section] = " ".join(f"{k}:{v}" if v > OLDEST_NOTED else k for k, v in since.items())
+        found[section] = {key: version if version > OLDEST_NOTED else 0 for key, version in since.items()}
     return found
 
 
 def layout(value: object, depth: int = 0) -> str:
-    """JSON with one line for each directive."""
-    if not isinstance(value, dict) or "type" in value:
+    """JSON with one line for each directive of a unit, and for each section of networkd."""
+    if not isinstance(value, dict) or depth == 3:
         return json.dumps(value)
     pad = " " * (depth + 1)
     rows = (f"{pad}{json.dumps(key)}: {layout(item, depth + 1)}" for key, item in value.items())
@@ -329,7 +329,7 @@ def main() -> None:
         "written by benchmarks/systemd_table.py",
         "specifiers": "".join(sorted(specifiers)),
         **unit_groups(given.root, given.systemd, given.analyze, given.older),
-        "targets": " ".join(sorted(path.name for path in (given.root / "usr/lib/systemd/system").glob("*.target"))),
+        "targets": sorted(path.name for path in (given.root / "usr/lib/systemd/system").glob("*.target")),
         "networkd": {
             "network": network_sections(given.root, "network", networkd, given.older),
             "netdev": network_sections(given.root, "netdev", networkd, given.older),

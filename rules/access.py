@@ -18,7 +18,6 @@ from cfgcheck.api import (
     get_folded,
     items_of,
     rule,
-    table,
     text_of,
     texts_of,
     value_of,
@@ -81,8 +80,7 @@ def default_user_omitted(machine: Machine) -> Iterator[Finding]:
     related = [(users.written[:1], "this list has no `default`")]
     given = {str(key.text) for key in machine.keys if key.user}
     lost = [key for key in texts_of(config, "ssh_authorized_keys") if str(key) not in given]
-    provider = table("providers")["providers"].get(machine.instance.provider, {})
-    to_root = value_of(config, "disable_root") not in (None, True) or provider.get("root_login")
+    to_root = value_of(config, "disable_root") not in (None, True) or machine.image.gives_keys_to_root
     hint = "add `- default` to users, or move this under a user"
     if lost and not to_root:
         outcome = "" if given else ", and nobody can log in with a key"
@@ -170,24 +168,19 @@ def user_named_after_group(machine: Machine) -> Iterator[Finding]:
     """
     made = {group.name.raw: group.name for group in machine.groups}
     for user in _declared(machine):
-        name, facts = user.name.raw, table("distros")
+        name, image = user.name.raw, machine.image
         if _setting(user, "create_groups") is not False:
             made = {group.raw: group for group in user.groups} | made
-        if (
-            user.primary_group
-            or _setting(user, "no_user_group")
-            or name == "root"
-            or machine.distro in ("suse", "alpine")
-        ):
+        if user.primary_group or _setting(user, "no_user_group") or name == "root" or not image.makes_user_groups:
             continue
         message, hint = (
             f"the group {name} exists before the user {name}, so useradd fails and the user is not made",
             f"add `primary_group: {name}`",
         )
         if name in made:
-            severity = Severity.WARNING if name in f"{facts['default_users']} {facts['accounts']} pi".split() else None
+            severity = Severity.WARNING if name in {*image.default_users, *image.accounts, "pi"} else None
             yield Finding(made[name], message, f"leave this group out, or {hint}", severity, [(user.name, "the user")])
-        elif machine.distro in ("debian", "ubuntu") and name in facts["debian_groups"].split():
+        elif name in image.groups:
             yield Finding(user.name, message, hint)
 
 

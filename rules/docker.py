@@ -5,7 +5,18 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from cfgcheck.api import HOLE, Doubt, Finding, Machine, Severity, Stack, entries_of, rule, table, texts_of
+from cfgcheck.api import (
+    HOLE,
+    Doubt,
+    Finding,
+    Machine,
+    Severity,
+    Stack,
+    entries_of,
+    known_programs,
+    rule,
+    texts_of,
+)
 
 
 @rule(Severity.ERROR)
@@ -90,7 +101,7 @@ def docker_option_conflict(machine: Machine) -> Iterator[Finding]:
     keys = {key.text.raw: key.text for key, _ in entries_of(machine.docker_options)}
     for command in machine.running("dockerd") if keys else ():
         for flag in command.flags if not command.flag("config-file") and not command.context.container else ():
-            if key := keys.get(table("programs")["docker_options"].get(flag.name, flag.name)):
+            if key := keys.get(known_programs().docker_options.get(flag.name, flag.name)):
                 message = f"`{key}` is in daemon.json and is also given as --{flag.name}, so dockerd will not start"
                 yield Finding(flag.at, message, "set it in one place", related=[(key, "in daemon.json")])
     if "hosts" in keys and machine.distro != "alpine" and _runs_packaged_daemon(machine):

@@ -13,10 +13,10 @@ from cfgcheck.api import (
     Stack,
     Text,
     rule,
-    table,
 )
 
 _SSH = 22
+_MOST_NAMED = 3
 _HIGH_PORTS = range(1024, 65536)
 _DOUBT = {
     Certainty.BY_DEFAULT: Doubt("it rests on a default or an unknown condition", Severity.WARNING, default=True),
@@ -130,22 +130,20 @@ def admin_port_open_to_world(stack: Stack) -> Iterator[Finding]:
     """
     if not stack.ingress:
         return
-    facts = table("exposed-ports")
-    said = {*stack.reach.opening(_SSH), *(chain.ingress for chain in stack.chains)}
-    services: dict[Ingress, list[str]] = {}
-    for port, service in facts["ports"].items():
-        for ingress in stack.reach.opening(int(port)):
-            if ingress not in said:
-                services.setdefault(ingress, []).append(f"{service} (port {port})")
-    found = []
-    for ingress, names in services.items():
-        only = str(ingress.ports[0]) if len(ingress.ports) == 1 else ""
-        severity = Severity.ERROR if only in facts["login"] else Severity.WARNING
-        if ingress.private_database or ingress.ports == _HIGH_PORTS or only in facts["tls"]:
+    reported_elsewhere = {*stack.reach.opening(_SSH), *(chain.ingress for chain in stack.chains)}
+    openings = []
+    for ingress, ports in stack.reach.sensitive_openings().items():
+        if ingress in reported_elsewhere:
+            continue
+        is_one_port = len(ingress.ports) == 1
+        severity = Severity.ERROR if is_one_port and ports[0].login else Severity.WARNING
+        if ingress.private_database or ingress.ports == _HIGH_PORTS or (is_one_port and ports[0].tls):
             severity = Severity.INFO
-        what = ", ".join(names[:3]) + (f" and {len(names) - 3} more such ports" if names[3:] else "")
-        found.append(_opened(ingress, what, severity))
-    yield from _one_each(found)
+        what = ", ".join(f"{port.service} (port {port.number})" for port in ports[:_MOST_NAMED])
+        if len(ports) > _MOST_NAMED:
+            what += f" and {len(ports) - _MOST_NAMED} more such ports"
+        openings.append(_opened(ingress, what, severity))
+    yield from _one_each(openings)
 
 
 @rule(Severity.ERROR)

@@ -18,7 +18,6 @@ from cfgcheck.api import (
     Writer,
     get,
     rule,
-    table,
     text_of,
     value_of,
 )
@@ -209,9 +208,8 @@ def missing_overwrite(machine: Machine) -> Iterator[Finding]:
         replaces = any(text_of(node, "contents", key) is not None for key in ("inline", "source", "local"))
         if not (replaces or get(node, "target")) or value_of(node, "overwrite") not in (None, False):
             continue
-        images = table("image-files")
-        known = path in images["known"].get("flatcar" if "/flatcar/" in path else machine.distro, ())
-        if isinstance(node, Mapping) and (known or path in images["usual"]):
+        known = machine.image.has_file(path)
+        if isinstance(node, Mapping) and (known or machine.image.usually_has_file(path)):
             message = f"the image {'' if known else 'very likely '}has {path} already, so Ignition fails the boot"
             severity = None if known and replaces else Severity.WARNING
             yield Finding(file.path, message, "add `overwrite: true`", severity, fix=_overwrite(node))

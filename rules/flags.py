@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from cfgcheck.api import Command, Finding, Flag, Machine, Severity, release_number, rule, table
+from cfgcheck.api import Command, Finding, Flag, Machine, Severity, rule
 
 _VERSIONED = ("etcd", "kubelet", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy")
 
@@ -107,8 +107,7 @@ def removed_flag(machine: Machine) -> Iterator[Finding]:
     """
     for command in machine.running(*_VERSIONED):
         if command.flags and not command.context.conditional and (release := machine.release(command)):
-            rows = table("removed-flags")["programs"][command.program].items()
-            gone = {name for since, names in rows if release_number(since) <= release.number for name in names.split()}
+            gone = release.removed_flags(command.program)
             for flag in (flag for flag in command.flags if flag.name in gone):
                 message = f"{command.program} {release} has no --{flag.name}, and will not start"
                 yield Finding(flag.at, message, "remove the flag", related=release.evidence)

@@ -19,7 +19,6 @@ from cfgcheck.api import (
     get,
     location_of,
     rule,
-    table,
 )
 
 _EARLY = {Stage.BOOTHOOK: "a boothook", Stage.BOOTCMD: "bootcmd"}
@@ -37,11 +36,11 @@ def _declared(machine: Machine) -> list[File]:
 
 def _makers(machine: Machine, name: str, file: File) -> list[Text]:
     """What makes an account after a file is written; nothing if anything makes it before."""
-    packages = table("distros")["package_accounts"].get(name, "").split()
+    packages = machine.image.packages_with_account(name)
     made = [(each.when, each.name) for each in machine.users if each.name.raw == name]
     made += [(each.when, each.name) for each in machine.groups if each.name.raw == name]
     made += [(each.when, each.name) for each in machine.packages if each.name.raw in packages]
-    stock = name in table("distros")["accounts"].split() and name != "docker"
+    stock = name in machine.image.accounts and name != "docker"
     return [at for _, at in made] if not stock and all(machine.is_before(file.when, when) for when, _ in made) else []
 
 
@@ -62,8 +61,8 @@ def _is_chowned(machine: Machine, folder: str) -> bool:
     return False
 
 
-def _is_default_user(name: str, file: File) -> bool:
-    return file.when.stage < Stage.USERS and name in table("distros")["default_users"].split()
+def _is_default_user(machine: Machine, name: str, file: File) -> bool:
+    return file.when.stage < Stage.USERS and name in machine.image.default_users
 
 
 @rule(Severity.ERROR)
@@ -91,7 +90,7 @@ def owner_not_yet_created(machine: Machine) -> Iterator[Finding]:
     owned: dict[str, list[tuple[Text, File]]] = {}
     for file in _declared(machine):
         names = [name for name in file.owner.split(":") if name.known] if file.owner else []
-        late = [name for name in names if _makers(machine, name.raw, file) or _is_default_user(name.raw, file)]
+        late = [name for name in names if _makers(machine, name.raw, file) or _is_default_user(machine, name.raw, file)]
         if late:
             owned.setdefault(late[0].raw, []).append((late[0], file))
     for (name, file), *others in owned.values():
@@ -100,7 +99,7 @@ def owner_not_yet_created(machine: Machine) -> Iterator[Finding]:
         related = [(at, "made later, here") for at in _makers(machine, name.raw, file)[:1]]
         related += [(at, f"{other.path} too") for at, other in others]
         doubt = _made_unseen(machine, name.raw, file)
-        if doubt is None and _is_default_user(name.raw, file):
+        if doubt is None and _is_default_user(machine, name.raw, file):
             doubt = Doubt(f"an image that was made from a booted machine has {name} already", Severity.WARNING)
         yield Finding(name, message, hint, related=related, doubt=doubt)
 
@@ -140,7 +139,7 @@ def home_written_before_user(machine: Machine) -> Iterator[Finding]:
         seen.add(home[1])
         makers = _makers(machine, home[1], file)
         folder = f"/home/{home[1]}"
-        if (makers or _is_default_user(home[1], file)) and not _is_chowned(machine, folder):
+        if (makers or _is_default_user(machine, home[1], file)) and not _is_chowned(machine, folder):
             message = f"this makes {folder} before {home[1]} exists, so it belongs to root and they cannot write to it"
             related = [(at, "made later, here") for at in makers[:1]]
             doubt = _made_unseen(machine, home[1], file) or machine.doubt(
@@ -285,11 +284,6 @@ def _program(command: Command) -> str:
     return command.operands[1].raw.removesuffix(".service") if started else command.program.removesuffix("-run")
 
 
-def _needs(command: Command) -> list[str]:
-    """The packages of which a command needs one."""
-    return str(table("distros")["package_programs"].get(_program(command), "")).split()
-
-
 @rule(Severity.WARNING)
 def command_before_package(machine: Machine) -> Iterator[Finding]:
     """A program is run before the package that brings it is installed.
@@ -313,7 +307,9 @@ def command_before_package(machine: Machine) -> Iterator[Finding]:
     for command in machine.commands if first else ():
         if command.when.stage < Stage.UNITS and command.certain and not (command.file or command.context.container):
             package = min(
-                (first[name] for name in _needs(command) if name in first), key=lambda each: each.when, default=None
+                (first[name] for name in machine.image.packages_with_program(_program(command)) if name in first),
+                key=lambda each: each.when,
+                default=None,
             )
             if package and machine.is_before(command.when, package.when):
                 message = f"this runs before the package {package.name} is installed"
@@ -323,8 +319,7 @@ def command_before_package(machine: Machine) -> Iterator[Finding]:
 
 
 def _installed_unseen(machine: Machine, command: Command) -> Doubt | None:
-    small = table("distros")["small_packages"].split()
-    other = next((each for each in machine.packages if each.name.raw not in small), None)
+    other = next((each for each in machine.packages if machine.image.may_bring_programs(each.name.raw)), None)
     if other and not machine.is_before(command.when, other.when):
         return Doubt(f"the package {other.name} may bring it")
     return machine.doubt("programs", _program(command), "install it first", before=command)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from cfgcheck.api import Endpoint, Finding, Listener, Machine, Severity, Unchecked, rule, table
+from cfgcheck.api import Endpoint, Finding, Listener, Machine, Severity, Unchecked, known_programs, rule
 
 _OWN_ADDRESSES = ("$private_ipv4", "$public_ipv4")
 _MOST_ON_A_PORT = 20
@@ -95,9 +95,9 @@ def unreachable_endpoint(machine: Machine) -> Iterator[Finding]:
         etcd --listen-client-urls http://127.0.0.1:2379 --advertise-client-urls http://127.0.0.1:2379 &
         flanneld --etcd-endpoints http://127.0.0.1:2379 &
     """
-    for service, clients in table("programs")["clients"].items() if machine.running("etcd", "kube-apiserver") else ():
+    for service, clients in known_programs().clients.items() if machine.running("etcd", "kube-apiserver") else ():
         for command in machine.running(*clients):
-            container, urls = command.context.container, command.endpoints(*clients[command.program].split())
+            container, urls = command.context.container, command.endpoints(*clients[command.program])
             refusals = [_refusal(machine, service, url) for url in urls]
             if urls and all(refusals) and (refusal := refusals[0]) and (not container or container.host_network):
                 message = f"{command.program} dials {urls[0].at}, but {service} {refusal[1]}"

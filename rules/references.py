@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from cfgcheck.api import (
     Doubt,
@@ -20,7 +21,6 @@ from cfgcheck.api import (
     Writer,
     near_miss,
     rule,
-    table,
 )
 
 _SYSTEM = ("/usr/bin/", "/usr/sbin/", "/bin/", "/sbin/", "/etc/", "/usr/lib/", "/lib/")
@@ -147,28 +147,46 @@ def missing_file(machine: Machine) -> Iterator[Finding]:
             yield Finding(each.at, message, "use one directory in both places", related=[(file.path, "written here")])
 
 
-def _names(machine: Machine) -> Iterator[tuple[str, list[Text], list[Text]]]:
-    """For each kind of name: those that are defined, and those that are used."""
-    owners = [file.owner for file in machine.files if file.owner]
-    owners += [each.operands[0] for each in machine.running("chown") if each.operands]
-    used = [name for owner in owners for name in owner.split(":")]
-    used += [name for unit in machine.units for key in ("User", "Group") if (name := unit.value("Service", key))]
-    used += [each.context.user for each in machine.commands if each.context.user and not each.context.container]
-    used += [name for each in machine.running("usermod") for name in each.operands[-1:]]
-    used += [name for user in machine.users for name in user.groups]
-    yield "user or group", [*(each.name for each in machine.users), *(each.name for each in machine.groups)], used
-    idle = [unit for unit in machine.units if unit.main and not machine.actions(unit.name, "start", "enable")]
-    started = [
-        each
-        for each in machine.unit_actions
-        if (each.verb in ("start", "enable") and not machine.unit(each.name))
-        or ((unit := machine.unit(each.name)) and not unit.fragments)
-    ]
-    yield "unit", [unit.at.becomes(unit.name) for unit in idle], [each.at.becomes(each.name) for each in started]
+class _Names(NamedTuple):
+    kind: str
+    defined: list[Text]
+    used: list[Text]
+
+
+def _account_names(machine: Machine) -> _Names:
+    defined = [user.name for user in machine.users] + [group.name for group in machine.groups]
+    used = [name for owner in _owners(machine) for name in owner.split(":")]
+    for unit in machine.units:
+        used += filter(None, (unit.value("Service", "User"), unit.value("Service", "Group")))
+    contexts = (command.context for command in machine.commands)
+    used += [context.user for context in contexts if context.user and not context.container]
+    used += [name for command in machine.running("usermod") for name in command.operands[-1:]]
+    used += [group for user in machine.users for group in user.groups]
+    return _Names("user or group", defined, used)
+
+
+def _owners(machine: Machine) -> Iterator[Text]:
+    yield from (file.owner for file in machine.files if file.owner)
+    yield from (command.operands[0] for command in machine.running("chown") if command.operands)
+
+
+def _unit_names(machine: Machine) -> _Names:
+    """Only a unit that nothing starts can be the one that was meant."""
+    unstarted = [unit for unit in machine.units if unit.main and not machine.actions(unit.name, "start", "enable")]
+    used = []
+    for action in machine.unit_actions:
+        unit = machine.unit(action.name)
+        lacks_content = not unit.fragments if unit else action.verb in ("start", "enable")
+        if lacks_content:
+            used.append(action.at.becomes(action.name))
+    return _Names("unit", [unit.at.becomes(unit.name) for unit in unstarted], used)
+
+
+def _container_names(machine: Machine) -> _Names:
     verbs = ("stop", "kill", "rm", "start", "restart", "logs", "wait")
-    used = [name for each in machine.running("docker") if each.verb in verbs for name in each.operands[1:]]
-    used += [name for each in machine.running("docker-exec") for name in each.operands[:1]]
-    yield "container", [each.name for each in machine.containers if each.name], used
+    used = [name for command in machine.running("docker") if command.verb in verbs for name in command.operands[1:]]
+    used += [name for command in machine.running("docker-exec") for name in command.operands[:1]]
+    return _Names("container", [container.name for container in machine.containers if container.name], used)
 
 
 @rule(Severity.WARNING)
@@ -185,28 +203,26 @@ def misspelt_name(machine: Machine) -> Iterator[Finding | Unchecked]:
         ExecStart=/usr/bin/docker run --rm --name shop-web example.org/shop:3
         ExecStop=/usr/bin/docker stop shop-web
     """
-    for kind, defined, used in _names(machine):
-        by_name = {str(name): name for name in defined}
-        if not by_name:
+    for names in (_account_names(machine), _unit_names(machine), _container_names(machine)):
+        defined = {str(name): name for name in names.defined}
+        if not defined:
             continue
-        given = {
-            *table("distros")["accounts"].split(),
-            *table("distros")["default_users"].split(),
-            *table("distros")["package_accounts"],
-        }
-        given |= {each.name.raw for each in machine.packages} | set(by_name)
-        strange = [name for name in used if str(name) not in given and str(name).removesuffix(".service") not in given]
-        spellings, candidates = list(dict.fromkeys(map(str, strange))), list(by_name)
-        if strange and max(len(spellings), len(candidates)) > _MOST:
-            yield Unchecked(strange[-1], f"only {_MOST} names of one kind are compared for typos")
-        meanings = {spelling: near_miss(spelling, candidates[:_MOST]) for spelling in spellings[:_MOST]}
-        for name in strange:
-            if meant := meanings.get(str(name)):
-                message = f"there is no {kind} called {name}; the one that is defined is {meant}"
-                related = [(by_name[meant], "defined here")]
-                yield Finding(
-                    name, message, f"write {meant}", related=related, doubt=_defined_unseen(machine, kind, name)
-                )
+        known = {*defined, *(package.name.raw for package in machine.packages)}
+        undefined = [name for name in names.used if not _is_known(machine, str(name), known)]
+        spellings, candidates = list(dict.fromkeys(map(str, undefined))), list(defined)
+        if undefined and max(len(spellings), len(candidates)) > _MOST:
+            yield Unchecked(undefined[-1], f"only {_MOST} names of one kind are compared for typos")
+        corrections = {spelling: near_miss(spelling, candidates[:_MOST]) for spelling in spellings[:_MOST]}
+        for name in undefined:
+            if meant := corrections.get(str(name)):
+                message = f"there is no {names.kind} called {name}; the one that is defined is {meant}"
+                doubt = _defined_unseen(machine, names.kind, name)
+                yield Finding(name, message, f"write {meant}", related=[(defined[meant], "defined here")], doubt=doubt)
+
+
+def _is_known(machine: Machine, name: str, known: set[str]) -> bool:
+    spellings = (name, name.removesuffix(".service"))
+    return any(spelling in known or machine.image.may_get_account(spelling) for spelling in spellings)
 
 
 def _defined_unseen(machine: Machine, kind: str, name: Text) -> Doubt | None:
@@ -308,20 +324,14 @@ def wrong_package_manager(machine: Machine) -> Iterator[Finding]:
         #!/bin/sh -e
         apt-get install -y nginx
     """
-    managers = table("distros")["managers"] if machine.distro else {}
-    own = managers.get(machine.distro, "").split()
-    used = (
-        machine.running(*{name for names in managers.values() for name in names.split()})
-        if machine.distro in managers
-        else []
-    )
-    for command in used:
-        if command.program not in own and command.certain and not (command.context.container or command.context.remote):
-            hint = f"use {own[0]}" if own else "run it in a container"
-            related = [(machine.instance.image, "the image")] if machine.instance.image else []
-            told = "distro" in machine.given.targets
-            doubt = None if told else Doubt("only the image's name tells the distribution", Severity.WARNING)
-            yield Finding(
-                command.argv[0], f"{machine.distro} has no {command.program}", hint, None, related, doubt=doubt
-            )
-            return
+    image = machine.image
+    for command in machine.running(*image.missing_package_managers):
+        if not command.certain or command.context.container or command.context.remote:
+            continue
+        hint = f"use {image.package_managers[0]}" if image.package_managers else "run it in a container"
+        related = [(machine.instance.image, "the image")] if machine.instance.image else []
+        doubt = None
+        if "distro" not in machine.given.targets:
+            doubt = Doubt("only the image's name tells the distribution", Severity.WARNING)
+        yield Finding(command.argv[0], f"{image.distro} has no {command.program}", hint, related=related, doubt=doubt)
+        return

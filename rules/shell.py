@@ -19,7 +19,6 @@ from cfgcheck.api import (
     Text,
     get,
     rule,
-    table,
     texts_of,
 )
 
@@ -41,7 +40,7 @@ def _sh_is(machine: Machine) -> str:
     if reconfigured or machine.file("/bin/sh") or machine.file("/usr/bin/sh"):
         return "bash"
     if machine.distro:
-        return str(table("distros")["sh"].get(machine.distro, ""))
+        return machine.image.sh
     on_coreos = any(
         each.kind.value in ("coreos-cloud-config", "butane", "container-linux-config", "ignition")
         for each in machine.documents
@@ -153,8 +152,7 @@ def command_waits_for_input(machine: Machine) -> Iterator[Finding]:
         if asks and command.program not in aliased and not _is_answered(command):
             verb, *packages = command.operands
             by_apt = command.program.startswith("apt") and verb.raw == "install"
-            split = table("distros")["split_packages"].replace(" ", "|")
-            may_pass = by_apt and len(packages) == 1 and not re.fullmatch(split, packages[0].raw[:100])
+            may_pass = by_apt and len(packages) == 1 and not machine.image.has_dependencies(packages[0].raw)
             question = "asks before it adds a dependency" if by_apt else "asks before it goes on"
             message = f"`{command.program} {verb}` {question}, and with nobody to answer it gives up"
             doubt = Doubt(f"{packages[0]} may need no other package") if may_pass else None

@@ -15,7 +15,6 @@ from cfgcheck.api import (
     Unit,
     closest,
     rule,
-    table,
 )
 
 _ONLINE = "network-online.target"
@@ -238,10 +237,9 @@ def misspelt_unit_dependency(machine: Machine) -> Iterator[Finding | Unchecked]:
     """
     if not machine.units:
         return
-    known = {*table("systemd")["targets"].split(), "cloud-init.target", "cloud-config.target"}
-    known |= {f"{name}.service" for name in table("services")["on_many_images"].split()}
+    known = set(machine.image.units)
     known |= {unit.name for unit in machine.units} | {f"{package.name}.service" for package in machine.packages}
-    stock = _stock_services()
+    stock = machine.image.packaged_services
     candidates = [machine.units[0].id.of(name) for name in sorted(known)]
     comparisons = 0
     for unit in machine.units:
@@ -267,12 +265,6 @@ def misspelt_unit_dependency(machine: Machine) -> Iterator[Finding | Unchecked]:
 
 def _dependencies(unit: Unit) -> list[Text]:
     return [*unit.names("Unit", "After", "Before", "PartOf", "Wants", *_NEEDS), *unit.names("Install", "WantedBy")]
-
-
-def _stock_services() -> set[str]:
-    """Those that an image or a common package supplies."""
-    services = table("services")
-    return {f"{name}.service" for key in ("daemons", "oneshots", "on_many_images") for name in services[key].split()}
 
 
 @rule(Severity.WARNING)
@@ -316,7 +308,7 @@ def trigger_without_service(machine: Machine) -> Iterator[Finding]:
     used = {name for _, name, _ in triggers} | {action.name for action in machine.unit_actions}
     used |= {word.raw for unit in machine.units for word in unit.names("Unit", *_PULLS, "OnFailure", "OnSuccess")}
     idle = [unit.name for unit in machine.units if unit.type == "service" and unit.main and unit.name not in used]
-    supplied = _stock_services() | {f"{package.name}.service" for package in machine.packages}
+    supplied = machine.image.packaged_services | {f"{package.name}.service" for package in machine.packages}
     for unit, name, at in triggers:
         parts = unit.id.of(name)
         if machine.unit(name) or machine.unit(str(parts.template)) or not parts.is_valid or parts.type != "service":

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from cfgcheck.api import Doubt, Finding, Fix, Machine, Severity, Unit, rule, table
+from cfgcheck.api import Doubt, Finding, Fix, Machine, Severity, Unit, rule
 
 _INSTALL_KEYS = ("WantedBy", "RequiredBy", "UpheldBy", "Alias", "Also")
 _ESSENTIAL = {
@@ -60,7 +60,7 @@ def repeated_exec_start(machine: Machine) -> Iterator[Finding]:
         first = starts[0][0]
         if len(starts) > 1:
             setting, line = starts[1]
-            type_is_known = unit.main or unit.value("Service", "Type") or _is_stock_daemon(unit)
+            type_is_known = unit.main or unit.value("Service", "Type") or _is_stock_daemon(machine, unit)
             doubt = None if type_is_known else Doubt(f"{unit.name} is not in these files, and may be a oneshot")
             message = f"{unit.name} has a second ExecStart= and is not a oneshot, so systemd refuses to load it"
             at = line.words[0] if setting is first else setting.key
@@ -72,7 +72,7 @@ def repeated_exec_start(machine: Machine) -> Iterator[Finding]:
         elif unit.main is None and not any(s.key.raw == "ExecStart" and not s.value for s, _ in unit.directives):
             message = f"this adds to the ExecStart= that {unit.name} has; systemd refuses a service with two"
             help = "to replace the unit's own command, put an empty `ExecStart=` above it"
-            if _is_stock_daemon(unit):
+            if _is_stock_daemon(machine, unit):
                 # It cancels a command that we cannot see.
                 fix = Fix.wrap(first.key, "ExecStart=\n", safe=False)
                 yield Finding(first.key, message, help, Severity.WARNING, fix=fix)
@@ -81,12 +81,8 @@ def repeated_exec_start(machine: Machine) -> Iterator[Finding]:
                 yield Finding(first.key, message, help, Severity.WARNING, doubt=doubt)
 
 
-def _is_stock_daemon(unit: Unit) -> bool:
-    if unit.for_a_user:
-        return False
-    return (
-        unit.id.template.stem in table("services")["daemons"].split() or unit.name in table("programs")["stock_units"]
-    )
+def _is_stock_daemon(machine: Machine, unit: Unit) -> bool:
+    return not unit.for_a_user and machine.image.is_daemon(unit.id.template.stem)
 
 
 @rule(Severity.ERROR)

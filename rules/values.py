@@ -22,7 +22,6 @@ from cfgcheck.api import (
     items_of,
     placeholder_signs,
     rule,
-    table,
     text_of,
 )
 
@@ -62,7 +61,7 @@ def invalid_timezone(machine: Machine) -> Iterator[Finding]:
         timezone: America/New_York
     """
     for zone in _strings(machine, machine.config, "timezone"):
-        names = table("timezones")["names"]
+        names = machine.image.timezones
         name = re.sub(r"^(/usr/share/zoneinfo/)?((posix|right)/)?", "", zone.raw)
         if name in names or name in ("localtime", "posixrules"):
             continue

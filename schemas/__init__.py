@@ -1,4 +1,4 @@
-"""JSON Schemas and tables of facts, each read on first use."""
+"""JSON Schemas, and tables of facts. Each file is read on first use; `tables.py` gives the tables their types."""
 
 import json
 from functools import cache
@@ -6,7 +6,12 @@ from pathlib import Path
 from typing import Any
 
 
-@cache
-def table(name: str) -> Any:
-    """The content of `NAME.json` in this folder. It is shared, so never change it."""
+def read_json(name: str) -> Any:
+    """The content of `NAME.json` in this folder."""
     return json.loads(Path(__file__).with_name(f"{name}.json").read_bytes())
+
+
+@cache
+def json_schema(name: str) -> Any:
+    """The JSON Schema in `NAME.schema.json`. It is shared, so never change it."""
+    return read_json(f"{name}.schema")

@@ -12,7 +12,7 @@ from jsonschema import Draft7Validator
 
 from cfgcheck.documents.schema.effects import Effect
 from cfgcheck.documents.schema.validator import REMARKS, Flaw, resolve, validate, validate_against
-from cfgcheck.schemas import table
+from cfgcheck.schemas import json_schema
 from cfgcheck.syntax.yaml.parser import parse_yaml
 from cfgcheck.text.mapped import HOLE, FileText
 from cfgcheck.text.source import Source
@@ -78,7 +78,7 @@ def draw(root, schema, rng):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_verdict_equals_jsonschemas(name):
-    schema, rng = table(f"{name}.schema"), random.Random(name)
+    schema, rng = json_schema(name), random.Random(name)
     oracle, verdicts = Draft7Validator(schema), []
     for _ in range(1500 if name == "cloud-config" else 400):
         value = draw(schema, schema, rng)
@@ -97,7 +97,7 @@ def subschemas(schema):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_schema_is_draft_7_with_sound_annotations(name):
-    schema = table(f"{name}.schema")
+    schema = json_schema(name)
     Draft7Validator.check_schema(schema)
     for sub in subschemas(schema):
         if "$ref" in sub:
@@ -112,7 +112,7 @@ def test_every_top_level_key_of_upstream_is_known():
     reference = Path(__file__).parents[3] / "shared/reference/cloud-init-26.2.schema.json"
     if not reference.exists():
         pytest.skip("upstream's schema is not at hand")
-    assert json.loads(reference.read_text())["properties"].keys() <= table("cloud-config.schema")["properties"].keys()
+    assert json.loads(reference.read_text())["properties"].keys() <= json_schema("cloud-config")["properties"].keys()
 
 
 @pytest.mark.parametrize(

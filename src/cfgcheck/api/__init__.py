@@ -1,6 +1,6 @@
 """cfgcheck's public Python API: all that a rule needs. docs/own-rules.md describes it."""
 
-from cfgcheck.api.deprecated import Misfit, stand_in
+from cfgcheck.api.deprecated import Misfit, stand_in, table
 from cfgcheck.core.finding import Doubt, Finding, Fix, Severity, Unchecked
 from cfgcheck.core.suggest import closest, near_miss
 from cfgcheck.core.version import release_number
@@ -15,10 +15,11 @@ from cfgcheck.machine.command import Command, Script
 from cfgcheck.machine.endpoint import Endpoint
 from cfgcheck.machine.facts import Container, File, Listener, Mode, Secret, Stage, UnitAction, User, Writer, location_of
 from cfgcheck.machine.flags import Flag
+from cfgcheck.machine.image import Image
 from cfgcheck.machine.model import Machine, Stack
+from cfgcheck.machine.programs import known_programs
 from cfgcheck.machine.rule import rule
 from cfgcheck.machine.unit import Unit
-from cfgcheck.schemas import table
 from cfgcheck.syntax.nodes import (
     Entry,
     Kind,
@@ -55,6 +56,7 @@ __all__ = [
     "Finding",
     "Fix",
     "Flag",
+    "Image",
     "Ingress",
     "Instance",
     "KeyLine",
@@ -90,6 +92,7 @@ __all__ = [
     "get_folded",
     "is_defaulted",
     "items_of",
+    "known_programs",
     "location_of",
     "near_miss",
     "placeholder_signs",

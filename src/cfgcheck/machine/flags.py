@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
-from cfgcheck.schemas import table
+from cfgcheck.schemas import tables
 from cfgcheck.text.mapped import Text, join
 
 _TRUTH = {"true": True, "t": True, "1": True, "false": False, "f": False, "0": False}
@@ -51,22 +51,23 @@ class Syntax(NamedTuple):
 
 @cache
 def syntax_of(program: str) -> Syntax:
-    programs = table("programs")["programs"]
-    if program not in programs:
+    rows = tables.programs().programs
+    if program not in rows:
         return Syntax()
-    entry = programs[program]
-    entry = programs.get(entry.get("like"), {}) | entry
+    row = rows[program]
+    if row.like:
+        row = rows[row.like]._replace(**{field: value for field, value in row._asdict().items() if value})
     return Syntax(
-        True,
-        entry.get("go", False),
-        entry.get("daemon", False),
-        entry.get("stops", False),
-        frozenset(entry.get("valued", "").split()),
-        frozenset(entry.get("switches", "").split()),
-        frozenset(entry["repeats"].split()) if "repeats" in entry else None,
-        tuple(entry.get("aliases", {}).items()),
-        entry.get("environment", ""),
-        frozenset(entry.get("single_dash", "").split()),
+        known=True,
+        go=row.go,
+        daemon=row.daemon,
+        stops=row.stops,
+        valued=row.valued,
+        switches=row.switches,
+        repeats=row.repeats,
+        aliases=tuple(row.aliases.items()) if row.aliases else (),
+        environment=row.environment,
+        single_dash=row.single_dash,
     )
 
 

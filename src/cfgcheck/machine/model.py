@@ -31,6 +31,7 @@ from cfgcheck.machine.facts import (
     UnitVerb,
     User,
 )
+from cfgcheck.machine.image import Image
 from cfgcheck.machine.unit import Unit
 from cfgcheck.machine.unseen import Change, Unseen
 from cfgcheck.syntax.nodes import Node, get
@@ -49,8 +50,6 @@ if TYPE_CHECKING:
     from cfgcheck.machine.analysis.releases import Release
     from cfgcheck.machine.analysis.ssh_keys import KeyLine
     from cfgcheck.machine.analysis.unit_order import Order
-
-_AMAZON_LINUX_2 = r"amzn2-|amazon-?(?:linux)?[-:]2(?!\d)|(?<![a-z])al2(?![a-z\d])"
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,14 +142,19 @@ class Machine:
     @property
     def by_cloud_init(self) -> bool:
         """Its cloud-config is read by cloud-init, not by coreos-cloudinit."""
-        is_coreos = self.distro in ("coreos", "flatcar") or get(self.config, "coreos") is not None
+        is_coreos = self.image.has_coreos_cloudinit or get(self.config, "coreos") is not None
         return self.config is not None and not is_coreos
+
+    @cached_property
+    def image(self) -> Image:
+        """What the base system holds."""
+        name = self.given.targets.get("distro") or str(self.instance.image or "")
+        return Image(self.distro, name, self.instance.provider)
 
     @property
     def runs_scripts_in_a_shell(self) -> bool:
-        """Amazon Linux 2's cloud-init does, so a script there needs no `#!`. That of Amazon Linux 2023 does not."""
-        image = self.given.targets.get("distro") or str(self.instance.image or "")
-        return re.search(_AMAZON_LINUX_2, image.lower()) is not None
+        """cloud-init does so on this image, so a script needs no `#!`."""
+        return self.image.runs_scripts_in_a_shell
 
     def data(self, file: File) -> list[Node]:
         """The JSON or YAML documents in a file; none where it does not parse."""

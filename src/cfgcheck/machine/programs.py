@@ -1,29 +1,27 @@
-"""Which program a word names."""
+"""What is known of programs, and which program a word names."""
 
 from __future__ import annotations
 
 import re
-from functools import cache
 
-from cfgcheck.schemas import table
+from cfgcheck.schemas import tables
 from cfgcheck.text.mapped import Text
 
 SHELLS = frozenset(["sh", "bash", "dash", "ash", "zsh", "ksh"])
 
 
+def known_programs() -> tables.Programs:
+    """How programs are called, and what kind of program each is."""
+    return tables.programs()
+
+
 def program_name(word: Text) -> str:
     """The base name, except that `./install` is not the system's `install` and so keeps its path."""
-    programs = table("programs")
+    programs = tables.programs()
     folder, _, name = word.raw.rpartition("/")
-    if folder and name in system_programs() and not re.fullmatch(programs["system_folders"], folder):
+    if folder and name in programs.system_programs and not re.fullmatch(programs.system_folders, folder):
         return word.raw
-    return str(programs["names"].get(name, name))
-
-
-@cache
-def system_programs() -> frozenset[str]:
-    """The shell's own commands, and the programs that a distribution supplies."""
-    return frozenset(" ".join(table("programs")["system_programs"]).split())
+    return programs.names.get(name, name)
 
 
 def image_program(image: Text) -> str:

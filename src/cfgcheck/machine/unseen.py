@@ -11,7 +11,7 @@ from cfgcheck.machine.command import Command
 from cfgcheck.machine.facts import Moment, location_of
 from cfgcheck.machine.programs import SHELLS
 from cfgcheck.machine.unit import Unit
-from cfgcheck.schemas import table
+from cfgcheck.schemas import tables
 from cfgcheck.text.mapped import HOLE, Text
 
 Change = Literal["files", "modes", "programs", "accounts", "units", "firewall", "etcd", "commands", "config"]
@@ -39,7 +39,7 @@ class Unseen(NamedTuple):
 
 def powers_of(kind: str) -> Powers:
     """A row of schemas/effects.json."""
-    return {change: tuple(patterns.split()) for change, patterns in table("effects")["kinds"][kind].items()}
+    return tables.effects().kinds[kind]
 
 
 def files_below(folders: Iterable[Text]) -> Powers:
@@ -70,18 +70,18 @@ def quoted(text: Text) -> str:
 
 
 def _powers(command: Command, url: Text | None) -> Powers:
-    effects = table("effects")
+    effects = tables.effects()
     if container := command.context.container:
         outside = [path for path, _ in container.volumes if path.raw.startswith(("/", HOLE))]
         controls_host = any(re.fullmatch(r"/|(?:/var)?/run(?:/(?:dbus|systemd).*)?", path.raw) for path in outside)
         return powers_of("anything") if controls_host else {**files_below(outside), "etcd": ("*",)}
     if url:
-        return powers_of(_row(effects["installers"], url.raw))
+        return powers_of(_row(effects.installers, url.raw))
     if command.program in (".", "source"):
-        return powers_of(_row(effects["sourced"], command.verb))
+        return powers_of(_row(effects.sourced, command.verb))
     if command.program.startswith("python") and [word.raw for word in command.arguments[:1]] == ["-m"]:
-        return powers_of(effects["python_modules"].get(command.verb, "anything"))
-    return powers_of(_row(effects["programs"], command.program))
+        return powers_of(effects.python_modules.get(command.verb, "anything"))
+    return powers_of(_row(effects.programs, command.program))
 
 
 def _row(rows: Mapping[str, str], name: str) -> str:
@@ -107,4 +107,4 @@ def _is_application(command: Command) -> bool:
     program = command.program
     if program in SHELLS or program in (".", "source") or program.endswith(".sh") or HOLE in program:
         return False
-    return bool(re.fullmatch(_INTERPRETER, program)) or not re.fullmatch(table("programs")["opaque"], program)
+    return bool(re.fullmatch(_INTERPRETER, program)) or not re.fullmatch(tables.programs().opaque, program)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from cfgcheck.core.reading import Reading
-from cfgcheck.schemas import table
+from cfgcheck.schemas import tables
 from cfgcheck.syntax.json import is_cut_off, parse_json
 from cfgcheck.syntax.nodes import Node, get, text_of, texts_of, walk
 from cfgcheck.text import limits
@@ -39,7 +39,7 @@ def _as_json(token: Text) -> Text | str:
 
 
 def _instances(root: Node, reading: Reading) -> Iterator[Instance]:
-    evaluator, limit = _Evaluator(root, reading), table("providers")["providers"]["azure"]["limit"]
+    evaluator, limit = _Evaluator(root, reading), tables.providers().providers["azure"]["limit"]
     for node in walk(root):
         reading.waivers += [(rule, node.written) for rule in texts_of(node, "metadata", "cfgcheck", "ignore")]
         properties = get(node, "properties")

@@ -8,23 +8,24 @@ from functools import cache
 
 from cfgcheck.core.finding import Finding, Fix, Severity
 from cfgcheck.core.suggest import closest
-from cfgcheck.schemas import table
+from cfgcheck.schemas import tables
 from cfgcheck.text.mapped import HOLE, Text
 
 _REFUSED = "so sshd does not start"
 
 
 @cache
-def _keywords(group: str) -> dict[str, str]:
-    return {name.lower(): name for name in table("sshd")[group].split()}
+def _keywords(names: tuple[str, ...]) -> dict[str, str]:
+    return {name.lower(): name for name in names}
 
 
 @cache
-def _values() -> dict[str, list[str]]:
-    return {name.lower(): words.split() for words, names in table("sshd")["values"].items() for name in names.split()}
+def _values() -> dict[str, tuple[str, ...]]:
+    return {keyword.lower(): choice.takes for choice in tables.sshd().values for keyword in choice.keywords}
 
 
 def sshd_config(content: Text) -> Iterator[Finding]:
+    sshd = tables.sshd()
     match_line: Text | None = None
     first: dict[str, Text] = {}
     for line in (line.strip() for line in content.lines()):
@@ -40,11 +41,11 @@ def sshd_config(content: Text) -> Iterator[Finding]:
         name = key.raw.lower()
         if name == "match":
             match_line, first = None if value.raw.lower() == "all" or value.known is None else line, {}
-        elif name not in _keywords("anywhere") | _keywords("global") | _keywords("ignored"):
+        elif name not in _keywords(sshd.anywhere + sshd.global_only + sshd.ignored):
             yield _unknown(key)
         elif not parts[2]:
             yield Finding(key, f"{key} has no value, {_REFUSED}", "give it one, or remove the line")
-        elif match_line and name in _keywords("global"):
+        elif match_line and name in _keywords(sshd.global_only):
             message, related = f"{key} is not allowed in a Match block, {_REFUSED}", [(match_line, "the block begins")]
             yield Finding(key, message, "move it above the first Match", related=related)
         elif value.known is not None and (fault := _value_fault(key, value, first)):
@@ -53,9 +54,10 @@ def sshd_config(content: Text) -> Iterator[Finding]:
 
 def _unknown(key: Text) -> Finding:
     message = f"sshd has no keyword `{key}`, {_REFUSED}"
-    if key.raw.lower() in _keywords("client"):
+    sshd = tables.sshd()
+    if key.raw.lower() in _keywords(sshd.client):
         return Finding(key, message, "it belongs in the client's ssh_config")
-    if meant := closest(key.raw, (_keywords("anywhere") | _keywords("global")).values()):
+    if meant := closest(key.raw, _keywords(sshd.anywhere + sshd.global_only).values()):
         return Finding(key, message, f"did you mean {meant}?", fix=Fix.replace(key, meant, safe=False))
     return Finding(key, message, "remove it, unless a patched or newer sshd has it", Severity.WARNING)
 

@@ -13,7 +13,7 @@ from cfgcheck.documents.schema.hints import either, found, hint, subject, wanted
 from cfgcheck.documents.schema.selection import Subject, subjects
 from cfgcheck.documents.schema.validator import REMARKS, Flaw, Place, Problem, validate
 from cfgcheck.documents.schema.violation import Cause, Violation
-from cfgcheck.schemas import table
+from cfgcheck.schemas import json_schema, tables
 from cfgcheck.syntax.nodes import Mapping, Node, Scalar, Style, entries_of, get, items_of, text_of, value_of, walk
 from cfgcheck.text.locate import locate
 
@@ -98,7 +98,7 @@ def _problems(about: Subject) -> Iterator[Problem]:
 
 def _given_twice(about: Subject) -> Iterator[Problem]:
     """`x-distinct` names lists whose items must differ in one key, which JSON Schema cannot say."""
-    for group in table(f"{about.schema}.schema").get("x-distinct", ()):
+    for group in json_schema(about.schema).get("x-distinct", ()):
         for owner in items_of(about.node, *group["in each of"].split(".")) if "in each of" in group else (about.node,):
             seen = set()
             for item in (item for path in group["lists"] for item in items_of(owner, *path.split("."))):
@@ -189,13 +189,13 @@ def _stray(misfit: Violation, problem: Problem, about: Subject, hinted: bool) ->
         outcome, advice = "is a key of cloud-init; coreos-cloudinit ignores it", _COREOS_INSTEAD.get(name, "remove it")
         yield misfit._replace(cause="foreign key", severity=severity, outcome=outcome, advice=advice)
         return
-    for place, entry in table("foreign-keys")["places"].items() if about.schema == "cloud-config" else ():
-        if name in entry["keys"] and not misfit.path:
+    for place, entry in tables.foreign_keys().places.items() if about.schema == "cloud-config" else ():
+        if name in entry.keys and not misfit.path:
             if place == "removed" or not re.search(r"cloud\.cfg|(^|/)\d\d[\w-]*\.cfg$", locate(misfit.at).source.path):
-                idle = place in ("removed", "amazon") or _sets_only(get(misfit.node, name), entry.get("idle", ()))
+                idle = place in ("removed", "amazon") or _sets_only(get(misfit.node, name), entry.idle)
                 severity = Severity.INFO if idle else Severity.WARNING
-                outcome = f"has no effect {entry.get('where', 'in user-data')}: {entry['why']}"
-                yield misfit._replace(cause="foreign key", severity=severity, outcome=outcome, advice=entry["help"])
+                outcome = f"has no effect {entry.where}: {entry.why}"
+                yield misfit._replace(cause="foreign key", severity=severity, outcome=outcome, advice=entry.help)
             return
     meant, certain, home = hint(problem, about.schema) if hinted else (None, False, None)
     if misfit.effect == "ignored":
@@ -213,7 +213,7 @@ def _stray(misfit: Violation, problem: Problem, about: Subject, hinted: bool) ->
 
 
 def _keys_of_cloud_init(path: tuple[str | int, ...]) -> dict[str, object]:
-    known = table("cloud-config.schema")
+    known = json_schema("cloud-config")
     places = {(): known, ("users",): known["definitions"]["user"]}
     places["write_files",] = known["properties"]["write_files"]["items"]
     return dict(places.get(path[:1], {}).get("properties", {}))  # type: ignore[arg-type]
@@ -227,7 +227,7 @@ def _sets_only(value: Node | None, names: Collection[str]) -> bool:
 def _changes_nothing(misfit: Violation, name: str, home: str | None, about: Subject) -> bool:
     """The key asks for what happens anyway, or is in its right place too."""
     value = get(misfit.node, name)
-    usual = table("foreign-keys")["idle"].get(about.schema, {}).get(name, ())
+    usual = tables.foreign_keys().idle.get(about.schema, {}).get(name, ())
     if str(text_of(value)) in (each.format(name=text_of(misfit.node, "name")) for each in usual):
         return True
     if name == "chpasswd" and value_of(value, "expire") is False and _sets_only(value, ["expire"]):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from cfgcheck.core.suggest import closest
 from cfgcheck.documents.schema.validator import Flaw, Problem, Schema, resolve, type_name
-from cfgcheck.schemas import table
+from cfgcheck.schemas import json_schema
 from cfgcheck.syntax.nodes import Mapping
 
 _TYPE_WORDS = {
@@ -133,7 +133,7 @@ def _home(problem: Problem, homes: list[tuple[str, ...]]) -> tuple[str, ...] | N
 
 @cache
 def _homes(schema_name: str) -> dict[str, list[tuple[str, ...]]]:
-    root = table(f"{schema_name}.schema")
+    root = json_schema(schema_name)
     homes: dict[str, list[tuple[str, ...]]] = {}
     for path, name in dict.fromkeys(_keys(root, root, (), frozenset())):
         homes.setdefault(_fold(name), []).append(path)

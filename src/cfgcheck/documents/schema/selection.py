@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from cfgcheck.core.version import release_number
 from cfgcheck.documents.model import Document, DocumentKind
-from cfgcheck.schemas import table
+from cfgcheck.schemas import json_schema
 from cfgcheck.syntax import nodes
 from cfgcheck.syntax.nodes import Kind, Node, Scalar, get, text_of, value_of
 from cfgcheck.text.locate import locate
@@ -98,7 +98,7 @@ def _may_be_butane(document: Document) -> bool:
 
 
 def _versioned(schema: str, root: Node, version: Node | None, variant: str) -> Subject:
-    releases = table(f"{schema}.schema")["x-releases"]
+    releases = json_schema(schema)["x-releases"]
     known = version if isinstance(version, Scalar) and version.text.known is not None else None
     return Subject(schema, root, variant if variant in releases else "", known, releases.get(variant, {}))
 

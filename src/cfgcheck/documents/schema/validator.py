@@ -12,7 +12,7 @@ from enum import Enum
 from itertools import islice
 from typing import Any, NamedTuple
 
-from cfgcheck.schemas import table
+from cfgcheck.schemas import json_schema
 from cfgcheck.syntax.nodes import Kind, Mapping, Node, Scalar, Sequence, walk
 from cfgcheck.text import limits
 from cfgcheck.text.mapped import HOLE, LimitExceeded, Text
@@ -85,7 +85,7 @@ def validate(node: Node, name: str, *, as_written: bool = False) -> list[Problem
 
     `as_written` reads as coreos-cloudinit does: a scalar is compared by its text, and `-` in a key stands for `_`.
     """
-    return validate_against(node, table(f"{name}.schema"), as_written=as_written)
+    return validate_against(node, json_schema(name), as_written=as_written)
 
 
 def validate_against(node: Node, schema: Schema, *, as_written: bool = False) -> list[Problem]:

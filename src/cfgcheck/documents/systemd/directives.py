@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from cfgcheck.documents.systemd.names import NETWORK_TYPES, SPECIFIER
 from cfgcheck.documents.systemd.values import InvalidValue, refusals, value_since
-from cfgcheck.schemas import table
+from cfgcheck.schemas import tables
 from cfgcheck.syntax.ini import Setting
 from cfgcheck.text.mapped import Text
 
@@ -72,7 +72,7 @@ class Directive(NamedTuple):
 
     def stray_percents(self, setting: Setting) -> Sequence[tuple[Text, bool]]:
         """Each `%x` that was not meant as a specifier, and whether systemd has a specifier of that letter."""
-        value, letters = setting.value, table("systemd")["specifiers"]
+        value, letters = setting.value, tables.systemd().specifiers
         if not self.specifiers or "%" not in value.raw:
             return ()
         formats = [m for form in _FORMATS for m in re.finditer(form, value.raw)] if self.type == "command" else []
@@ -84,8 +84,8 @@ class Directive(NamedTuple):
 def section_names(file_type: str) -> tuple[str, ...]:
     """The sections that a file of this type may have; those of every unit type where the type is not known."""
     if file_type in NETWORK_TYPES:
-        return tuple(table("systemd")["networkd"][file_type])
-    known = table("systemd")["sections"]
+        return tuple(tables.systemd().networkd[file_type])
+    known = tables.systemd().sections
     if file_type in ("target", "device"):
         return ("Unit", file_type.title(), "Install")
     return ("Unit", file_type.title(), "Install") if file_type.title() in known else tuple(known)
@@ -100,13 +100,18 @@ def directives(file_type: str, section: str) -> Mapping[str, Directive]:
 
 @cache
 def _unit_directives(section: str) -> Mapping[str, Directive]:
-    facts = table("systemd")
-    groups = [facts["directives"][group] for group in facts["sections"].get(section, ())]
-    return {key: Directive(**entry) for group in groups for key, entry in group.items()}
+    table = tables.systemd()
+    groups = [table.directives[group] for group in table.sections.get(section, ())]
+    return {key: _directive(row) for group in groups for key, row in group.items()}
+
+
+def _directive(row: tables.DirectiveRow) -> Directive:
+    """The API gives the words as one string."""
+    return Directive(**row._asdict())._replace(words=" ".join(row.words))
 
 
 @cache
 def _network_directives(file_type: str, section: str) -> Mapping[str, Directive]:
-    entries = (entry.partition(":") for entry in table("systemd")["networkd"][file_type][section].split())
+    entries = tables.systemd().networkd[file_type][section]
     types = {key: kind for kind, keys in _NETWORK_VALUES.get(section, {}).items() for key in keys.split()}
-    return {key: Directive(types.get(key, "text"), "", "resets", since=int(since or 0)) for key, _, since in entries}
+    return {key: Directive(types.get(key, "text"), "", "resets", since=since) for key, since in entries.items()}

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from typing import TYPE_CHECKING, NamedTuple
 
-from cfgcheck.schemas import table
+from cfgcheck.schemas import tables
 from cfgcheck.text.mapped import HOLE
 from cfgcheck.wrappers.model import Certainty, Ingress, Instance
 
@@ -104,6 +104,15 @@ class Chain(NamedTuple):
     """What a stranger gains there."""
 
 
+class SensitivePort(NamedTuple):
+    number: int
+    service: str
+    login: bool
+    """It gives a session on the machine."""
+    tls: bool
+    """It is its service's port for TLS."""
+
+
 class Reach:
     """What the internet can reach in one stack."""
 
@@ -117,6 +126,16 @@ class Reach:
     def opening(self, port: int) -> list[Ingress]:
         """The rules that let the world in to a TCP port, whatever is behind them."""
         return list(admitting(self._deciding, port))
+
+    def sensitive_openings(self) -> Mapping[Ingress, Sequence[SensitivePort]]:
+        """The rules that let the world in to services that are built for a private network, with those ports."""
+        table = tables.exposed_ports()
+        openings: dict[Ingress, list[SensitivePort]] = {}
+        for number, service in table.ports.items():
+            port = SensitivePort(number, service, login=number in table.login, tls=number in table.tls)
+            for rule in self.opening(number):
+                openings.setdefault(rule, []).append(port)
+        return openings
 
     def from_world(self, instance: Instance, port: int, protocol: str = "tcp") -> list[Ingress]:
         """The rules that let the world in to a port of this instance."""
@@ -139,7 +158,7 @@ class Reach:
 
 
 def _harm(listener: Listener) -> str | None:
-    facts = table("exposed-ports")
-    grants: str | None = facts["grants"].get(listener.service) if listener.authenticated is False else None
-    service = facts["ports"].get(str(listener.port)) if not listener.authenticated else None
+    facts = tables.exposed_ports()
+    grants = facts.grants.get(listener.service) if listener.authenticated is False else None
+    service = facts.ports.get(listener.port) if not listener.authenticated else None
     return grants or (f"anyone can connect to {service}" if service else None)

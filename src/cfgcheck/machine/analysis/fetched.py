@@ -14,7 +14,7 @@ from cfgcheck.machine.boot.state import Boot
 from cfgcheck.machine.command import Command
 from cfgcheck.machine.facts import File
 from cfgcheck.machine.unseen import Unseen, powers_of
-from cfgcheck.schemas import table
+from cfgcheck.schemas import tables
 from cfgcheck.text.mapped import HOLE
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ def _is_unknown(file: File) -> bool:
 
 
 def _kinds_of_place(target: str) -> Iterator[str]:
-    for kind, places in table("effects")["places"].items():
+    for kind, places in tables.effects().places.items():
         is_inside = f"{target}/".startswith(tuple(f"{place}/" for place in places))
         if is_inside or (target.endswith("/*") and any(place.startswith(target[:-1]) for place in places)):
             yield kind

@@ -19,8 +19,6 @@ _KEY_NAME = (
 )
 _KEY_CONTENT = ("-----BEGIN [A-Z ]{0,20}PRIVATE KEY", r"PrivateKey(?<!.PrivateKey) *=")
 _PUBLIC = r"(?i)pub|gpg|pgp|keyring|/apt/|rpm|licen[sc]e|signing|repo|archive|release|authorized"
-# Closed to other users on every distribution that has them.
-_CLOSED = frozenset(["/root", "/etc/ssl/private", "/etc/wireguard", "/etc/elasticsearch"])
 
 
 class PrivateKey(NamedTuple):
@@ -51,7 +49,9 @@ def is_shielded(machine: Machine, file: File) -> bool:
     folder = file.location
     while (folder := posixpath.dirname(folder)).strip("/"):
         above = machine.file(folder)
-        if (above and not above.mode.allows(0o001)) or (folder in _CLOSED and not (above and above.mode.stated)):
+        if (above and not above.mode.allows(0o001)) or (
+            machine.image.is_closed(folder) and not (above and above.mode.stated)
+        ):
             return True
     # A relative path lies in a home directory or in cloud-init's own, for all that we know.
     return not file.path.raw.startswith("/") and not file.node

@@ -6,7 +6,9 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from cfgcheck.core.version import release_number
 from cfgcheck.machine.command import Command
+from cfgcheck.schemas import tables
 from cfgcheck.syntax.nodes import get
 from cfgcheck.text.mapped import Text
 
@@ -31,6 +33,11 @@ class Release(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.number[0]}.{self.number[1]}"
+
+    def removed_flags(self, program: str) -> set[str]:
+        """The flags that a program once had, and refuses in this release."""
+        by_release = tables.removed_flags().programs.get(program, {})
+        return {flag for since, flags in by_release.items() if release_number(since) <= self.number for flag in flags}
 
     @property
     def evidence(self) -> list[tuple[Text, str]]:

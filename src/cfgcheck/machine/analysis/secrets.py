@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from cfgcheck.machine.analysis.secret_forms import by_format, by_name, in_lines, may_hold_a_format, password
 from cfgcheck.machine.command import Command
 from cfgcheck.machine.facts import File, Secret
-from cfgcheck.schemas import table
+from cfgcheck.schemas import tables
 from cfgcheck.syntax.nodes import Node, entries_of, get, items_of, text_of, texts_of, value_of, walk
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import HOLE, Text
@@ -114,7 +114,7 @@ def _fetched(machine: Machine) -> Iterator[Secret]:
             printing.append(command)
         elif printing and command.piped_from and locate(command.piped_from.at) == locate(printing[-1].at):
             printing.pop()
-            if command.program in table("secret-stores")["filters"].split() and command.output is None:
+            if command.program in tables.secret_stores().filters and command.output is None:
                 printing.append(command)
         elif printing:
             # The commands in a substitution come just before the one that it is part of.
@@ -125,13 +125,13 @@ def _fetched(machine: Machine) -> Iterator[Secret]:
 
 
 def _prints_a_secret(command: Command) -> bool:
-    for row in table("secret-stores")["commands"]:
-        if row["program"] != command.program or command.output is not None:
+    for row in tables.secret_stores().commands:
+        if row.program != command.program or command.output is not None:
             continue
         words = f" {' '.join(word.raw for word in command.arguments)} "
-        if f" {row['words']} " in words and ("flag" not in row or command.flag(row["flag"])):
+        if f" {' '.join(row.words)} " in words and (not row.flag or command.flag(row.flag)):
             query = re.search(r" --query[ =](\S+)", words)
-            return not query or row.get("field", "") in query[1]
+            return not query or row.field in query[1]
     return False
 
 

@@ -11,7 +11,7 @@ from cfgcheck.machine.command import CLOUD_INIT, Context
 from cfgcheck.machine.facts import File, Group, Mount, Package, SshKey, Stage, User, Writer
 from cfgcheck.machine.shell.launch import run_script
 from cfgcheck.machine.unseen import Unseen, powers_of, quoted
-from cfgcheck.schemas import table
+from cfgcheck.schemas import tables
 from cfgcheck.syntax.nodes import (
     Mapping,
     Node,
@@ -56,7 +56,7 @@ def _unseen(config: Node) -> list[Unseen]:
     found += [(key, text) for key in ("runcmd", "bootcmd") if (text := text_of(config, key))]
     found = [(key, text) for key, text in found if text.raw.strip() == HOLE]
     found += [(key.text.raw, key.text) for key, _ in entries_of(config) if key.text.raw in _DELEGATES]
-    return [Unseen(at, quoted(at), powers_of(table("effects")["keys"].get(key, "anything"))) for key, at in found]
+    return [Unseen(at, quoted(at), powers_of(tables.effects().keys.get(key, "anything"))) for key, at in found]
 
 
 def _may_be_true(node: Node, key: str) -> bool:

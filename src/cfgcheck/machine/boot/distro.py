@@ -2,42 +2,28 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 
 from cfgcheck.documents.model import Document, DocumentKind
 from cfgcheck.machine.boot.state import Boot
+from cfgcheck.machine.image import distros_named_by, distros_with
 from cfgcheck.machine.unit import Unit
 from cfgcheck.syntax.nodes import value_of
 from cfgcheck.wrappers.model import Instance
 
-_IMAGE_NAMES = {
-    "flatcar": "flatcar",
-    "fcos": "fedora.?coreos|fcos",
-    "coreos": "coreos",
-    "cos": "cos-cloud|cos-stable",
-    "ubuntu": "ubuntu|jammy|noble|focal|bionic",
-    "debian": "debian|bookworm|bullseye|trixie",
-    "amazon": "amazon.?linux|amzn|al2023",
-    "rhel": "rhel|red.?hat|centos|rocky|alma|oracle.?linux",
-    "fedora": "fedora",
-    "suse": "suse|sles|microos",
-    "alpine": "alpine",
-    "arch": r"\barch(?:linux)?\b",
-}
-_ONLY_ON_COS = ("gcr-online.target", "cos-extensions", "/usr/bin/docker-credential-gcr", "/mnt/stateful_partition")
-
 
 def infer_distro(instance: Instance, documents: Sequence[Document], boot: Boot, units: Sequence[Unit]) -> str:
     target = boot.reading.given.targets.get("distro", "")
-    variants = [str(value_of(each.root, "variant")) for each in documents if each.kind is DocumentKind.BUTANE]
+    butane = [document for document in documents if document.kind is DocumentKind.BUTANE]
+    variants = [str(value_of(document.root, "variant")) for document in butane]
     for name in filter(None, (target, *variants, str(instance.image or ""))):
-        matches = [distro for distro, pattern in _IMAGE_NAMES.items() if re.search(pattern, name.lower())]
+        matches = distros_named_by(name)
+        # The names of these two may also hold those of their ancestors, as `fedora-coreos` does.
         if len(matches) == 1 or "fcos" in matches or "flatcar" in matches:
             return matches[0]
-    if not target and any(name.startswith(_ONLY_ON_COS) for name in _names_used(boot, units)):
-        return "cos"
-    return target.partition(":")[0]
+    if target:
+        return target.partition(":")[0]
+    return next(distros_with(list(_names_used(boot, units))), "")
 
 
 def _names_used(boot: Boot, units: Sequence[Unit]) -> Iterator[str]:

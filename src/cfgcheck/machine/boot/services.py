@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
+from collections.abc import Sequence
 
 from cfgcheck.documents.systemd.unit import environment_file, exec_lines, expand, expand_specifiers
 from cfgcheck.machine.boot.state import Boot
@@ -11,7 +12,7 @@ from cfgcheck.machine.command import Context
 from cfgcheck.machine.facts import Stage
 from cfgcheck.machine.shell.launch import run_program
 from cfgcheck.machine.unit import Unit
-from cfgcheck.schemas import table
+from cfgcheck.schemas import tables
 from cfgcheck.text.mapped import Text
 
 _EXEC = ("ExecCondition", "ExecStartPre", "ExecStart", "ExecStartPost", "ExecReload", "ExecStop", "ExecStopPost")
@@ -23,15 +24,15 @@ def run_units(boot: Boot, units: list[Unit], *, whole: bool) -> None:
     for unit in units:
         with boot.reading.tolerating():
             _run(boot, unit)
-    for name, stock in table("programs")["stock_units"].items():
+    for name, stock in tables.programs().stock_units.items():
         own = by_name.get(name)
         if not own or not (own.main or own.settings("Service", "ExecStart")):
-            environment = _environment(boot, name, own, stock.get("files", ()))
+            environment = _environment(boot, name, own, stock.files)
             context = Context(Stage.UNITS, name, "ExecStart", unseen_environment=not whole)
-            _run_stock(boot, context, stock["program"], stock.get("arguments", ()), environment)
+            _run_stock(boot, context, stock.program, stock.arguments, environment)
 
 
-def _environment(boot: Boot, name: str, unit: Unit | None, stock_files: list[str]) -> dict[str, Text]:
+def _environment(boot: Boot, name: str, unit: Unit | None, stock_files: Sequence[str]) -> dict[str, Text]:
     """A file's values beat those of Environment=, whatever their order."""
 
     def content_of(location: str) -> Text | None:
@@ -66,7 +67,9 @@ def _run(boot: Boot, unit: Unit) -> None:
                 run_program(boot, argv, here._replace(conditional=directive not in _EXEC[:4]), environment)
 
 
-def _run_stock(boot: Boot, context: Context, program: str, variables: list[str], environment: dict[str, Text]) -> None:
+def _run_stock(
+    boot: Boot, context: Context, program: str, variables: Sequence[str], environment: dict[str, Text]
+) -> None:
     """The command line of a unit that the image supplies, as far as the user's variables decide it."""
     if not environment:
         return

@@ -13,14 +13,14 @@ from cfgcheck.machine.analysis.fetched import runs_fetched
 from cfgcheck.machine.boot.state import Boot
 from cfgcheck.machine.command import Command, Context, Script, Use
 from cfgcheck.machine.facts import File, location_of
-from cfgcheck.machine.programs import SHELLS, image_program, program_name, shebang, system_programs
+from cfgcheck.machine.programs import SHELLS, image_program, program_name, shebang
 from cfgcheck.machine.shell.effects import download_url, has_effect, take_effect
 from cfgcheck.machine.shell.interpreter import Interpreter
 from cfgcheck.machine.shell.output import absolute
 from cfgcheck.machine.shell.scope import Scope
 from cfgcheck.machine.shell.syntax_errors import report_refusal, report_unclosed
 from cfgcheck.machine.unseen import Unseen, powers_of, unseen_text
-from cfgcheck.schemas import table
+from cfgcheck.schemas import tables
 from cfgcheck.syntax.shell.parser import as_unix, parse_shell
 from cfgcheck.text import limits
 from cfgcheck.text.mapped import HOLE, LimitExceeded, ParseError, Text, join
@@ -114,8 +114,8 @@ def launch(boot: Boot, command: Command) -> Command:
 
 
 def _identified(boot: Boot, command: Command) -> Command:
-    programs = table("programs")
-    if len(command.argv) > 1 and (name := programs["subcommands"].get(f"{command.program} {command.argv[1].raw}")):
+    programs = tables.programs()
+    if len(command.argv) > 1 and (name := programs.subcommands.get(f"{command.program} {command.argv[1].raw}")):
         command = replace(command, program=name, argv=(join(" ", command.argv[:2]), *command.argv[2:]))
     if not command.argv or command.context.container:
         return command
@@ -156,7 +156,7 @@ def _wrapped(boot: Boot, command: Command) -> Command | None:
         inside = context._replace(container=container, home_unset=False, unseen_environment=unseen)
         inner = _inner(boot, command, argv, inside, container.environment)
         return replace(inner, program=image_program(container.image)) if argv[0] is container.image else inner
-    skipped = table("programs")["wrappers"].get(command.program)
+    skipped = tables.programs().wrappers.get(command.program)
     if skipped is None or (command.program == "command" and command.flags):
         return None
     rest, environment = list(command.operands[skipped:]), dict(command.environment)
@@ -210,7 +210,7 @@ def is_shell_script(file: File) -> bool:
 def _script_url(file: File | None) -> Text | None:
     """Where a file was downloaded from, if that is a script that we know something of."""
     url = file.url if file else None
-    return url if url and any(re.fullmatch(each, url.raw) for each in table("effects")["installers"]) else None
+    return url if url and any(re.fullmatch(each, url.raw) for each in tables.effects().installers) else None
 
 
 def _shell(boot: Boot, command: Command) -> None:
@@ -256,14 +256,14 @@ def _is_opaque(boot: Boot, command: Command) -> bool:
     if _may_do_anything(program, command.argv[0].raw):
         return True
     return (
-        program not in system_programs()
-        and program not in table("programs")["programs"]
+        program not in tables.programs().system_programs
+        and program not in tables.programs().programs
         and runs_fetched(boot, command)
     )
 
 
 @lru_cache(maxsize=1024)
 def _may_do_anything(program: str, word: str) -> bool:
-    if HOLE in program or re.fullmatch(table("programs")["opaque"], program) or word.endswith(".sh"):
+    if HOLE in program or re.fullmatch(tables.programs().opaque, program) or word.endswith(".sh"):
         return True
-    return "/" in word and not re.fullmatch(_SYSTEM_PATH, word) and program not in table("programs")["programs"]
+    return "/" in word and not re.fullmatch(_SYSTEM_PATH, word) and program not in tables.programs().programs

@@ -10,7 +10,7 @@ from pathlib import Path
 from cfgcheck.core.finding import Doubt, Finding
 from cfgcheck.core.reading import Reading, Unreadable
 from cfgcheck.core.suggest import closest, near_miss
-from cfgcheck.schemas import table
+from cfgcheck.schemas import tables
 from cfgcheck.text.mapped import LimitExceeded, Text
 from cfgcheck.wrappers.terraform.eval.values import Invalid
 from cfgcheck.wrappers.terraform.module import MODULE_SUFFIXES, Config
@@ -22,7 +22,7 @@ _NOUNS = {"var": "variable", "local": "local value"}
 
 @lru_cache(maxsize=256)
 def _function_meant(name: str) -> str | None:
-    known = table("terraform-functions")["names"].split()
+    known = tables.terraform_functions().names
     return None if name in known or "::" in name else near_miss(name, known)
 
 

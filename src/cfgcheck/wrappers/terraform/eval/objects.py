@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import NamedTuple
 
-from cfgcheck.schemas import table
+from cfgcheck.schemas import tables
 from cfgcheck.syntax.hcl import nodes as n
 from cfgcheck.text.mapped import Text
 from cfgcheck.wrappers.terraform.eval import operators
@@ -170,7 +170,7 @@ class Resource(NamedTuple):
         if found and found.kind is not Kind.NULL:
             return found
         unknown = world.unknown(self.header, Symbol.of(f"{self.address}.{name}", self.address))
-        secret = f"{self.type}.{name}" in table("providers")["secret_attributes"]
+        secret = f"{self.type}.{name}" in tables.providers().secret_attributes
         return unknown.marked(Mark(secret=True)) if secret else unknown
 
     def names(self) -> None:

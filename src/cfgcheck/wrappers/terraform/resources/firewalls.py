@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
-from cfgcheck.schemas import table
+from cfgcheck.schemas import tables
 from cfgcheck.text.locate import is_defaulted, locate, route_of
 from cfgcheck.text.mapped import Text
 from cfgcheck.wrappers.model import EVERY_PORT, PROTOCOLS, Certainty, Ingress
@@ -41,7 +41,7 @@ class Topology:
         self._attached: dict[str, list[str]] = {}
         self._named: dict[str, list[str]] = {}
         self._users: dict[str, set[str]] = {}
-        links, named = section("links"), table("providers")["named"]
+        links, named = section("links"), tables.providers().named
         for resource in survey.at_hand(lambda kind: kind in links or kind in named):
             if resource.type in named:
                 for name in handles(resource.body.value, "name"):
@@ -75,7 +75,7 @@ class Topology:
 
 
 def _use(resource: Resource) -> str:
-    if resource.type in table("providers")["balancers"]:
+    if resource.type in tables.providers().balancers:
         return _BALANCER
     public = section("databases").get(resource.type)
     return _PRIVATE_DATABASE if public and _raw(resource.body.value, public) in ("", "false") else resource.type

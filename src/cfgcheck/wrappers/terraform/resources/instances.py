@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from cfgcheck.documents.model import DocumentKind
-from cfgcheck.schemas import table
+from cfgcheck.schemas import tables
 from cfgcheck.text.mapped import FileText, Text, join
 from cfgcheck.wrappers.model import Ingress, Instance, Role, RunScript, steps_to_check
 from cfgcheck.wrappers.terraform.eval import values as v
@@ -57,7 +57,7 @@ def distinct(survey: Survey, outcomes: Iterable[Sighting[Instance]]) -> Iterator
 def read_machines(survey: Survey, topology: Topology, ingress: Sequence[Ingress]) -> Iterator[Instance]:
     ranked = [rule for rule in ingress if rule.network]
     groups = {rule.group for rule in ingress}
-    groups.update(each.address for each in survey.at_hand(table("providers")["filters"].__contains__))
+    groups.update(each.address for each in survey.at_hand(tables.providers().filters.__contains__))
     names, addresses = _image_names(survey), Addresses(survey)
 
     def covering(resource: Resource, tags: frozenset[str]) -> frozenset[str]:

@@ -4,70 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import cache
-from typing import Any, Literal, Required, TypedDict, overload
+from typing import Literal, overload
 
-from cfgcheck.schemas import table
+from cfgcheck.schemas import tables
+from cfgcheck.schemas.tables import AddressRow, AttributeRow, ConsumerRow, FirewallRow, MachineRow, ProviderRow
 
-
-class ProviderRow(TypedDict, total=False):
-    limit: int
-    limit_encoded: bool
-    undoes_base64: bool
-
-
-class AttributeRow(TypedDict, total=False):
-    encoding: Required[Literal["plain", "base64", "either", "declared"]]
-    declared: str
-    role: str
-    shared: bool
-    unless: str
-
-
-class AddressRow(TypedDict, total=False):
-    version: Required[int]
-    paths: list[str]
-    giver: str
-    default: bool
-
-
-class MachineRow(TypedDict, total=False):
-    provider: Required[str]
-    user_data: Required[dict[str, AttributeRow]]
-    unread: dict[str, str]
-    fetched: list[str]
-    script_if_named_by: dict[str, list[str]]
-    each: str
-    image: list[str]
-    imds: str
-    template: str
-    public: list[AddressRow]
-    tags: list[str]
-
-
-class FirewallRow(TypedDict, total=False):
-    sources: Required[list[str]]
-    protocol: Required[str]
-    rules: str
-    services: str
-    group: str
-    only: dict[str, list[str]]
-    ports: list[str]
-    port_range: list[str]
-    zero_is_all: bool
-    access: str
-    deny: bool
-    priority: str
-    default_priority: int
-    network: str
-    targets: list[str]
-    open_without: list[str]
-
-
-class ConsumerRow(TypedDict, total=False):
-    service: Required[str]
-    template: Required[list[str]]
-    image_type: str
-    unless_image: bool
+__all__ = ["AddressRow", "AttributeRow", "FirewallRow", "MachineRow", "section"]
 
 
 @overload
@@ -87,10 +29,20 @@ def section(name: Literal["gives_addresses"]) -> Mapping[str, list[AddressRow]]:
 @overload
 def section(name: Literal["databases"]) -> Mapping[str, str]: ...
 def section(name: str) -> Mapping[str, object]:
-    return _by_type(name)
+    return _sections()[name]
 
 
 @cache
-def _by_type(name: str) -> Mapping[str, Any]:
-    """A key in the file may list several types."""
-    return {kind: row for kinds, row in table("providers")[name].items() for kind in kinds.split()}
+def _sections() -> Mapping[str, Mapping[str, object]]:
+    table = tables.providers()
+    return {
+        "providers": table.providers,
+        "machines": {kind: row for row in table.machines for kind in row["types"]},
+        "firewalls": {kind: entry.rows for entry in table.firewalls for kind in entry.types},
+        "needs_mime": table.needs_mime,
+        "links": {kind: entry.pairs for entry in table.links for kind in entry.types},
+        "images": table.images,
+        "attaches_addresses": table.attaches_addresses,
+        "gives_addresses": table.gives_addresses,
+        "databases": table.databases,
+    }

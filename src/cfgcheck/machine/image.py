@@ -1,0 +1,195 @@
+"""What a machine's base system holds before it boots, and what its packages would add.
+
+Every question about a distribution is asked here, so that nothing else needs to know which table has the answer.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from cfgcheck.schemas import tables
+
+_AMAZON_LINUX_2 = r"amzn2-|amazon-?(?:linux)?[-:]2(?!\d)|(?<![a-z])al2(?![a-z\d])"
+_CLOUD_INIT_TARGETS = ("cloud-init.target", "cloud-config.target")
+_LONGEST_PACKAGE_NAME = 100
+
+
+@dataclass(frozen=True)
+class Image:
+    distro: str = ""
+    """ubuntu, debian, amazon, rhel, fedora, suse, alpine, flatcar, coreos, fcos and so on; empty where nothing says."""
+    name: str = ""
+    """What `--target distro=…` or else the wrapper calls it."""
+    provider: str = ""
+
+    @property
+    def _distro(self) -> tables.Distro:
+        return tables.distros().distros.get(self.distro, tables.Distro())
+
+    # Accounts
+
+    @property
+    def accounts(self) -> frozenset[str]:
+        """The users and groups that it may have."""
+        return tables.distros().accounts
+
+    @property
+    def groups(self) -> frozenset[str]:
+        """The groups that it is known to have, and that have no user of the same name."""
+        return self._distro.groups
+
+    @property
+    def default_users(self) -> frozenset[str]:
+        """The names that the user whom cloud-init makes at the first boot may have."""
+        return tables.distros().default_users
+
+    def packages_with_account(self, name: str) -> tuple[str, ...]:
+        """The packages that make a user or group."""
+        return tables.distros().package_accounts.get(name, ())
+
+    def may_get_account(self, name: str) -> bool:
+        """The image, cloud-init or some package supplies this user or group."""
+        return name in self.accounts or name in self.default_users or bool(self.packages_with_account(name))
+
+    @property
+    def makes_user_groups(self) -> bool:
+        """Adding a user also adds a group of that name."""
+        return self._distro.makes_user_groups
+
+    @property
+    def gives_keys_to_root(self) -> bool:
+        """The top-level SSH keys of a cloud-config go to root."""
+        provider = tables.providers().providers.get(self.provider)
+        return provider is not None and provider.get("root_login", False)
+
+    # Units
+
+    @property
+    def has_systemd(self) -> bool:
+        return self._distro.has_systemd
+
+    @property
+    def units(self) -> frozenset[str]:
+        """systemd's and cloud-init's targets, and the services that many images have."""
+        services = (f"{name}.service" for name in tables.services().on_many_images)
+        return tables.systemd().targets.union(_CLOUD_INIT_TARGETS, services)
+
+    @property
+    def packaged_services(self) -> frozenset[str]:
+        """Those that an image or a common package supplies."""
+        services = tables.services()
+        return frozenset(f"{name}.service" for name in services.daemons | services.oneshots | services.on_many_images)
+
+    def is_daemon(self, service: str) -> bool:
+        """The image's or a package's service of this name, without its suffix, has an ExecStart= and is no one-shot."""
+        return service in tables.services().daemons or f"{service}.service" in tables.programs().stock_units
+
+    def enables_itself(self, service: str) -> bool:
+        """The image or an installer enables the service of this name, without its suffix."""
+        return service in tables.services().self_enabling
+
+    # Programs and packages
+
+    @property
+    def sh(self) -> str:
+        """What /bin/sh is: dash, bash or ash; empty where that is not known. `Machine.sh` also guesses."""
+        return self._distro.sh
+
+    @property
+    def package_managers(self) -> tuple[str, ...]:
+        """The usual one first."""
+        return self._distro.package_managers or ()
+
+    @property
+    def missing_package_managers(self) -> frozenset[str]:
+        """Those of other distributions; none where its own are not known."""
+        if self._distro.package_managers is None:
+            return frozenset()
+        every = {name for distro in tables.distros().distros.values() for name in distro.package_managers or ()}
+        return frozenset(every.difference(self.package_managers))
+
+    def packages_with_program(self, name: str) -> tuple[str, ...]:
+        """The packages that bring a program; none unless cloud images are known to lack it."""
+        return tables.distros().package_programs.get(name, ())
+
+    def may_bring_programs(self, package: str) -> bool:
+        """The package may depend on one of those that `packages_with_program` names."""
+        return package not in tables.distros().small_packages
+
+    def has_dependencies(self, package: str) -> bool:
+        """apt is known to install further packages with this one."""
+        return any(re.fullmatch(split, package[:_LONGEST_PACKAGE_NAME]) for split in tables.distros().split_packages)
+
+    # Files
+
+    def has_file(self, location: str) -> bool:
+        # Only Flatcar would be given a path with its name in it.
+        distro = "flatcar" if "/flatcar/" in location else self.distro
+        return location in tables.image_files().known.get(distro, ())
+
+    def usually_has_file(self, location: str) -> bool:
+        """Nearly every Linux system has it."""
+        return location in tables.image_files().usual
+
+    def is_among_programs(self, location: str) -> bool:
+        return location.startswith(tables.image_files().program_folders)
+
+    def is_among_system_files(self, location: str) -> bool:
+        """It lies in a folder that the image fills, such as /etc or /usr/bin."""
+        return self.is_among_programs(location) or location.startswith(tables.image_files().system_folders)
+
+    def lacks_file(self, location: str) -> bool:
+        """It lies in a folder in which images have no files, such as /opt."""
+        return location.startswith(tables.image_files().empty_folders)
+
+    def is_read_only(self, location: str) -> bool:
+        return bool(self._distro.read_only and re.match(self._distro.read_only, location))
+
+    def is_closed(self, folder: str) -> bool:
+        """Other users cannot enter it."""
+        return folder in tables.image_files().closed_folders
+
+    def folder_that_skips(self, location: str) -> tables.DropInFolder | None:
+        """The drop-in folder that a file lies in, if its reader skips the file because of its name."""
+        path, _, name = location.rpartition("/")
+        for folder in tables.image_files().drop_in_folders:
+            if folder.cron and self.distro and not self._distro.cron_skips_dots:
+                continue
+            if re.fullmatch(folder.path, path) and not re.fullmatch(folder.names, name):
+                return folder
+        return None
+
+    @property
+    def timezones(self) -> tuple[str, ...]:
+        return tables.timezones().names
+
+    # Its cloud-init
+
+    @property
+    def has_coreos_cloudinit(self) -> bool:
+        return self._distro.has_coreos_cloudinit
+
+    @property
+    def makes_users_first(self) -> bool:
+        """Its cloud-init makes users before it writes files, as that of Container-Optimized OS does."""
+        return self._distro.makes_users_first
+
+    @property
+    def runs_scripts_in_a_shell(self) -> bool:
+        """Amazon Linux 2's cloud-init does, so a script there needs no `#!`. That of Amazon Linux 2023 does not."""
+        return re.search(_AMAZON_LINUX_2, self.name.lower()) is not None
+
+
+def distros_named_by(image_name: str) -> list[str]:
+    """The distributions that an image's name suggests, the more specific first."""
+    distros = tables.distros().distros
+    return [name for name, distro in distros.items() if re.search(distro.image_names, image_name.lower())]
+
+
+def distros_with(names: list[str]) -> Iterator[str]:
+    """The distributions that alone have one of these programs, paths or units."""
+    for name, distro in tables.distros().distros.items():
+        if distro.only_here and any(used.startswith(distro.only_here) for used in names):
+            yield name

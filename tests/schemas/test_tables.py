@@ -1,0 +1,86 @@
+"""Every table in schemas/ fits its shape, and `cfgcheck.api.table` still gives what the release gave."""
+
+import json
+from pathlib import Path
+from types import UnionType
+from typing import Literal, Union, get_args, get_origin, get_type_hints, is_typeddict
+
+import pytest
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, create_model
+
+from cfgcheck import api
+from cfgcheck.schemas import tables
+
+FOLDER = Path(tables.__file__).parent
+NAMES = sorted(path.stem for path in FOLDER.glob("*.json") if not path.name.endswith(".schema.json"))
+RELEASED = json.loads((Path(__file__).parents[1] / "fixtures" / "release" / "0.1.0" / "tables.json").read_text())
+
+
+def reader(name):
+    function = name.replace("-", "_")
+    assert hasattr(tables, function), f"{name}.json needs a shape, and a function `{function}`, in schemas/tables.py"
+    return getattr(tables, function)
+
+
+def model_of(shape):
+    """The same type, with a pydantic model that forbids unknown keys for each named tuple and typed dict in it."""
+    if is_typeddict(shape):
+        required = shape.__required_keys__
+    elif hasattr(shape, "_fields"):
+        required = set(shape._fields) - set(shape._field_defaults)
+    else:
+        origin = Union if get_origin(shape) is UnionType else get_origin(shape)
+        return shape if origin in (None, Literal) else origin[tuple(map(model_of, get_args(shape)))]
+    fields = {
+        f"field_{key}": (model_of(hint), Field(... if key in required else None, alias=key))
+        for key, hint in get_type_hints(shape).items()
+    }
+    return create_model(shape.__name__, __config__=ConfigDict(extra="forbid", strict=True), **fields)
+
+
+def validate(name, text):
+    TypeAdapter(model_of(get_type_hints(reader(name))["return"])).validate_json(text)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_table_fits_its_shape(name):
+    validate(name, (FOLDER / f"{name}.json").read_text())
+    assert reader(name)().source
+
+
+@pytest.mark.parametrize(
+    ("name", "right", "wrong"),
+    [
+        ("programs", '"stops": true', '"stop": true'),
+        ("programs", '["o", "O"]', '"o O"'),
+        ("providers", '"limit": 16384', '"limits": 16384'),
+        ("providers", '"limit": 16384', '"limit": "16384"'),
+    ],
+)
+def test_an_unknown_key_or_a_wrong_type_is_refused(name, right, wrong):
+    with pytest.raises(ValidationError):
+        validate(name, (FOLDER / f"{name}.json").read_text().replace(right, wrong))
+
+
+def assert_holds(now, then, path):
+    """What the release had is still there, in the same form. A table may have grown."""
+    assert type(now) is type(then), path
+    if isinstance(then, dict):
+        for key, value in then.items():
+            assert_holds(now[key], value, f"{path}/{key}")
+    elif isinstance(then, list):
+        assert {type(item) for item in now} == {type(item) for item in then}, path
+        if then:
+            assert_holds(now[0], then[0], f"{path}/0")
+
+
+@pytest.mark.parametrize("name", RELEASED)
+def test_the_deprecated_table_keeps_its_shape(name):
+    """The fixture has every top-level key of each released file, and a sample of what lies below."""
+    assert_holds(api.table(name), RELEASED[name], name)
+
+
+def test_the_deprecated_table_gives_words_with_spaces_between():
+    assert "www-data" in api.table("distros")["accounts"].split()
+    assert api.table("distros")["managers"]["rhel"] == "yum dnf"
+    assert "AutoJoin:232" in api.table("systemd")["networkd"]["network"]["Address"].split()

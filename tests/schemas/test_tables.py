@@ -1,6 +1,7 @@
 """Every table in schemas/ fits its shape, and `cfgcheck.api.table` still gives what the release gave."""
 
 import json
+from hashlib import sha256
 from pathlib import Path
 from types import UnionType
 from typing import Literal, Union, get_args, get_origin, get_type_hints, is_typeddict
@@ -62,25 +63,11 @@ def test_an_unknown_key_or_a_wrong_type_is_refused(name, right, wrong):
         validate(name, (FOLDER / f"{name}.json").read_text().replace(right, wrong))
 
 
-def assert_holds(now, then, path):
-    """What the release had is still there, in the same form. A table may have grown."""
-    assert type(now) is type(then), path
-    if isinstance(then, dict):
-        for key, value in then.items():
-            assert_holds(now[key], value, f"{path}/{key}")
-    elif isinstance(then, list):
-        assert {type(item) for item in now} == {type(item) for item in then}, path
-        if then:
-            assert_holds(now[0], then[0], f"{path}/0")
-
-
 @pytest.mark.parametrize("name", RELEASED)
-def test_the_deprecated_table_keeps_its_shape(name):
-    """The fixture has every top-level key of each released file, and a sample of what lies below."""
-    assert_holds(api.table(name), RELEASED[name], name)
+def test_the_deprecated_table_is_exactly_that_of_the_release(name):
+    """The fixture has the SHA-256 of each released table."""
+    assert sha256(json.dumps(api.table(name)).encode()).hexdigest() == RELEASED[name]
 
 
-def test_the_deprecated_table_gives_words_with_spaces_between():
-    assert "www-data" in api.table("distros")["accounts"].split()
-    assert api.table("distros")["managers"]["rhel"] == "yum dnf"
-    assert "AutoJoin:232" in api.table("systemd")["networkd"]["network"]["Address"].split()
+def test_the_deprecated_table_also_gives_the_json_schemas():
+    assert "runcmd" in api.table("cloud-config.schema")["properties"]

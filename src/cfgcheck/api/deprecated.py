@@ -6,10 +6,12 @@ They are attached to their classes here, when `cfgcheck.api` is imported, so tha
 from __future__ import annotations
 
 import dataclasses
+import json
 import re
 from collections.abc import Callable
 from functools import cache, wraps
 from operator import attrgetter
+from pathlib import Path
 from typing import Any
 
 from cfgcheck.core.reader_rules import ReaderFinding
@@ -36,77 +38,12 @@ stand_in = placeholder_signs
 
 @cache
 def table(name: str) -> Any:
-    """`schemas/NAME.json` as release 0.1 had it. Ask `machine.image` or `known_programs()` instead."""
-    content = read_json(name)
-    if reshape := _RESHAPED_TABLES.get(name):
-        content |= reshape(content)
-    for path in _JOINED_LISTS.get(name, ()):
-        _join_lists(content, path.split("/"))
-    return content
+    """`schemas/NAME.json` as release 0.1 had it. Ask `machine.image` or `known_programs()` instead.
 
-
-def _join_lists(node: Any, path: list[str]) -> None:
-    """Turn the lists at a path into words with spaces between. A step of `*` stands for every key or index."""
-    step, *rest = path
-    keys = range(len(node)) if isinstance(node, list) else list(node)
-    for key in keys:
-        if step in ("*", key) and rest:
-            _join_lists(node[key], rest)
-        elif step in ("*", key):
-            node[key] = " ".join(node[key])
-
-
-def _old_distros(content: Any) -> dict[str, object]:
-    distros = content["distros"]
-    return {
-        "sh": {name: row["sh"] for name, row in distros.items()},
-        "managers": {name: row["package_managers"] for name, row in distros.items() if "package_managers" in row},
-        "debian_groups": distros["debian"]["groups"],
-    }
-
-
-def _old_providers(content: Any) -> dict[str, object]:
-    return {
-        "machines": {" ".join(row.pop("types")): row for row in content["machines"]},
-        "links": {" ".join(entry["types"]): entry["pairs"] for entry in content["links"]},
-        "firewalls": {" ".join(entry["types"]): entry["rows"] for entry in content["firewalls"]},
-    }
-
-
-def _old_sshd(content: Any) -> dict[str, object]:
-    values = {" ".join(choice["takes"]): choice["keywords"] for choice in content["values"]}
-    return {"global": content["global_only"], "values": values}
-
-
-def _old_systemd(content: Any) -> dict[str, object]:
-    for sections in content["networkd"].values():
-        for section, keys in sections.items():
-            sections[section] = [f"{key}:{since}" if since else key for key, since in keys.items()]
-    return {"networkd": content["networkd"]}
-
-
-_RESHAPED_TABLES: dict[str, Callable[[Any], dict[str, object]]] = {
-    "distros": _old_distros,
-    "exposed-ports": lambda content: {"tls": [str(port) for port in content["tls"]]},
-    "programs": lambda content: {"system_programs": [" ".join(content["system_programs"])]},
-    "providers": _old_providers,
-    "sshd": _old_sshd,
-    "systemd": _old_systemd,
-}
-_JOINED_LISTS = {
-    "distros": (
-        *("accounts", "debian_groups", "default_users", "small_packages", "split_packages"),
-        *("managers/*", "package_accounts/*", "package_programs/*"),
-    ),
-    "effects": ("kinds/*/*",),
-    "programs": ("clients/*/*", *(f"programs/*/{key}" for key in ("repeats", "single_dash", "switches", "valued"))),
-    "removed-flags": ("programs/*/*",),
-    "secret-stores": ("commands/*/words", "filters"),
-    "services": ("daemons", "on_many_images", "oneshots"),
-    "sshd": ("anywhere", "client", "global", "ignored", "values/*"),
-    "systemd": ("directives/*/*/words", "networkd/*/*", "targets"),
-    "terraform-functions": ("names",),
-}
+    The tables are a frozen copy, so that those in schemas/ are free to change their shape.
+    """
+    released = json.loads(Path(__file__).with_name("deprecated_tables.json").read_bytes())
+    return released[name] if name in released else read_json(name)
 
 
 def _mentions(self: Machine, pattern: str) -> int:

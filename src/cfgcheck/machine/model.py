@@ -12,8 +12,8 @@ from cfgcheck.core.finding import Doubt, Finding
 from cfgcheck.core.reader_rules import ReaderFinding
 from cfgcheck.core.reading import Given
 from cfgcheck.documents.model import Document
-from cfgcheck.machine.analysis.contents import data_in
 from cfgcheck.machine.command import Command, Script
+from cfgcheck.machine.contents import data_in
 from cfgcheck.machine.facts import (
     GUEST_AGENT,
     SETUP,

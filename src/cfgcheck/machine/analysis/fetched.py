@@ -9,10 +9,10 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from cfgcheck.documents.systemd.names import UnitName
-from cfgcheck.machine.boot.disk import SEARCHED
-from cfgcheck.machine.boot.state import Boot
 from cfgcheck.machine.command import Command
+from cfgcheck.machine.disk import SEARCHED
 from cfgcheck.machine.facts import File
+from cfgcheck.machine.state import Boot
 from cfgcheck.machine.unseen import Unseen, powers_of
 from cfgcheck.schemas import tables
 from cfgcheck.text.mapped import HOLE

@@ -12,22 +12,22 @@ from cfgcheck.documents.detect import is_template_name
 from cfgcheck.documents.merge import merge
 from cfgcheck.documents.model import Document, DocumentKind
 from cfgcheck.documents.unwrap import Variants, unwrap
-from cfgcheck.machine.analysis.containers import pod_containers
 from cfgcheck.machine.boot.cloud_init import read_cloud_config, shellified
 from cfgcheck.machine.boot.coreos import read_coreos
-from cfgcheck.machine.boot.disk import octal_mode
 from cfgcheck.machine.boot.distro import infer_distro
 from cfgcheck.machine.boot.embedded import check_embedded
 from cfgcheck.machine.boot.services import run_units
-from cfgcheck.machine.boot.state import Boot, UnitText
 from cfgcheck.machine.boot.units import gather_units
 from cfgcheck.machine.boot.user_scripts import schedule_user_scripts, script_parts
 from cfgcheck.machine.command import CLOUD_INIT, Context
+from cfgcheck.machine.disk import octal_mode
 from cfgcheck.machine.facts import GUEST_AGENT, SETUP, File, Mode, Package, Stage, UnitAction, User, Writer
 from cfgcheck.machine.model import Machine, Stack
 from cfgcheck.machine.programs import image_program, shebang
+from cfgcheck.machine.shell.containers import pod_containers
 from cfgcheck.machine.shell.effects import unit_name
 from cfgcheck.machine.shell.launch import is_shell_script, run_file, run_program, run_script
+from cfgcheck.machine.state import Boot, UnitText
 from cfgcheck.machine.unseen import Unseen, in_unit, powers_of, unseen_text
 from cfgcheck.syntax.nodes import get, walk
 from cfgcheck.text import limits

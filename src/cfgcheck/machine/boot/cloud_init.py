@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from functools import partial
 
-from cfgcheck.machine.boot.disk import declared_mode
-from cfgcheck.machine.boot.state import Boot
 from cfgcheck.machine.command import CLOUD_INIT, Context
+from cfgcheck.machine.disk import declared_mode
 from cfgcheck.machine.facts import File, Group, Mount, Package, SshKey, Stage, User, Writer
 from cfgcheck.machine.shell.launch import run_script
+from cfgcheck.machine.state import Boot
 from cfgcheck.machine.unseen import Unseen, powers_of, quoted
 from cfgcheck.schemas import tables
 from cfgcheck.syntax.nodes import (

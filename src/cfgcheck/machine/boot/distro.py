@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from cfgcheck.documents.model import Document, DocumentKind
-from cfgcheck.machine.boot.state import Boot
 from cfgcheck.machine.image import distros_named_by, distros_with
+from cfgcheck.machine.state import Boot
 from cfgcheck.machine.unit import Unit
 from cfgcheck.syntax.nodes import value_of
 from cfgcheck.wrappers.model import Instance

@@ -7,10 +7,10 @@ import re
 from collections.abc import Sequence
 
 from cfgcheck.documents.systemd.unit import environment_file, exec_lines, expand, expand_specifiers
-from cfgcheck.machine.boot.state import Boot
 from cfgcheck.machine.command import Context
 from cfgcheck.machine.facts import Stage
 from cfgcheck.machine.shell.launch import run_program
+from cfgcheck.machine.state import Boot
 from cfgcheck.machine.unit import Unit
 from cfgcheck.schemas import tables
 from cfgcheck.text.mapped import Text

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from cfgcheck.documents.systemd.names import NETWORK_TYPES, UNIT_TYPES, UnitName
 from cfgcheck.documents.systemd.unit import read_unit
-from cfgcheck.machine.boot.state import Boot
+from cfgcheck.machine.state import Boot
 from cfgcheck.machine.unit import Fragment, Unit
 from cfgcheck.text import limits
 from cfgcheck.text.mapped import HOLE, LimitExceeded, Text

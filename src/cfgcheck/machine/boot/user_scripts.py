@@ -10,11 +10,11 @@ from typing import NamedTuple
 from cfgcheck.core.finding import Finding
 from cfgcheck.core.reader_rules import ReaderRule
 from cfgcheck.documents.model import Document, DocumentKind
-from cfgcheck.machine.boot.state import Boot
 from cfgcheck.machine.command import CLOUD_INIT, Context
 from cfgcheck.machine.facts import SCRIPT_FOLDERS, USER_SCRIPTS, File, Stage
 from cfgcheck.machine.programs import shebang
 from cfgcheck.machine.shell.launch import run_file, run_script
+from cfgcheck.machine.state import Boot
 from cfgcheck.text.mapped import HOLE, Text
 
 _RUNS = Context(Stage.SCRIPTS, home_unset=True, started_by=CLOUD_INIT)

@@ -6,11 +6,11 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from cfgcheck.machine.boot.state import Boot
 from cfgcheck.machine.command import Command, Context, Loop
 from cfgcheck.machine.programs import program_name
 from cfgcheck.machine.shell.output import output_of, write_file
 from cfgcheck.machine.shell.scope import Scope
+from cfgcheck.machine.state import Boot
 from cfgcheck.syntax.shell import nodes as sh
 from cfgcheck.text.mapped import Text, concat
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
-from cfgcheck.machine.boot.state import Boot
 from cfgcheck.machine.command import Command, Context
 from cfgcheck.machine.facts import File, Mode, Writer, location_of
+from cfgcheck.machine.state import Boot
 from cfgcheck.text.encoding import decode_base64
 from cfgcheck.text.mapped import Text, concat, join, substitute
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from cfgcheck.machine.analysis.contents import data_in
 from cfgcheck.machine.command import Command
+from cfgcheck.machine.contents import data_in
 from cfgcheck.machine.facts import Container, File
 from cfgcheck.syntax.nodes import Node, items_of, text_of, texts_of, value_of
 from cfgcheck.text.mapped import Text, substitute

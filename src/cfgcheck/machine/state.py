@@ -8,8 +8,8 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, ParamSpec
 
 from cfgcheck.core.reading import Reading
-from cfgcheck.machine.boot.disk import Disk
 from cfgcheck.machine.command import Command, Script
+from cfgcheck.machine.disk import Disk
 from cfgcheck.machine.facts import Container, Group, Moment, Mount, Package, SshKey, Stage, UnitAction, User
 from cfgcheck.machine.unseen import Powers, Unseen, unseen_command, unseen_text
 from cfgcheck.text import limits

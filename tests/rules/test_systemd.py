@@ -311,6 +311,6 @@ def test_a_timer_alone_may_count_on_the_image(lint, name, severities):
 
 @pytest.mark.parametrize("case", ["unit-out-of-sight.yaml", "drop-ins-for-many-units.yaml"])
 def test_no_safe_fix_cancels_a_command_that_is_out_of_sight_or_beside_it(lint, case):
-    text = (Path(__file__).parents[1] / "fixtures/lint/unit-drop-ins" / case).read_text()
+    text = (Path(__file__).parents[1] / "fixtures/lint/systemd-drop-ins" / case).read_text()
     findings = lint(text).of("repeated-exec-start")
     assert findings and not any(each["fix"] and each["fix"]["safe"] for each in findings)

@@ -4,13 +4,12 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from sample_projects import write
 
 from cfgcheck.cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
-
-SHARED = Path(__file__).parents[2] / "shared"
 
 
 class Run:
@@ -26,6 +25,10 @@ class Run:
     @property
     def files(self):
         return {file["path"]: file["kind"] for file in json.loads(self.out)["files"]}
+
+    @property
+    def unchecked(self):
+        return json.loads(self.out)["unchecked"]
 
     @property
     def shown(self):
@@ -44,13 +47,6 @@ class Run:
         lines = lines[place["line"] - 1 : place["end_line"]]
         lines[-1] = lines[-1][: place["end_column"] - 1]
         return "\n".join(lines)[place["column"] - 1 :]
-
-
-def write(folder, files):
-    for name, content in files.items():
-        path = folder / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
 
 
 @pytest.fixture

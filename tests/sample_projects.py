@@ -5,10 +5,36 @@ import subprocess
 import sys
 from pathlib import Path
 
-from conftest import write
-
 ROOT = Path(__file__).parents[1]
+FIXTURES = ROOT / "tests" / "fixtures"
+REFERENCE = ROOT.parent / "shared" / "reference"
+"""Other projects' schemas, which are not ours to ship. The tests that need them are skipped without them."""
 COMMAND = [sys.executable, "-m", "cfgcheck"]
+REPOSITORY = {".git/HEAD": ""}
+"""Enough for cfgcheck to take a folder for the top of a repository."""
+
+
+def project(name, binary=False):
+    """The files of a fixture, which is a folder or a single file, as {path: content}."""
+    fixture = FIXTURES / name
+    if fixture.is_dir():
+        paths = {path.relative_to(fixture).as_posix(): path for path in sorted(fixture.rglob("*")) if path.is_file()}
+    else:
+        paths = {fixture.name: fixture}
+    return {name: path.read_bytes() if binary else path.read_bytes().decode() for name, path in paths.items()}
+
+
+def text_of(name):
+    """The content of a fixture that is a single file."""
+    return (FIXTURES / name).read_bytes().decode()
+
+
+def write(folder, files):
+    for name, content in files.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+
 
 CLEAN = "#cloud-config\npackages:\n  - git\n"
 TYPO = "#cloud-config\npackage_updte: true\n"

@@ -8,8 +8,7 @@ import sys
 
 import pytest
 import yaml
-from conftest import write
-from sample_projects import CLEAN, DECIMAL, MODULE, ROOT, TYPO, commit, environment, git, security_group
+from sample_projects import CLEAN, DECIMAL, MODULE, ROOT, TYPO, commit, environment, git, security_group, write
 
 
 def test_the_whole_path(command, tmp_path):

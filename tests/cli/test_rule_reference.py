@@ -5,8 +5,7 @@ import runpy
 from xml.etree import ElementTree
 
 import pytest
-from conftest import write
-from sample_projects import CLEAN, ROOT, TYPO, own_rule, process
+from sample_projects import CLEAN, ROOT, TYPO, own_rule, process, write
 
 from cfgcheck.engine.documentation import documentation_of
 from cfgcheck.engine.registry import all_rules, shipped_rules

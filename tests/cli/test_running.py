@@ -10,8 +10,7 @@ import subprocess
 import sys
 
 import pytest
-from conftest import write
-from sample_projects import CLEAN, COMMAND, MODULE, TYPO, commit, environment, own_rule, process
+from sample_projects import CLEAN, COMMAND, MODULE, TYPO, commit, environment, own_rule, process, write
 
 from cfgcheck import __version__
 from cfgcheck.cli import progress

@@ -8,8 +8,7 @@ import sys
 from collections import Counter
 
 import pytest
-from conftest import write
-from sample_projects import CLEAN, DECIMAL, MODULE, commit, environment, git, own_rule, process
+from sample_projects import CLEAN, DECIMAL, MODULE, commit, environment, git, own_rule, process, write
 
 from cfgcheck.engine.documentation import documentation_of
 from cfgcheck.engine.registry import shipped_rules

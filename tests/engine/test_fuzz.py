@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from conftest import write
+from sample_projects import write
 
 from cfgcheck.api import Finding, Severity
 from cfgcheck.engine.documentation import documentation_of

@@ -3,8 +3,19 @@
 import json
 
 import pytest
-from conftest import write
-from sample_projects import CLEAN, DECIMAL, MODULE, SHARED_GROUP, TYPO, caller, commit, git, security_group, variable
+from sample_projects import (
+    CLEAN,
+    DECIMAL,
+    MODULE,
+    SHARED_GROUP,
+    TYPO,
+    caller,
+    commit,
+    git,
+    security_group,
+    variable,
+    write,
+)
 
 WORLD = '"0.0.0.0/0"'
 ENTRY = "  - name: {}\n    shel: /bin/sh\n"

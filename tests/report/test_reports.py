@@ -5,9 +5,8 @@ import re
 from xml.etree import ElementTree
 
 import pytest
-from conftest import SHARED
 from jsonschema import Draft4Validator
-from sample_projects import CLEAN, DECIMAL, TYPO, commit, own_rule, security_group, variable
+from sample_projects import CLEAN, DECIMAL, REFERENCE, TYPO, commit, own_rule, security_group, variable
 
 from cfgcheck.engine.documentation import documentation_of
 from cfgcheck.engine.registry import shipped_rules
@@ -138,7 +137,7 @@ def test_sarif(command):
     assert re.fullmatch(r"""    permissions: (['"])0644\1""", line)
 
 
-SARIF_SCHEMA = SHARED / "reference/sarif-schema-2.1.0.json"
+SARIF_SCHEMA = REFERENCE / "sarif-schema-2.1.0.json"
 
 
 @pytest.mark.skipif(not SARIF_SCHEMA.exists(), reason="OASIS's schema is not at hand")

@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from conftest import write
+from sample_projects import write
 
 # Each line is an expression and, in JSON, what `terraform console` 1.11 made of it.
 LINES = (Path(__file__).parents[1] / "fixtures/terraform/expressions.txt").read_text("utf-8").splitlines()

@@ -22,18 +22,18 @@ from contextlib import chdir, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from cfgcheck.core.finding import Finding, Severity, Unchecked
+from cfgcheck.core.reading import Files, Given
 from cfgcheck.engine.check import check
 from cfgcheck.engine.discovery import Workspace
 from cfgcheck.engine.registry import all_rules
-from cfgcheck.engine.result import Result
-from cfgcheck.hosts.recognise import FileType, is_foreign, recognise
-from cfgcheck.hosts.terraform.functions import FUNCTIONS
+from cfgcheck.engine.results.result import Result
 from cfgcheck.machine.model import Stack
 from cfgcheck.machine.rule import Rule
-from cfgcheck.text.finding import Finding, Severity, Unchecked
 from cfgcheck.text.locate import leading_pieces
 from cfgcheck.text.mapped import Text
-from cfgcheck.text.reading import Files, Given
+from cfgcheck.wrappers.recognise import FileType, is_foreign, recognise
+from cfgcheck.wrappers.terraform.functions.table import FUNCTIONS
 
 HANG_SECONDS = 2
 SLICE_CHARACTERS = 900
@@ -87,7 +87,7 @@ class Case(NamedTuple):
     files: dict[str, str]
 
 
-class Fault(NamedTuple):
+class ReaderFinding(NamedTuple):
     number: int
     kind: str
     trace: str
@@ -286,7 +286,7 @@ def examine(file_type: FileType, files: dict[str, bytes], rules: Sequence[Rule])
     return "", "", outcome.results
 
 
-def fuzz(cases: Sequence[Case], numbers: range, seed: int, tally: Counter[str]) -> Iterator[Fault]:
+def fuzz(cases: Sequence[Case], numbers: range, seed: int, tally: Counter[str]) -> Iterator[ReaderFinding]:
     """`tally` counts the inputs by their type, and by each rule that fired."""
     rules = [*map(_watched, all_rules().values()), Rule("spans", "", Severity.ERROR, _every_payload, False)]
     # Modules that deliver nothing are the commonest files and reach the least code.
@@ -307,7 +307,7 @@ def fuzz(cases: Sequence[Case], numbers: range, seed: int, tally: Counter[str]) 
             kind, trace, results = examine(base.file_type, files, rules)
             tally.update({f"type {base.file_type.value}", *(f"rule {result.rule}" for result in results)})
             if kind:
-                yield Fault(number, kind, trace, files)
+                yield ReaderFinding(number, kind, trace, files)
 
 
 def main() -> int:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from cfgcheck.core.reading import Files, Unreadable
+from cfgcheck.engine.config.settings import Settings
 from cfgcheck.engine.git import deleted_files
-from cfgcheck.engine.settings import Settings
 from cfgcheck.engine.storage import repository_of
 from cfgcheck.syntax.nodes import items_of, text_of
 from cfgcheck.text.mapped import ParseError
-from cfgcheck.text.reading import Files, Unreadable
 
 
 def for_hook(settings: Settings, named: list[str]) -> Settings:
@@ -22,7 +22,7 @@ def for_hook(settings: Settings, named: list[str]) -> Settings:
 
 def _passes_no_names(repository: Path) -> bool:
     """With `pass_filenames: false`, the user asks for the whole repository on every commit."""
-    from cfgcheck.syntax.yaml import parse_yaml
+    from cfgcheck.syntax.yaml.parser import parse_yaml
 
     try:
         roots = parse_yaml(Files().read(repository / ".pre-commit-config.yaml"))

@@ -9,7 +9,7 @@ from functools import partial
 from cfgcheck.cli.inputs import input_settings
 from cfgcheck.cli.machines import named_machines
 from cfgcheck.cli.streams import CLEAN, emit, emit_bytes, say
-from cfgcheck.engine.settings import UsageError
+from cfgcheck.engine.config.settings import UsageError
 from cfgcheck.report.render import Rendering, as_text, renderings
 
 # With one of these faults, what is printed is not what the wrapper would send.
@@ -25,7 +25,7 @@ def execute(arguments: Namespace) -> int:
     faulty = varies = False
     for stack, machines in named_machines(arguments, settings, partial(renderings, masked=not arguments.unmasked)):
         found += machines
-        faulty = faulty or any(fault.rule in _STOPPING for fault in stack.noticed)
+        faulty = faulty or any(finding.rule in _STOPPING for finding in stack.reader_findings)
         varies = varies or any(not each.instance.primary and each.instance.payloads for each in stack.machines)
     terminal = sys.stdout.isatty()
     if len(found) == 1 and not terminal:  # whatever the locale's encoding and the platform's line ends

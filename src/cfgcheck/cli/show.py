@@ -7,7 +7,7 @@ from argparse import Namespace
 from cfgcheck.cli.inputs import input_settings
 from cfgcheck.cli.machines import named_machines
 from cfgcheck.cli.streams import CLEAN, emit, painter, say
-from cfgcheck.engine.settings import UsageError
+from cfgcheck.engine.config.settings import UsageError
 from cfgcheck.report.outline import Outline, outlines
 from cfgcheck.report.show import as_json, as_tree
 
@@ -20,7 +20,7 @@ def execute(arguments: Namespace) -> int:
     faulty = False
     for stack, machines in named_machines(arguments, settings, outlines):
         found += machines
-        faulty = faulty or any(fault.rule in _UNREAD for fault in stack.noticed)
+        faulty = faulty or any(finding.rule in _UNREAD for finding in stack.reader_findings)
     if faulty:
         say("not all of it could be read; `cfgcheck lint` says why")
     if not found:

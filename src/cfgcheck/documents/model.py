@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from cfgcheck.syntax.nodes import Node
 from cfgcheck.text.mapped import LimitExceeded, Text
-from cfgcheck.text.record import Record
 
 if TYPE_CHECKING:
-    from cfgcheck.documents.misfit import Cause, Misfit
-    from cfgcheck.text.finding import Finding
+    from cfgcheck.core.finding import Finding
+    from cfgcheck.documents.schema.violation import Cause, Violation
 
 
 class DocumentKind(Enum):
@@ -36,7 +36,8 @@ class DocumentKind(Enum):
     """User-data of no type that a machine would act on."""
 
 
-class Document(Record):
+@dataclass(frozen=True, eq=False)
+class Document:
     kind: DocumentKind
     written: Text
     """As delivered, with its BOM, its header and any template syntax."""
@@ -62,24 +63,24 @@ class Document(Record):
     file_name: Text | None = None
     """What its MIME part or archive entry says that cloud-init is to save it as."""
 
-    def misfits(self, *causes: Cause) -> list[Misfit]:
+    def violations(self, *causes: Cause) -> list[Violation]:
         """Where it departs from the schema of its kind, for any of these causes."""
         if isinstance(self._misfits, LimitExceeded):
             raise self._misfits
         return [misfit for misfit in self._misfits if misfit.cause in causes]
 
     @cached_property
-    def _misfits(self) -> tuple[Misfit, ...] | LimitExceeded:
+    def _misfits(self) -> tuple[Violation, ...] | LimitExceeded:
         if self.root is None:
             return ()
-        from cfgcheck.documents.schema_review import review
+        from cfgcheck.documents.schema.classify import review
 
         try:
             return review(self)
         except LimitExceeded as error:  # kept, so that the next rule does not try again
             return error
 
-    def mispacked_files(self) -> list[Finding]:
+    def encoding_errors(self) -> list[Finding]:
         """The entries of `write_files` whose content is not packed as their `encoding` says."""
         if self.kind not in (DocumentKind.CLOUD_CONFIG, DocumentKind.COREOS) or "write_files" not in self.text.raw:
             return []

@@ -5,15 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from itertools import islice
+from typing import NamedTuple
 
+from cfgcheck.core.finding import Unchecked
 from cfgcheck.documents.yaml_holes import settle_hole_lines
 from cfgcheck.syntax.json import is_cut_off
 from cfgcheck.syntax.nodes import Node
-from cfgcheck.syntax.template import Variant
-from cfgcheck.text.finding import Unchecked
+from cfgcheck.syntax.template.parser import Variant
 from cfgcheck.text.locate import index_in, lies_in, locate
 from cfgcheck.text.mapped import HOLE, LimitExceeded, ParseError, Text, concat, substitute
-from cfgcheck.text.tuples import NamedTuple
 
 Parse = Callable[[Text], list[Node]]
 
@@ -133,7 +133,7 @@ def _key_alone(entry: Text, match: re.Match[str]) -> Text:
 
 
 def _is_yaml(text: Text) -> bool:
-    from cfgcheck.syntax.yaml import parse_yaml
+    from cfgcheck.syntax.yaml.parser import parse_yaml
 
     try:
         parse_yaml(text)

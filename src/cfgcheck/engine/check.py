@@ -6,24 +6,24 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
+from typing import NamedTuple
 
+from cfgcheck.core.finding import Finding, Unchecked
+from cfgcheck.core.reading import Files, Given, Reading, Unreadable, display_path, past_a_limit
 from cfgcheck.engine.discovery import Workspace
-from cfgcheck.engine.placing import place_finding, place_gap
-from cfgcheck.engine.redaction import Redactor
-from cfgcheck.engine.result import Gap, Result
-from cfgcheck.engine.suppression import Suppression, comments_in, waiver
-from cfgcheck.hosts.model import Deployment
-from cfgcheck.hosts.workspace import read_workspace
-from cfgcheck.machine.build import build_stack
+from cfgcheck.engine.results.locate import place_finding, place_gap
+from cfgcheck.engine.results.redaction import Redactor
+from cfgcheck.engine.results.result import Gap, Result
+from cfgcheck.engine.results.suppression import Suppression, comments_in, waiver
+from cfgcheck.machine.boot.build import build_stack
 from cfgcheck.machine.model import Stack
 from cfgcheck.machine.rule import Rule
 from cfgcheck.text import limits
-from cfgcheck.text.finding import Finding, Unchecked
 from cfgcheck.text.locate import lies_in, locate
 from cfgcheck.text.mapped import LimitExceeded
-from cfgcheck.text.reading import Files, Given, Reading, Unreadable, display_path, past_a_limit
 from cfgcheck.text.source import Span
-from cfgcheck.text.tuples import NamedTuple
+from cfgcheck.wrappers.model import Deployment
+from cfgcheck.wrappers.workspace import read_workspace
 
 # The limits on nesting and on layers multiply, and each level takes several frames.
 _FRAMES = 20_000

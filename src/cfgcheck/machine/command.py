@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
+from cfgcheck.core.finding import Fix
 from cfgcheck.machine.endpoint import Endpoint, endpoints, members
 from cfgcheck.machine.facts import Container, File, Moment, Stage
 from cfgcheck.machine.flags import Flag, Syntax, parse_flags, syntax_of
-from cfgcheck.text.finding import Fix
 from cfgcheck.text.mapped import HOLE, Text
-from cfgcheck.text.record import Record
-from cfgcheck.text.tuples import NamedTuple
 
 if TYPE_CHECKING:
-    from cfgcheck.syntax.shell_nodes import Word
+    from cfgcheck.syntax.shell.nodes import Word
 
 CLOUD_INIT = "cloud-init"
 
@@ -29,13 +28,14 @@ class Use(NamedTuple):
     """Under `set -u`."""
 
 
-class Script(Record):
+@dataclass(frozen=True, eq=False)
+class Script:
     text: Text
     shell: str
     """sh, bash and so on; empty where unknown."""
     label: str
     """For messages: runcmd, user-data, a path."""
-    homeless: bool
+    home_unset: bool
     """Started without HOME."""
     parent: Script | None
     bashisms: tuple[tuple[Text, str], ...]
@@ -66,7 +66,7 @@ class Context(NamedTuple):
     background: bool = False
     unattended: bool = True
     """Nobody is there to answer a question."""
-    homeless: bool = False
+    home_unset: bool = False
     remote: bool = False
     """Behind `ssh`."""
     user: Text | None = None
@@ -85,7 +85,8 @@ class Context(NamedTuple):
     """What runs the outermost script, for messages: cloud-init or Google's guest agent; empty for anything else."""
 
 
-class Command(Record):
+@dataclass(frozen=True, eq=False)
+class Command:
     """One run of one program. A wrapper such as `sudo` is a command, and so is what it runs."""
 
     argv: tuple[Text, ...]
@@ -193,7 +194,7 @@ class Command(Record):
 
         Where the command is a YAML list, the word becomes an item. None where `after` is not written out as one word.
         """
-        from cfgcheck.syntax.shell_nodes import Literal
+        from cfgcheck.syntax.shell.nodes import Literal
 
         for word in self.words:
             literals = [part.text for part in word.parts if isinstance(part, Literal)]

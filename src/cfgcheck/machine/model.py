@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from cfgcheck.core.finding import Doubt, Finding
+from cfgcheck.core.reader_rules import ReaderFinding
+from cfgcheck.core.reading import Given
 from cfgcheck.documents.model import Document
-from cfgcheck.hosts.model import Ingress, Instance
+from cfgcheck.machine.analysis.contents import data_in
 from cfgcheck.machine.command import Command, Script
-from cfgcheck.machine.contents import data_in
 from cfgcheck.machine.facts import (
     GUEST_AGENT,
     SETUP,
@@ -31,28 +34,27 @@ from cfgcheck.machine.facts import (
 from cfgcheck.machine.unit import Unit
 from cfgcheck.machine.unseen import Change, Unseen
 from cfgcheck.syntax.nodes import Node, get
-from cfgcheck.text.finding import Doubt, Fault, Finding
 from cfgcheck.text.locate import is_defaulted, same_place
 from cfgcheck.text.mapped import Text
-from cfgcheck.text.reading import Given
-from cfgcheck.text.record import Record
+from cfgcheck.wrappers.model import Ingress, Instance
 
 if TYPE_CHECKING:
-    from cfgcheck.machine.etcd_keys import KeyUse
-    from cfgcheck.machine.firewall import Blockage
-    from cfgcheck.machine.networks import AddressRange
-    from cfgcheck.machine.path_uses import PathUse
-    from cfgcheck.machine.private_keys import PrivateKey
-    from cfgcheck.machine.reach import Chain, Reach
-    from cfgcheck.machine.references import Reference
-    from cfgcheck.machine.releases import Release
-    from cfgcheck.machine.ssh_keys import KeyLine
-    from cfgcheck.machine.unit_order import Order
+    from cfgcheck.machine.analysis.etcd_keys import KeyUse
+    from cfgcheck.machine.analysis.exposure import Chain, Reach
+    from cfgcheck.machine.analysis.firewall import Blockage
+    from cfgcheck.machine.analysis.networks import AddressRange
+    from cfgcheck.machine.analysis.path_uses import PathUse
+    from cfgcheck.machine.analysis.private_keys import PrivateKey
+    from cfgcheck.machine.analysis.references import Reference
+    from cfgcheck.machine.analysis.releases import Release
+    from cfgcheck.machine.analysis.ssh_keys import KeyLine
+    from cfgcheck.machine.analysis.unit_order import Order
 
 _AMAZON_LINUX_2 = r"amzn2-|amazon-?(?:linux)?[-:]2(?!\d)|(?<![a-z])al2(?![a-z\d])"
 
 
-class Machine(Record):
+@dataclass(frozen=True, eq=False)
+class Machine:
     """What exists after boot. Each sequence is in boot order."""
 
     instance: Instance
@@ -78,8 +80,7 @@ class Machine(Record):
     scripts: tuple[Script, ...]
     commands: tuple[Command, ...]
     containers: tuple[Container, ...]
-    throwaway: bool = False
-    """Deprecated, and always false: nothing in a file proves that a machine is only for trying things out."""
+    _: KW_ONLY
     unseen: tuple[Unseen, ...] = ()
     """The unknowns, each with what it could do."""
 
@@ -139,18 +140,6 @@ class Machine(Record):
         """We see all that the machine is told; its image and packages may still supply more."""
         return not self.unknowns
 
-    def complete_before(self, command: Command) -> bool:
-        """Nothing that we cannot see may have happened by the time this command runs. `doubt` asks more exactly."""
-        if len(self.unknowns) > len(self.unfollowed):
-            return False
-        # What cfn-init sets up is played after the script that calls it.
-        call = next(iter(self._commands.get("cfn-init", ())), command)
-        if call.when < command.when and command.when.stage is Stage.SCRIPTS:
-            return False
-        unit = command.context.unit
-        earliest = self.unfollowed[0] if self.unfollowed else command
-        return earliest.when >= command.when and (not unit or self._unfollowed_units <= {unit})
-
     @property
     def by_cloud_init(self) -> bool:
         """Its cloud-config is read by cloud-init, not by coreos-cloudinit."""
@@ -163,75 +152,71 @@ class Machine(Record):
         image = self.given.targets.get("distro") or str(self.instance.image or "")
         return re.search(_AMAZON_LINUX_2, image.lower()) is not None
 
-    def mentions(self, pattern: str) -> int:
-        """Deprecated: a word in the text says nothing of what happens. Ask `running`, `files` or `is_used`."""
-        return len(re.findall(pattern, self._told))
-
     def data(self, file: File) -> list[Node]:
         """The JSON or YAML documents in a file; none where it does not parse."""
         return data_in(file)
 
     def release(self, command: Command) -> Release | None:
         """Of the etcd or Kubernetes program that a command runs."""
-        from cfgcheck.machine.releases import release_of
+        from cfgcheck.machine.analysis.releases import release_of
 
         return release_of(self, command)
 
     def shields(self, file: File) -> bool:
         """A directory above the file keeps other users out, or may."""
-        from cfgcheck.machine.private_keys import is_shielded
+        from cfgcheck.machine.analysis.private_keys import is_shielded
 
         return is_shielded(self, file)
 
     @cached_property
     def order(self) -> Order:
         """Which units wait for which."""
-        from cfgcheck.machine.unit_order import Order
+        from cfgcheck.machine.analysis.unit_order import Order
 
         return Order(self.units)
 
     @cached_property
     def private_keys(self) -> tuple[PrivateKey, ...]:
-        from cfgcheck.machine.private_keys import find_private_keys
+        from cfgcheck.machine.analysis.private_keys import find_private_keys
 
         return tuple(find_private_keys(self))
 
     @cached_property
     def references(self) -> tuple[Reference, ...]:
-        from cfgcheck.machine.references import find_references
+        from cfgcheck.machine.analysis.references import find_references
 
         return tuple(find_references(self))
 
     @cached_property
     def etcd_keys(self) -> tuple[KeyUse, ...]:
-        from cfgcheck.machine.etcd_keys import find_key_uses
+        from cfgcheck.machine.analysis.etcd_keys import find_key_uses
 
         return tuple(find_key_uses(self))
 
     @cached_property
     def ranges(self) -> tuple[AddressRange, ...]:
-        from cfgcheck.machine.networks import find_ranges
+        from cfgcheck.machine.analysis.networks import find_ranges
 
         return tuple(find_ranges(self))
 
     @cached_property
     def blocked_ssh(self) -> Blockage | None:
         """How the host's own firewall ends up keeping everyone from SSH."""
-        from cfgcheck.machine.firewall import blocked_ssh
+        from cfgcheck.machine.analysis.firewall import blocked_ssh
 
         return blocked_ssh(self)
 
     @cached_property
     def password_login(self) -> Text | None:
         """Where SSH is told to take passwords, on a machine that is given one."""
-        from cfgcheck.machine.sshd import password_login
+        from cfgcheck.machine.analysis.sshd import password_login
 
         return password_login(self)
 
     @cached_property
     def key_lines(self) -> tuple[tuple[KeyLine, ...], ...]:
         """The lines of each value or file that holds authorised keys."""
-        from cfgcheck.machine.ssh_keys import find_key_lines
+        from cfgcheck.machine.analysis.ssh_keys import find_key_lines
 
         return tuple(find_key_lines(self))
 
@@ -243,7 +228,7 @@ class Machine(Record):
 
     @cached_property
     def listeners(self) -> tuple[Listener, ...]:
-        from cfgcheck.machine.listeners import find_listeners
+        from cfgcheck.machine.analysis.listeners import find_listeners
 
         return tuple(find_listeners(self))
 
@@ -255,7 +240,7 @@ class Machine(Record):
     @cached_property
     def secret_values(self) -> tuple[Secret, ...]:
         """Also those that are holes here, and secrets on the machine."""
-        from cfgcheck.machine.secrets import find_secrets
+        from cfgcheck.machine.analysis.secrets import find_secrets
 
         return tuple(find_secrets(self))
 
@@ -294,7 +279,7 @@ class Machine(Record):
     @cached_property
     def _unseen_in_places(self) -> list[Unseen]:
         """The first of those that are alike."""
-        from cfgcheck.machine.fetched import fetched_into_places
+        from cfgcheck.machine.analysis.fetched import fetched_into_places
 
         first: dict[object, Unseen] = {}
         for each in fetched_into_places(self, [each for each in self.unseen if not self._is_idle(each.command)]):
@@ -315,23 +300,9 @@ class Machine(Record):
 
     @cached_property
     def _named_paths(self) -> Mapping[str, list[PathUse]]:
-        from cfgcheck.machine.path_uses import path_uses
+        from cfgcheck.machine.analysis.path_uses import path_uses
 
         return path_uses(self)
-
-    @cached_property
-    def _unfollowed_units(self) -> set[str | None]:
-        return {command.context.unit for command in self.unfollowed if command.when.stage < Stage.LATER}
-
-    @cached_property
-    def _told(self) -> str:
-        told = [document.text.raw for document in self.documents]
-        whole = "\n".join(told)
-        # What a wrapper sets up, and what was encoded, is in no document's text.
-        lines = {line.strip() for line in whole.split("\n")}
-        more = [script.text for script in self.scripts] + [file.content for file in self.files if file.content]
-        told += {line for text in more for each in text.raw.split("\n") if (line := each.strip()) not in lines}
-        return re.sub(r"\n[ \t]*+# .*", "", "\n".join(told))
 
     @cached_property
     def _files(self) -> Mapping[str, File]:
@@ -357,19 +328,18 @@ class Machine(Record):
         return commands
 
 
-class Stack(Record):
+@dataclass(frozen=True, eq=False)
+class Stack:
     """One workspace: a Terraform module, a CloudFormation template, or a file alone."""
 
     machines: tuple[Machine, ...]
     ingress: tuple[Ingress, ...]
     given: Given
-    noticed: tuple[Fault, ...]
-    throwaway: bool = False
-    """Deprecated, as `Machine.throwaway` is."""
+    reader_findings: tuple[ReaderFinding, ...]
 
     @cached_property
     def reach(self) -> Reach:
-        from cfgcheck.machine.reach import Reach
+        from cfgcheck.machine.analysis.exposure import Reach
 
         return Reach(self.ingress, self.given.trusted_cidrs)
 
@@ -386,10 +356,10 @@ class Stack(Record):
 
     def shellcheck(self) -> Iterator[Finding]:
         """What ShellCheck says of every script, in one run."""
-        from cfgcheck.machine.shellcheck import shellcheck
+        from cfgcheck.machine.shell.shellcheck import shellcheck
 
         return shellcheck(script for machine in self.machines for script in machine.scripts)
 
-    def faults(self, rule: str) -> Iterator[Finding]:
-        """What the readers noticed under a rule's id."""
-        return (fault.finding for fault in self.noticed if fault.rule == rule)
+    def reported(self, rule: str) -> Iterator[Finding]:
+        """What the readers reported under a rule's id."""
+        return (finding for rule_id, finding in self.reader_findings if rule_id == rule)

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
+from typing import NamedTuple
 
 from cfgcheck.engine.check import redactor_for
-from cfgcheck.engine.redaction import starred
-from cfgcheck.engine.secret_text import secret_ranges
+from cfgcheck.engine.results.redaction import starred
+from cfgcheck.engine.results.secret_text import secret_ranges
+from cfgcheck.machine.analysis.exposure import is_world, who_can_reach
 from cfgcheck.machine.command import Command
 from cfgcheck.machine.facts import Listener, Moment, Stage
 from cfgcheck.machine.model import Machine, Stack
-from cfgcheck.machine.reach import is_world, who_can_reach
 from cfgcheck.machine.unit import Unit
 from cfgcheck.report.masking import ranges_by_looks, secrets_of
 from cfgcheck.text.locate import leading_pieces, locate
 from cfgcheck.text.mapped import HOLE, Text
-from cfgcheck.text.tuples import NamedTuple
 
 Detail = str | int | bool | Sequence[str] | None
 PORTS, UNSEEN = "ports", "not followed"

@@ -1,0 +1,203 @@
+"""What readers share while they work on one workspace: its files, the user's values, and what went wrong."""
+
+from __future__ import annotations
+
+import os
+import re
+import stat
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from enum import Enum
+from functools import cache
+from pathlib import Path
+from types import MappingProxyType
+from typing import NamedTuple, TypeVar, cast
+
+from cfgcheck.core.finding import Finding, Unchecked
+from cfgcheck.core.reader_rules import ReaderFinding, ReaderRule
+from cfgcheck.text import limits
+from cfgcheck.text.locate import locate
+from cfgcheck.text.mapped import FileText, LimitExceeded, ParseError, Text
+from cfgcheck.text.source import Source
+from cfgcheck.text.tokens import count_tokens, refuse_if_long
+
+T = TypeVar("T")
+
+
+class Given(NamedTuple):
+    """What the user says about things that the files leave open."""
+
+    variables: Mapping[str, str] = MappingProxyType({})
+    variable_files: tuple[Path, ...] = ()
+    targets: Mapping[str, str] = MappingProxyType({})
+    trusted_cidrs: tuple[str, ...] = ()
+    shellcheck: bool = False
+    deleted: frozenset[Path] = frozenset()
+    """What the commit in the making deletes, by real path. Such a file may still lie on the disk."""
+
+
+class ReadFailure(Enum):
+    MISSING = "does not exist"
+    OUTSIDE = "lies outside the repository"
+    IRREGULAR = "is not a regular file"
+    DENIED = "cannot be read"
+
+
+class Unreadable(Exception):
+    def __init__(self, path: Path, failure: ReadFailure) -> None:
+        super().__init__(f"{display_path(path)} {failure.value}")
+        self.failure = failure
+
+
+def display_path(path: Path) -> str:
+    """Relative to the working directory where the file lies below it."""
+    cwd = f"{os.getcwd().rstrip(os.sep)}{os.sep}"  # noqa: PTH109 - a Path costs more than all the rest
+    absolute = os.path.normpath(path if path.is_absolute() else f"{cwd}{path}")
+    return (absolute if cwd == os.sep else absolute.removeprefix(cwd)).replace(os.sep, "/")
+
+
+class Files:
+    """Reads and parses each file once. `overlay` holds content that is not on disk: standard input, or a trial fix."""
+
+    def __init__(self, overlay: Mapping[str, bytes] = MappingProxyType({})) -> None:
+        self.overlay = overlay
+        self._texts: dict[str, FileText] = {}
+        self._parsed: dict[tuple[object, Text], object] = {}
+        self._listings: dict[tuple[Path, str], list[Path]] = {}
+        self._real_folder = cache(os.path.realpath)
+
+    def read(self, path: Path) -> FileText:
+        name = display_path(path)
+        if name not in self._texts:
+            data = self.overlay[name] if name in self.overlay else _read_bytes(path)
+            if len(data) > limits.FILE_BYTES:
+                raise LimitExceeded(FileText(Source(name, "")), f"the file is over {limits.FILE_BYTES:,} bytes")
+            self._texts[name] = FileText(Source.decode(name, data))
+        return self._texts[name]
+
+    def listing(self, directory: Path, pattern: str) -> list[Path]:
+        """Sorted; nothing for a directory that is missing."""
+        if (directory, pattern) not in self._listings:
+            try:
+                names = set(os.listdir(directory))  # noqa: PTH208 - most names need no Path
+            except OSError:
+                return self._listings.setdefault((directory, pattern), [])
+            names.update(Path(n).name for n in self.overlay if display_path(directory / Path(n).name) == n)
+            wanted = filter(re.compile(pattern).fullmatch, names) if pattern else names
+            self._listings[directory, pattern] = [directory / name for name in sorted(wanted)]
+        return self._listings[directory, pattern]
+
+    def real_path(self, path: Path) -> str:
+        """With every link followed."""
+        folder, name = os.path.split(path)
+        if name in ("", "..") or os.path.islink(path):  # noqa: PTH114 - never raises
+            return os.path.realpath(path)
+        return f"{self._real_folder(folder).rstrip(os.sep)}{os.sep}{name}"
+
+    def source(self, name: str) -> Source | None:
+        """A file that has been read, by its path as reports show it."""
+        return self._texts[name].source if name in self._texts else None
+
+    def parsed(self, text: Text, parse: Callable[[Text], T]) -> T:
+        key = (parse, text)
+        if key not in self._parsed:
+            self._parsed[key] = parse(text)
+        return cast(T, self._parsed[key])
+
+
+def _read_bytes(path: Path) -> bytes:
+    try:
+        if not stat.S_ISREG((status := path.stat()).st_mode):  # opening a FIFO would block
+            raise Unreadable(path, ReadFailure.IRREGULAR)
+        with path.open("rb") as file:  # a read sets aside as much memory as it asks for
+            return file.read(min(status.st_size or limits.FILE_BYTES, limits.FILE_BYTES) + 1)
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        raise Unreadable(path, ReadFailure.MISSING) from None
+    except OSError:
+        raise Unreadable(path, ReadFailure.DENIED) from None
+
+
+def past_a_limit(error: LimitExceeded) -> Finding:
+    return Finding(error.at, f"not checked: {error.message}", "split it, or exclude it")
+
+
+class Reading:
+    """One workspace being read. Nothing outside `root` can be reached through it."""
+
+    def __init__(self, root: Path, given: Given, files: Files) -> None:
+        self.root = root
+        self._inside = f"{str(root).rstrip(os.sep)}{os.sep}"
+        self.given = given
+        self.files = files
+        self.findings: list[ReaderFinding] = []
+        self.notes: list[str] = []
+        self.gaps: list[Unchecked] = []
+        self.kinds: dict[str, str] = {}
+        self.skipped: set[str] = set()
+        """Those of `kinds` whose content could not be checked after all."""
+        self.tokens = 0
+        """In the documents that have been read for its machines."""
+        self.waivers: list[tuple[Text, Text]] = []
+        """For formats without comments: a rule's id, and the text that it is not to be reported in."""
+
+    def read(self, path: Path) -> FileText:
+        """Raises Unreadable, or LimitExceeded for a file that is too large. The user's --var-file may be anywhere."""
+        if not self.allows(path) and path not in self.given.variable_files:
+            raise Unreadable(path, ReadFailure.OUTSIDE)
+        if self.is_deleted(path):
+            raise Unreadable(path, ReadFailure.MISSING)
+        return self.files.read(path)
+
+    def is_deleted(self, path: Path) -> bool:
+        return bool(self.given.deleted) and Path(self.files.real_path(path)) in self.given.deleted
+
+    def allows(self, path: Path) -> bool:
+        return "\0" not in str(path) and f"{self.files.real_path(path)}{os.sep}".startswith(self._inside)
+
+    def listing(self, directory: Path, pattern: str = "") -> list[Path]:
+        """What a directory holds, or as much as a pattern matches; nothing for one outside the root."""
+        return self.files.listing(directory, pattern) if self.allows(directory) else []
+
+    def checked(self, text: Text, kind: str) -> None:
+        """List the file that `text` starts in as checked, so it is not linted again alone. The first kind stays."""
+        self.kinds.setdefault(locate(text.cut(0, 1)).source.path, kind)
+
+    def admit(self, document: Text) -> None:
+        """Count a document that is about to be read. Raises LimitExceeded."""
+        if self.tokens > limits.WORKSPACE_TOKENS + limits.TOKENS:  # a machine that was begun in time may be ended
+            raise LimitExceeded(document[:1], f"it comes after {limits.WORKSPACE_TOKENS:,} tokens of user-data")
+        self.tokens += count_tokens(document.raw, limits.TOKENS)
+        refuse_if_long(document)
+
+    def report(self, rule: ReaderRule, finding: Finding) -> None:
+        self.findings.append(ReaderFinding(rule, finding))
+
+    def unchecked(self, at: Text, reason: str) -> None:
+        """Say in every report that boot configuration here was not, or not wholly, checked."""
+        self.gaps.append(Unchecked(at, reason))
+
+    def skip(self, document: Text, kind: str) -> None:
+        """None of a document was checked. Where it has a file to itself, that is not listed as checked."""
+        path = locate(document[:1]).source.path
+        if self.kinds.setdefault(path, kind) in (kind, "template"):
+            self.skipped.add(path)
+
+    def note(self, at: Text, reason: str) -> None:
+        """Tell `--verbose` about something that is no gap in the check, such as a file that is not ours."""
+        source, start, _ = locate(at[:1])
+        self.notes.append(f"{source.path}:{source.position(start)[0]}: {reason}")
+
+    def failed(self, error: ParseError) -> None:
+        if isinstance(error, LimitExceeded):
+            self.report(ReaderRule.LIMIT_EXCEEDED, past_a_limit(error))
+            self.unchecked(error.at, error.message)
+        else:
+            self.report(ReaderRule.SYNTAX_ERROR, Finding(error.at, error.message, error.help))
+
+    @contextmanager
+    def tolerating(self) -> Iterator[None]:
+        """Turn a ParseError into a finding and carry on after the block."""
+        try:
+            yield
+        except ParseError as error:
+            self.failed(error)

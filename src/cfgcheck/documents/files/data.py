@@ -1,0 +1,107 @@
+"""JSON, YAML, TOML and netplan files. A syntax error that a hole may repair carries a doubt."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from cfgcheck.core.finding import Doubt, Finding, Severity
+from cfgcheck.documents.model import Document, DocumentKind
+from cfgcheck.documents.repairs import Parse, parse_with_holes
+from cfgcheck.syntax.nodes import Mapping, Node, get
+from cfgcheck.text.mapped import HOLE, LimitExceeded, ParseError, Text
+
+_TAGS = r"\{\{|\{%|%\{|<%"
+_HOLE_LINE = rf"(?m)^[ \t]*+{HOLE}[ \t{HOLE}]*+(?=\r?$)"
+_MAY_REPAIR = Doubt("a value that is not known, or a template's tag, may repair it")
+
+
+def _failure(parse: Parse, content: Text) -> Iterator[Finding]:
+    try:
+        parse(content)
+    except LimitExceeded as error:
+        yield Finding(error.at, error.message, doubt=Doubt("it is past a limit of cfgcheck's, not of its reader's"))
+    except ParseError as error:
+        if re.search(_TAGS, content.raw):
+            yield Finding(error.at, error.message, error.help, doubt=_MAY_REPAIR)
+        else:
+            yield from _failure_around_holes(parse, content)
+
+
+def _failure_around_holes(parse: Parse, content: Text) -> Iterator[Finding]:
+    try:
+        unchecked = parse_with_holes(content, parse).unchecked
+    except ParseError as error:
+        yield Finding(error.at, error.message, error.help)
+    else:
+        yield from (Finding(gap.at, "it does not parse as it stands", doubt=_MAY_REPAIR) for gap in unchecked[:1])
+
+
+def json(content: Text) -> Iterator[Finding]:
+    from cfgcheck.syntax.json import parse_json
+
+    return _failure(lambda text: [parse_json(text)], content)
+
+
+def yaml(content: Text) -> Iterator[Finding]:
+    from cfgcheck.syntax.yaml.parser import parse_yaml
+
+    return _failure(parse_yaml, content)
+
+
+def toml(content: Text) -> Iterator[Finding]:
+    import tomllib
+
+    # A number will do for a key, a value or a part of a string.
+    without_hole_lines = re.sub(_HOLE_LINE, "", content.without_bom().raw)
+    try:
+        tomllib.loads(re.sub(f"{HOLE}+", lambda hole: str(hole.end()), without_hole_lines))
+    except RecursionError:
+        yield Finding(content[:1], "nested too deeply", doubt=Doubt("its reader may go deeper than cfgcheck"))
+    except ValueError as error:
+        reason, _, where = str(error).partition(" (at ")
+        place, lines = re.match(r"line (\d+)", where), content.lines()
+        *above, line = lines[: int(place[1])] if place else lines
+        # TOML 1.1 lets an inline table span lines and end in a comma, and Python reads only 1.0.
+        if not re.search(r"=\s*\{[^}]*$|,\s*\}", line.raw):
+            unknown = line.known is None or any(re.match(_HOLE_LINE, each.raw) for each in above)
+            doubt = _MAY_REPAIR if unknown or re.search(_TAGS, content.raw) else None
+            yield Finding(line.strip(), f"invalid TOML: {reason[:1].lower()}{reason[1:80]}", doubt=doubt)
+
+
+def netplan(content: Text) -> Iterator[Finding]:
+    from cfgcheck.syntax.yaml.parser import parse_yaml
+
+    try:
+        root = next(iter(parse_yaml(content)), None)
+    except ParseError:
+        yield from yaml(content)
+        return
+    if isinstance(root, Mapping) and not re.search(rf"(?m)^[ \t]*+{HOLE}", content.raw):
+        yield from _netplan_keys(content, root)
+
+
+def _netplan_keys(content: Text, root: Mapping) -> Iterator[Finding]:
+    for name, entry in root.by_key.items():
+        if name != "network":
+            yield Finding(entry.key.written, f"netplan knows only `network` at the top, not `{name}`", "indent it")
+            return
+    network: Node | None = get(root, "network")
+    if isinstance(network, Mapping) and (config := network.by_key.get("config")):
+        yield Finding(config.key.written, "`config` is cloud-init's key, and netplan has none", "write version 2")
+        return
+    document = Document(DocumentKind.NETWORK_CONFIG, content, content, root, evaluated=True)
+    for misfit in document.violations("unknown key"):
+        help = misfit.advice or (f"did you mean `{misfit.meant}`?" if misfit.meant else "")
+        # Without a near or a misplaced name, the key may be newer than our schema.
+        yield Finding(
+            misfit.at, f"`{misfit.at}` is not a key in {misfit.subject}", help, None if help else Severity.WARNING
+        )
+    for misfit in document.violations("value"):
+        if misfit.path[-2:-1] == ("addresses",):
+            yield Finding(misfit.at, f"`{misfit.at}` has no prefix length", f"write {misfit.wanted}")
+    for misfit in document.violations("type"):
+        # netplan reads each scalar by its text, so only the shape can be wrong.
+        shapes = {"array", "object"}
+        if misfit.node.written and (misfit.found in ("a list", "a mapping") or set(misfit.choices) <= shapes):
+            yield Finding(misfit.at, f"{misfit.subject} takes {misfit.wanted} and holds {misfit.found}")

@@ -1,0 +1,112 @@
+"""Which sections and directives each kind of systemd file has, from schemas/systemd.json."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from cfgcheck.documents.systemd.names import NETWORK_TYPES, SPECIFIER
+from cfgcheck.documents.systemd.values import InvalidValue, refusals, value_since
+from cfgcheck.schemas import table
+from cfgcheck.syntax.ini import Setting
+from cfgcheck.text.mapped import Text
+
+# From systemd.network(5) and systemd.netdev(5): the settings on which reaching the machine depends.
+_NETWORK_VALUES = {
+    "Network": {
+        "prefix": "Address",
+        "gateway": "Gateway",
+        "dhcp": "DHCP",
+        "servers": "DNS",
+        "ip-versions": "LinkLocalAddressing IPMasquerade",
+        "boolean": "DefaultRouteOnDevice DNSDefaultRoute IPv6AcceptRA IPv4ProxyARP IPv6SendRA ConfigureWithoutCarrier",
+    },
+    "Address": {"prefix": "Address Peer"},
+    "Route": {"prefix": "Destination Source", "gateway": "Gateway", "unsigned": "Metric", "boolean": "GatewayOnLink"},
+    "Match": {"hardware": "MACAddress PermanentMACAddress"},
+    "Link": {
+        "size": "MTUBytes",
+        "hardware": "MACAddress",
+        "boolean": "ARP Multicast AllMulticast Promiscuous Unmanaged",
+    },
+    "NetDev": {"size": "MTUBytes", "hardware": "MACAddress", "kind": "Kind"},
+    "DHCPv4": {
+        "unsigned": "RouteMetric",
+        "boolean": "UseDNS UseNTP UseMTU UseRoutes UseGateway UseHostname SendHostname",
+    },
+    "VLAN": {"unsigned": "Id"},
+}
+_FORMATS = (
+    r"""\bdate(?: +-[^\s|;)]+){0,8} +\\?(?:["']\+|\+\\?["'])([^"']*)""",
+    r"""\bdate(?: +-[^\s|;)]+){0,8} +\+([^\s"'`)]*)""",
+    r"""\bprintf ++\\?["']?([^"'%]{0,200}+%[sd])""",
+    r"""\bstat +(?:-c *|--format[= ])\\?["']?(%\w)""",
+)
+
+
+class Directive(NamedTuple):
+    type: str = "text"
+    words: str = ""
+    """What a choice takes, or a boolean besides yes and no."""
+    list: str = ""
+    """`resets` where lines add up until an empty one, `grows` where they only add up; otherwise the last wins."""
+    specifiers: bool = False
+    fatal: bool = False
+    """A bad value keeps the whole unit from loading; otherwise only the line is dropped."""
+    needs_value: bool = False
+    """An empty value is refused, and so resets nothing."""
+    since: int = 0
+    deprecated: int = 0
+    removed: int = 0
+    use: str = ""
+    """What takes its place."""
+
+    def invalid_value(self, setting: Setting) -> InvalidValue | None:
+        """The first thing that systemd refuses in the value."""
+        return next(refusals(setting, self), None)
+
+    def value_since(self, setting: Setting) -> tuple[str, int]:
+        return value_since(setting, self)
+
+    def stray_percents(self, setting: Setting) -> Sequence[tuple[Text, bool]]:
+        """Each `%x` that was not meant as a specifier, and whether systemd has a specifier of that letter."""
+        value, letters = setting.value, table("systemd")["specifiers"]
+        if not self.specifiers or "%" not in value.raw:
+            return ()
+        formats = [m for form in _FORMATS for m in re.finditer(form, value.raw)] if self.type == "command" else []
+        meant = {offset for match in formats for offset in range(*match.span(1))}
+        found = [(match, match[0][1] in letters) for match in re.finditer(SPECIFIER, value.raw) if match[0] != "%%"]
+        return [(value.group(match), known) for match, known in found if not known or match.start() in meant]
+
+
+def section_names(file_type: str) -> tuple[str, ...]:
+    """The sections that a file of this type may have; those of every unit type where the type is not known."""
+    if file_type in NETWORK_TYPES:
+        return tuple(table("systemd")["networkd"][file_type])
+    known = table("systemd")["sections"]
+    if file_type in ("target", "device"):
+        return ("Unit", file_type.title(), "Install")
+    return ("Unit", file_type.title(), "Install") if file_type.title() in known else tuple(known)
+
+
+def directives(file_type: str, section: str) -> Mapping[str, Directive]:
+    """The directives of one section; none where a file of this type has no such section."""
+    if section not in section_names(file_type):
+        return {}
+    return _network_directives(file_type, section) if file_type in NETWORK_TYPES else _unit_directives(section)
+
+
+@cache
+def _unit_directives(section: str) -> Mapping[str, Directive]:
+    facts = table("systemd")
+    groups = [facts["directives"][group] for group in facts["sections"].get(section, ())]
+    return {key: Directive(**entry) for group in groups for key, entry in group.items()}
+
+
+@cache
+def _network_directives(file_type: str, section: str) -> Mapping[str, Directive]:
+    entries = (entry.partition(":") for entry in table("systemd")["networkd"][file_type][section].split())
+    types = {key: kind for kind, keys in _NETWORK_VALUES.get(section, {}).items() for key in keys.split()}
+    return {key: Directive(types.get(key, "text"), "", "resets", since=int(since or 0)) for key, _, since in entries}

@@ -1,0 +1,143 @@
+"""What makes a text a secret: a format that only secrets have, or a telling name with a value that is no reference."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from cfgcheck.machine.facts import Secret
+from cfgcheck.text.mapped import HOLE, Text
+
+PRIVATE_KEY = "a private key"
+_PEM = r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\n)*+((?:[A-Za-z0-9+/=\s]|\\n){40,}+)"
+# Each with a word that is cheap to look for, the pattern of the secret itself, and whether it opens a whole account.
+_FORMATS = (
+    (PRIVATE_KEY, "PRIVATE KEY", _PEM, False),
+    ("an AWS access key", "AKIA", r"\b(AKIA[A-Z2-7]{16})\b", True),
+    ("an Azure storage key", "AccountKey=", r"AccountKey=([A-Za-z0-9+/]{86}==)", True),
+    ("a DigitalOcean token", "dop_v1_", r"\b(dop_v1_[0-9a-f]{64})", True),
+    *(("a GitHub token", f"gh{kind}_", rf"\b(gh{kind}_[A-Za-z0-9]{{36}})", True) for kind in "pousr"),
+    ("a GitHub token", "github_pat_", r"\b(github_pat_\w{60,}+)", True),
+    ("a GitLab token", "glpat-", r"\b(glpat-[\w-]{20,}+)", True),
+    ("a Slack token", "xox", r"\b(xox[abp]-\d[\w-]{20,}+)", True),
+    ("a Tailscale key", "tskey-", r"\b(tskey-(?:auth|api|client)-\w{8,}+-\w{20,}+)", True),
+    ("a Vault token", "hvs.", r"\b(hvs\.[\w-]{24,}+)", True),
+    ("a Docker Hub token", "dckr_pat_", r"\b(dckr_pat_[\w-]{20,}+)", True),
+)  # fmt: skip
+_SHORTEST_FORMAT = 20
+_SHORTEST_PASSWORD = 10
+_LONGEST_PLACEHOLDER = 80
+_SIGNS = re.compile("pass|pwd|psk|secret|token|key")
+_IN_URL = r"://[^\s/:@]{1,100}+:([^\s/@]{1,200}+)@[\w\ufdd0]"
+_PASSWORD_NAME = r"(?:passw(?:or)?d|passphrase|(?:^|[-_.])pass|[-_]pwd|(?:^|[-_])psk)$"
+_TOKEN_NAME = r"(?:secret|token|(?:api|auth|secret|access|secret[-_]?access|license)[-_]?key)$"
+_NOT_ITS_VALUE = (
+    r"(?:^|[-_.])(?:no|use|ask|has|is|with|enabled?|disabled?|require|allow|skip|lock|hashed"
+    r"|cluster|proxy|fastcgi|next)[-_]?(?:pass|token)"
+)
+_REFERENCE = (
+    r"(?i)[/$<{%@~!*&(\[]|\.\.?/|\w+://|(?:arn|file|vault|ssm|env|pass|op):|projects/|os\."
+    r"|(?:true|false|yes|no|on|off|none|null|required|prompt|files|compat|stdin|x|r|random|[01-])$"
+)
+_CODE = r"[a-z_.]++(?:\(.*\)|\[.*\])\Z"
+_HASH = r"\$\w{1,8}\$|(?i:sha\d*|md5|pbkdf2\w*|scram)[:$_-]|[0-9a-f]{64}$"
+# A placeholder is made of nothing but such words, and has one of the first. With anything else it is a password.
+_ASKS = (
+    "change|changeme|changeit|changethis|replace|replaceme|insert|your|example|sample|dummy|placeholder|redacted|todo"
+)
+_FILLS = (
+    "me|it|this|here|goes|with|a|an|the|my|own|new|real|strong|secure|random|please|now|value|admin|root|user|db|database"
+    "|api|auth|access|secret|key|token|pass|passwd|password|passphrase|123"
+)
+_YOUR = r"your[-_ a-z]{0,30}(?:password|secret|token|key)(?:[-_ ]here)?"
+_PLACEHOLDER = rf"(?i)(?=.*(?:{_ASKS}|here))(?:(?:{_ASKS}|{_FILLS})[-_. !]?){{1,8}}|{_YOUR}|[-x*._]++|__\w+__"
+# AWS's documents end their keys so, and a blanked token ends in a run of x.
+_BLANK_TOKEN = r"(?:EXAMPLE(?:KEY)?|(?i:x{8}))$"
+_WELL_KNOWN = frozenset(
+    """password passw0rd secret root admin ubuntu debian fedora centos linux raspberry vagrant test postgres mysql guest
+    cirros openstack hunter2 user pass pi demo default 1234 12345 123456 12345678 qwerty""".split()
+)
+_SETTING = (
+    r"""(?m)(?:^[ \t]*+(?:export |- )?|[{,][ \t]*+)["']?([A-Za-z][\w.-]{1,80}+)["']?[ \t]*+[=:][ \t]*+"""
+    r"""(?:"([^"\n]++)"|'([^'\n]++)'|([^\s"'#;,|>]++)[ \t\r;,]*+(?:#|$))"""
+)
+_BY_FILE = {
+    ".netrc": r"\bpassword\s+(\S+)",
+    ".pgpass": r"(?m)^(?:[^:\n]*+:){4}(.+)",
+    "redis.conf": r"(?m)^requirepass +\"?([^\s\"]+)",
+}
+
+
+def may_hold_a_format(raw: str) -> bool:
+    """A quick test of a whole document, in which an escape may spell any sign."""
+    return any(sign in raw for sign in (*(row[1] for row in _FORMATS), "@", "\\x", "\\u"))
+
+
+def by_format(text: Text) -> Iterator[Secret]:
+    raw = text.raw
+    if len(raw) < _SHORTEST_FORMAT and "@" not in raw:
+        return
+    yield from _tokens(text)
+    for match in re.finditer(_IN_URL, raw) if "@" in raw and "://" in raw else ():
+        yield from by_name("password", text.group(match, 1), "a URL")
+
+
+def _tokens(text: Text) -> Iterator[Secret]:
+    for what, sign, pattern, account_wide in _FORMATS:
+        for match in re.finditer(pattern, text.raw) if sign in text.raw else ():
+            if what is PRIVATE_KEY or not re.search(_BLANK_TOKEN, match[1][-20:]):
+                yield Secret(text.group(match, 1).strip(), what, account_wide, private_key=what is PRIVATE_KEY)
+
+
+def by_name(name: str, value: Text, place: str = "") -> Iterator[Secret]:
+    """A value that is a hole counts too: it will be a secret on the machine, though none is written out."""
+    name = name[-100:]
+    lower = name.lower()
+    if not _SIGNS.search(lower) or not value:
+        return
+    is_password = re.search(_PASSWORD_NAME, lower)
+    if not (is_password or re.search(_TOKEN_NAME, lower)) or re.search(_NOT_ITS_VALUE, lower):
+        return
+    raw = value.raw.strip()
+    # Its format says more than any name does.
+    if formatted := next((each for each in _tokens(value) if each.value.raw == raw), None):
+        yield formatted
+        return
+    if re.match(_REFERENCE, raw) or re.match(_HASH, raw) or "$" in raw[:1] or re.search(r"\$[{(]|\{\{", raw):
+        return
+    aws = "secret_access_key" in lower and re.fullmatch("[A-Za-z0-9+/]{40}", raw)
+    # A token is long and mixed; the name of a secret in a store, which such settings also take, is words.
+    minted = (
+        len(raw) >= 16
+        and re.search(r"[a-zA-Z]", raw)
+        and len(re.findall(r"\d", raw)) > 2
+        and not re.search(r"[\s/]", raw)
+    )
+    if is_password or aws or minted or HOLE in raw:
+        weak = _is_weak(raw) or raw.lower() in (lower, re.sub(r"[-_.]", "", lower), *re.split(r"[-_.]", lower))
+        weak = weak or re.match(_CODE, raw) is not None or ".Data." in str(value)  # a look-up by Vault's agent
+        what = "an AWS secret key" if aws else f"the {'password' if is_password else 'secret'} in {place or name}"
+        yield Secret(value, what, bool(aws) and not weak, weak=weak)
+
+
+def password(value: Text | None, user: str) -> Iterator[Secret]:
+    """An account's. A short one is for the console of a new machine, and keeps nobody out who tries."""
+    for secret in by_name("password", value) if value else ():
+        account = user or "the default user"
+        raw = secret.value.known
+        weak = raw is not None and (raw == user or len(raw) < _SHORTEST_PASSWORD)
+        yield secret._replace(what=f"the password of {account}", weak=secret.weak or weak, account=account)
+
+
+def in_lines(content: Text, file_name: str) -> Iterator[Secret]:
+    """Settings in a file of any common grammar: `NAME=value`, `name: value`, `"name": "value"`."""
+    for match in re.finditer(_BY_FILE[file_name], content.raw) if file_name in _BY_FILE else ():
+        yield from by_name("password", content.group(match, 1), file_name)
+    for match in re.finditer(_SETTING, content.raw) if _SIGNS.search(content.raw.lower()) else ():
+        yield from by_name(match[1], content.group(match, match.lastindex or 0))
+
+
+def _is_weak(raw: str) -> bool:
+    if (len(raw) < 4 and HOLE not in raw) or raw.lower() in _WELL_KNOWN or re.search(_BLANK_TOKEN, raw[-20:]):
+        return True
+    return len(raw) < _LONGEST_PLACEHOLDER and re.fullmatch(_PLACEHOLDER, raw) is not None

@@ -1,0 +1,229 @@
+"""From what a wrapper delivers to the machines that result."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from cfgcheck.core.reading import Reading
+from cfgcheck.documents.conflicts import check_conflicts
+from cfgcheck.documents.detect import is_template_name
+from cfgcheck.documents.merge import merge
+from cfgcheck.documents.model import Document, DocumentKind
+from cfgcheck.documents.unwrap import Variants, unwrap
+from cfgcheck.machine.analysis.containers import pod_containers
+from cfgcheck.machine.boot.cloud_init import read_cloud_config, shellified
+from cfgcheck.machine.boot.coreos import read_coreos
+from cfgcheck.machine.boot.disk import octal_mode
+from cfgcheck.machine.boot.distro import infer_distro
+from cfgcheck.machine.boot.embedded import check_embedded
+from cfgcheck.machine.boot.services import run_units
+from cfgcheck.machine.boot.state import Boot, UnitText
+from cfgcheck.machine.boot.units import gather_units
+from cfgcheck.machine.boot.user_scripts import schedule_user_scripts, script_parts
+from cfgcheck.machine.command import CLOUD_INIT, Context
+from cfgcheck.machine.facts import GUEST_AGENT, SETUP, File, Mode, Package, Stage, UnitAction, User, Writer
+from cfgcheck.machine.model import Machine, Stack
+from cfgcheck.machine.programs import image_program, shebang
+from cfgcheck.machine.shell.effects import unit_name
+from cfgcheck.machine.shell.launch import is_shell_script, run_file, run_program, run_script
+from cfgcheck.machine.unseen import Unseen, in_unit, powers_of, unseen_text
+from cfgcheck.syntax.nodes import get, walk
+from cfgcheck.text import limits
+from cfgcheck.text.locate import locate
+from cfgcheck.text.mapped import Text
+from cfgcheck.wrappers import model as host
+
+# Evaluating and checking one of these takes as long as reading this many tokens.
+_TOKENS_AN_INSTANCE, _TOKENS_A_MACHINE, _TOKENS_A_COMMAND, _TOKENS_A_VALUE = 40, 300, 6, 3
+_IGNITION = (DocumentKind.BUTANE, DocumentKind.CONTAINER_LINUX, DocumentKind.IGNITION)
+
+Delivered = tuple[host.Role, list[Document]]
+"""The documents of one payload."""
+
+
+def build_stack(deployment: host.Deployment, reading: Reading) -> Stack:
+    machines: list[Machine] = []
+    reading.tokens += min(_TOKENS_AN_INSTANCE * len(deployment.instances), limits.WORKSPACE_TOKENS)
+    # Variants come last, so that they never use up the tokens of a machine that the values at hand give.
+    for instance in sorted(deployment.instances, key=lambda each: not each.primary):
+        if reading.tokens > limits.WORKSPACE_TOKENS:
+            reason = f"this machine and the later ones come after {limits.WORKSPACE_TOKENS:,} tokens of user-data"
+            reading.unchecked(instance.at, reason)
+            break
+        machines += _machines(instance, reading)
+    check_conflicts(reading)
+    check_embedded(machines, reading)
+    return Stack(tuple(machines), deployment.ingress, reading.given, tuple(reading.findings))
+
+
+def _machines(instance: host.Instance, reading: Reading) -> Iterator[Machine]:
+    """One for each way that the payloads' own templates can go."""
+    found = [(payload.role, list(_documents(payload, instance, reading))) for payload in instance.payloads]
+    for index in range(max((len(variants) for _, documents in found for variants in documents), default=1)):
+        chosen = [(role, [each[min(index, len(each) - 1)] for each in documents]) for role, documents in found]
+        with reading.tolerating():
+            yield _machine(instance, chosen, reading)
+
+
+def _documents(payload: host.Payload, instance: host.Instance, reading: Reading) -> Iterator[Variants]:
+    text, role = payload.text, payload.role
+    outline = Document(
+        DocumentKind.UNKNOWN, text, text, delivered=role is not host.Role.FILE, evaluated=instance.evaluated
+    )
+    if payload.kind:
+        outline = replace(outline, kind=payload.kind, needs_header=outline.delivered)
+    elif role is host.Role.NETWORK_CONFIG:
+        outline = replace(outline, kind=DocumentKind.NETWORK_CONFIG)
+    elif role is host.Role.BUTANE:
+        butane = re.search(r"""(?m)^[ \t]*["']?variant["']?:""", text.raw)
+        outline = replace(outline, kind=DocumentKind.BUTANE if butane else DocumentKind.CONTAINER_LINUX)
+    elif role is host.Role.STARTUP_SCRIPT and not text.raw.lstrip().startswith("#cloud-config"):
+        outline = replace(outline, kind=DocumentKind.SCRIPT, needs_header=False)
+    return unwrap(outline, reading)
+
+
+def _machine(instance: host.Instance, payloads: list[Delivered], reading: Reading) -> Machine:
+    boot = Boot(reading)
+    documents = [document for _, documents in payloads for document in documents]
+    config = merge(
+        (each for each in documents if each.kind in (DocumentKind.CLOUD_CONFIG, DocumentKind.COREOS)), reading
+    )
+    is_coreos = get(config, "coreos") is not None
+    if config:
+        (read_coreos if is_coreos else read_cloud_config)(boot, config)
+    parts = [list(script_parts(each)) for role, each in payloads if role is not host.Role.STARTUP_SCRIPT]
+    schedule_user_scripts(boot, parts, None if is_coreos else shellified(get(config, "runcmd")))
+    for role, each in payloads:
+        for document in each:
+            _schedule(boot, document, role)
+    boot.schedule(Stage.SCRIPTS, _take_steps, boot, instance.setup, Stage.SCRIPTS, SETUP)
+    boot.schedule(Stage.PROVISIONERS, _take_steps, boot, instance.provisioning, Stage.PROVISIONERS, "")
+    boot.run()
+    units = gather_units(boot, installed=all(each.kind is not DocumentKind.UNIT for each in documents))
+    run_units(boot, units, whole=not any(each.open for each in documents))
+    for file in boot.disk.files():
+        with reading.tolerating():
+            _run_leftover(boot, file)
+    by_name = {unit.name: unit for unit in units}
+    unseen = [unseen_text(text) for text in boot.unknowns]
+    unseen += [
+        in_unit(each, by_name.get(each.command.context.unit or "")) if each.command else each for each in boot.unseen
+    ]
+    values = sum(1 for document in documents if document.root for _ in walk(document.root))
+    reading.tokens += _TOKENS_A_MACHINE + _TOKENS_A_COMMAND * len(boot.commands) + _TOKENS_A_VALUE * values + boot.words
+    return Machine(
+        instance,
+        reading.given,
+        tuple(documents),
+        config,
+        infer_distro(instance, documents, boot, units),
+        tuple(each.at for each in unseen),
+        tuple(each.command for each in unseen if each.command),
+        boot.disk.files(),
+        tuple(boot.users),
+        tuple(boot.groups),
+        tuple(boot.keys),
+        tuple(boot.packages),
+        tuple(boot.mounts),
+        tuple(units),
+        tuple(boot.unit_actions),
+        tuple(boot.scripts),
+        tuple(boot.commands),
+        tuple(boot.containers),
+        unseen=tuple(unseen),
+    )
+
+
+def _schedule(boot: Boot, document: Document, role: host.Role) -> None:
+    """All but the scripts that cloud-init saves and runs later."""
+    kind, text = document.kind, document.text
+    if name := _unseen_part(document):
+        boot.unseen.append(Unseen(text, name, powers_of("user-data")))
+    if kind in _IGNITION and document.root:
+        from cfgcheck.machine.boot.ignition import read_ignition
+
+        boot.schedule(Stage.IGNITION, read_ignition, boot, document.root)
+    elif kind is DocumentKind.SCRIPT and role is host.Role.STARTUP_SCRIPT:
+        # Its unit sets no User=, so no HOME, and is not ordered with cloud-init's last stage.
+        context = Context(Stage.SCRIPTS, home_unset=True, started_by=GUEST_AGENT)
+        boot.schedule(Stage.SCRIPTS, _run_apart, boot, text, context)
+    elif kind is DocumentKind.SCRIPT and not document.delivered:
+        boot.schedule(Stage.SCRIPTS, _run_apart, boot, text, Context(Stage.SCRIPTS, unattended=False))
+    elif kind is DocumentKind.BOOTHOOK:
+        header = re.match(r"(?i)\s*#cloud-boothook\s*", text.raw)
+        body = text[header.end() :] if header else text
+        context = Context(Stage.BOOTHOOK, home_unset=True, started_by=CLOUD_INIT)
+        boot.schedule(Stage.BOOTHOOK, run_script, boot, body, "boothook", context)
+    elif kind is DocumentKind.UNIT:
+        first_line = (text.without_bom().lines() or [text])[0]
+        boot.unit_texts.append(UnitText(*_unit_of(locate(text[:1]).source.path), first_line, text))
+
+
+def _unseen_part(document: Document) -> str | None:
+    """What may come with a document that we do not see."""
+    if document.kind in (DocumentKind.OPAQUE, DocumentKind.UNKNOWN):
+        return "user-data that cfgcheck does not read"
+    if document.open:
+        return "what the template leaves open"
+    if document.kind is DocumentKind.UNIT or (document.kind is DocumentKind.SCRIPT and not document.delivered):
+        return "whatever else sets the machine up"
+    return None
+
+
+def _run_apart(boot: Boot, text: Text, context: Context) -> None:
+    """A script that cloud-init does not run."""
+    with boot.acting_as(context.started_by):
+        run_script(boot, text, "script", context, shell=None if shebang(text) else "")
+
+
+def _unit_of(path: str) -> tuple[str, str | None]:
+    """The unit that a file belongs to, and the drop-in's name if it is one."""
+    *_, folder, name = f"/{path}".split("/")
+    if folder.endswith(".d") and ".conf" in name:
+        return folder.removesuffix(".d"), name[: name.rindex(".conf") + len(".conf")]
+    while is_template_name(name) and "." in name[1:]:
+        name = name.rpartition(".")[0]
+    return name, None
+
+
+def _take_steps(boot: Boot, steps: Sequence[host.Step], stage: Stage, agent: str) -> None:
+    for step in steps:
+        with boot.reading.tolerating(), boot.acting_as(agent):
+            _take_step(boot, step, stage)
+
+
+def _take_step(boot: Boot, step: host.Step, stage: Stage) -> None:
+    context, when = Context(stage), boot.now(stage)
+    match step:
+        case host.PutFile(path, content, mode, owner):
+            default = Mode(0o644 if stage is Stage.SCRIPTS else None, path, stated=False)
+            boot.disk.write(File(path, content, octal_mode(mode) if mode else default, when, Writer.WRAPPER, owner))
+        case host.RunScript(text):
+            run_script(boot, text, "script", context)
+        case host.RunProgram(argv):
+            run_program(boot, argv, context)
+        case host.InstallPackage(name, manager):
+            boot.packages.append(Package(name, manager, when))
+        case host.RunService(name, enable, start):
+            action = UnitAction("enable", unit_name(name), name, when)
+            boot.unit_actions += [action] * enable + [action._replace(verb="start")] * start
+        case host.AddUser(name):
+            boot.users.append(User(name, when))
+
+
+def _run_leftover(boot: Boot, file: File) -> None:
+    """Static pods, and scripts that nothing we saw runs."""
+    if file.content is None or file.removed:
+        return
+    for container, argv in pod_containers(file):
+        boot.containers.append(container)
+        named = argv[0].becomes(image_program(argv[0])) if argv[0] is container.image else argv[0]
+        run_program(boot, [named, *argv[1:]], Context(Stage.UNITS, container=container), container.environment)
+    if file.location in boot.followed or not file.content.raw.startswith("#!") or file.append:
+        return
+    if file.run_by_cloud_init:  # at a later boot, or once it is executable
+        run_file(boot, file, Context(Stage.LATER, home_unset=True, started_by=CLOUD_INIT))
+    elif is_shell_script(file) or file.location.startswith("/etc/"):  # cron may find it there
+        run_file(boot, file, Context(Stage.LATER, conditional=True, unattended=False))

@@ -1,0 +1,135 @@
+"""The machine's files while it boots: written, appended to, moved and chmod-ed, in order."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from cfgcheck.machine.facts import File, Mode, location_of
+from cfgcheck.syntax.nodes import Kind, Node, Scalar
+from cfgcheck.text.mapped import HOLE, Text, concat
+
+_USUAL = "0 400 440 444 500 540 544 550 555 600 640 644 660 664 666 700 710 711 740 744 750 751 754 755 770 774 775 777"
+_USUAL_MODES = frozenset(int(mode, 8) for mode in f"{_USUAL} 1777 2750 2755 2770 2775 4755".split())
+SEARCHED = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin", "/opt/bin")
+_MOST_COMPARED = 3_000_000
+_WHO = {"u": 0o700, "g": 0o070, "o": 0o007, "a": 0o777}
+_WHAT = {"r": 0o444, "w": 0o222, "x": 0o111}
+
+
+class Disk:
+    def __init__(self, unchecked: Callable[[Text, str], None], can_read: Callable[[Text], bool]) -> None:
+        self._unchecked = unchecked
+        self._can_read = can_read
+        self._writes: list[File] = []
+        self._current: dict[str, int] = {}
+        self._appended: dict[int, list[Text]] = {}
+        self._names: set[str] = set()
+        self._searched = 0
+
+    def files(self) -> tuple[File, ...]:
+        return tuple(self._settled(index) for index in range(len(self._writes)))
+
+    def get(self, location: str) -> File | None:
+        index = self._current.get(location)
+        return None if index is None else self._settled(index)
+
+    def on_path(self, name: str) -> File | None:
+        """The file that a command's bare name leads to."""
+        if name not in self._names:
+            return None
+        return next((file for folder in SEARCHED if (file := self.get(f"{folder}/{name}"))), None)
+
+    def in_folder(self, folder: str) -> list[File]:
+        return [self._settled(index) for name, index in self._current.items() if name.rpartition("/")[0] == folder]
+
+    def holds(self, location: str) -> bool:
+        return location in self._current
+
+    def write(self, file: File) -> None:
+        """A file that is there already keeps its mode, unless the writer states one."""
+        if file.content is not None and not self._can_read(file.content):
+            file = replace(file, content=None)
+        location = file.location
+        index = self._current.get(location)
+        if index is not None and file.append:
+            # Either arm of a condition may have written, so neither's lines are certain.
+            certain = file.content is not None and not file.conditional
+            line = (
+                file.content if certain and file.content is not None else file.path.unknown() + file.path.becomes("\n")
+            )
+            self._appended.setdefault(index, []).append(line)
+            if file.mode.stated:
+                self.change(location, mode=file.mode)
+            return
+        if index is not None and not file.mode.stated and file.node is None:
+            file = replace(file, mode=self._writes[index].mode)
+        self._current[location] = len(self._writes)
+        self._names.add(location.rpartition("/")[2])
+        self._writes.append(file)
+
+    def change(self, location: str, **fields: Any) -> None:
+        index = self._current[location]
+        self._writes[index] = replace(self._settled(index), **fields)
+
+    def remove(self, location: str) -> None:
+        self.change(location, removed=True)
+        del self._current[location]
+
+    def matching(self, pattern: Text, *, recursive: bool = False) -> Iterator[File]:
+        """The files that a path with globs and holes may name."""
+        location = location_of(pattern)
+        if not recursive and not re.search(f"[*?{HOLE}]", pattern.raw):
+            names = [location] if location in self._current else []
+        elif self._searched > _MOST_COMPARED:
+            self._unchecked(pattern, f"after {_MOST_COMPARED:,} comparisons, patterns are not matched against files")
+            names = []
+        else:
+            from fnmatch import fnmatchcase
+
+            self._searched += len(self._current)
+            glob = posixpath.normpath(pattern.raw).replace(HOLE, "*")
+            names = [
+                n
+                for n in self._current
+                if n == location or fnmatchcase(n, glob) or (recursive and fnmatchcase(n, f"{glob}/*"))
+            ]
+        return iter([self._settled(self._current[name]) for name in names])
+
+    def _settled(self, index: int) -> File:
+        file = self._writes[index]
+        if (more := self._appended.pop(index, None)) and file.content is not None:
+            file = self._writes[index] = replace(file, content=concat([file.content, *more]))
+        return file
+
+
+def octal_mode(text: Text) -> Mode:
+    digits = re.fullmatch(r"\s*(?:0o)?([0-7]{1,6})\s*", text.raw)
+    return Mode(int(digits[1], 8) if digits else None, text)
+
+
+def declared_mode(node: Node | None, path: Text, *, numbers_are_octal: bool = False) -> Mode:
+    """The mode in a document: a YAML number is taken as it is, a string as octal, and none means 0644."""
+    if not isinstance(node, Scalar) or node.kind is Kind.NULL:
+        return Mode(0o644, path, stated=False)
+    if isinstance(number := node.value, int) and not numbers_are_octal:
+        return Mode(int(number), node.text, decimal=not node.text.raw.startswith("0") and number not in _USUAL_MODES)
+    return octal_mode(node.text)
+
+
+def changed_mode(old: Mode, change: Text) -> Mode:
+    """The result of chmod's octal or symbolic argument."""
+    if change.raw.isdigit():
+        return octal_mode(change)
+    bits = old.bits
+    for clause in change.raw.split(","):
+        parsed = re.fullmatch(r"([ugoa]*)([-+=])([rwxXst]*)", clause)
+        if not parsed or bits is None:
+            return Mode(None, change)
+        who = sum({_WHO[letter] for letter in parsed[1]}) if parsed[1] and "a" not in parsed[1] else 0o777
+        what = who & sum({_WHAT.get(letter, 0) for letter in parsed[3]})
+        bits = bits & ~what if parsed[2] == "-" else (bits & ~who if parsed[2] == "=" else bits) | what
+    return Mode(bits, change)

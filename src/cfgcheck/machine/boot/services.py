@@ -1,0 +1,80 @@
+"""The commands that a machine's units run."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+
+from cfgcheck.documents.systemd.unit import environment_file, exec_lines, expand, expand_specifiers
+from cfgcheck.machine.boot.state import Boot
+from cfgcheck.machine.command import Context
+from cfgcheck.machine.facts import Stage
+from cfgcheck.machine.shell.launch import run_program
+from cfgcheck.machine.unit import Unit
+from cfgcheck.schemas import table
+from cfgcheck.text.mapped import Text
+
+_EXEC = ("ExecCondition", "ExecStartPre", "ExecStart", "ExecStartPost", "ExecReload", "ExecStop", "ExecStopPost")
+
+
+def run_units(boot: Boot, units: list[Unit], *, whole: bool) -> None:
+    """Unless we see the `whole` of what the machine is told, a unit may have further drop-ins."""
+    by_name = {unit.name: unit for unit in units if not unit.for_a_user}
+    for unit in units:
+        with boot.reading.tolerating():
+            _run(boot, unit)
+    for name, stock in table("programs")["stock_units"].items():
+        own = by_name.get(name)
+        if not own or not (own.main or own.settings("Service", "ExecStart")):
+            environment = _environment(boot, name, own, stock.get("files", ()))
+            context = Context(Stage.UNITS, name, "ExecStart", unseen_environment=not whole)
+            _run_stock(boot, context, stock["program"], stock.get("arguments", ()), environment)
+
+
+def _environment(boot: Boot, name: str, unit: Unit | None, stock_files: list[str]) -> dict[str, Text]:
+    """A file's values beat those of Environment=, whatever their order."""
+
+    def content_of(location: str) -> Text | None:
+        file = boot.disk.get(posixpath.normpath(location))
+        return file.content.within(location) if file and file.content is not None else None
+
+    declared = {key: expand_specifiers(value, name) for key, value in boot.unit_variables.get(name, {}).items()}
+    stock = {key.raw: value for text in map(content_of, stock_files) if text for key, value in environment_file(text)}
+    return {**declared, **(unit.environment(content_of) if unit else {}), **stock}
+
+
+def _run(boot: Boot, unit: Unit) -> None:
+    environment = _environment(boot, unit.name, unit, [])
+    umask, folder = unit.value("Service", "UMask"), unit.value("Service", "WorkingDirectory")
+    context = Context(Stage.UNITS, unit.name, user=unit.value("Service", "User"), cwd=folder)
+    files = (boot.disk.get(posixpath.normpath(each)) for each in unit.environment_files)
+    whole = all(file and file.content is not None and not file.edited for file in files)
+    context = context._replace(unseen_environment=not (whole and unit.complete))
+    if umask:
+        context = context._replace(umask=int(umask.raw, 8) if re.fullmatch("[0-7]{1,4}", umask.raw) else None)
+    # A template's commands are followed once, for the template.
+    inherited = {setting.key for fragment in unit.inherited for setting in fragment.parsed.settings}
+    for directive in _EXEC:
+        for setting in unit.settings("Service", directive):
+            if setting.key in inherited:
+                continue
+            for line in exec_lines(setting.value.within(directive)):
+                argv = expand(line.words, environment, unit.name)
+                if ":" in line.prefixes:
+                    argv = tuple(expand_specifiers(word, unit.name) for word in line.words)
+                here = context._replace(directive=directive, tolerated="-" in line.prefixes)
+                run_program(boot, argv, here._replace(conditional=directive not in _EXEC[:4]), environment)
+
+
+def _run_stock(boot: Boot, context: Context, program: str, variables: list[str], environment: dict[str, Text]) -> None:
+    """The command line of a unit that the image supplies, as far as the user's variables decide it."""
+    if not environment:
+        return
+    at = next(iter(environment.values()))[:0]
+    words = [at.becomes(f"${variable}") for variable in variables if variable in environment]
+    argv = (
+        at.becomes(program),
+        *expand(words, environment, context.unit or ""),
+        *([at.unknown("…")] if variables else []),
+    )
+    run_program(boot, argv, context, environment)

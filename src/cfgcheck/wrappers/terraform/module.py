@@ -1,0 +1,153 @@
+"""A module as it is written: its directory's files, parsed and indexed by name."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from cfgcheck.core.finding import Finding, Severity
+from cfgcheck.core.reader_rules import ReaderRule
+from cfgcheck.core.reading import ReadFailure, Reading, Unreadable, display_path
+from cfgcheck.documents.charset import check_charset
+from cfgcheck.syntax.hcl import nodes as n
+from cfgcheck.syntax.hcl.parser import parse_file
+from cfgcheck.text.mapped import FileText, LimitExceeded, ParseError, Text
+from cfgcheck.text.source import Source
+
+MODULE_SUFFIXES = (".tf", ".tofu", ".tf.json", ".tofu.json")
+VALUE_SUFFIXES = (".tfvars", ".tfvars.json")
+
+
+class File(NamedTuple):
+    text: FileText
+    tree: n.HclFile
+
+
+class Declared(NamedTuple):
+    """A top-level block. One from an override file keeps the block that it overrides."""
+
+    block: n.Block
+    source: Text
+    base: Declared | None = None
+
+    @property
+    def header(self) -> Text:
+        return self.source.cut(self.block.start, self.block.header_end)
+
+    def literal(self, name: str) -> Text | None:
+        """An argument that must be a plain string, such as a module's source."""
+        attribute = self.block.get(name)
+        match attribute and attribute.value:
+            case n.Template(parts=(n.Chars(start, end, None),)):
+                return self.source.cut(start, end)
+            case n.JsonString(text=text):
+                return text
+        return self.base.literal(name) if self.base else None
+
+
+class Written(NamedTuple):
+    """An expression, and the text that its offsets are in."""
+
+    value: n.Expression
+    source: Text
+
+
+class Config:
+    def __init__(self, directory: Path) -> None:
+        self.directory = directory
+        self.files: list[File] = []
+        self.variables: dict[str, Declared] = {}
+        self.locals: dict[str, Written] = {}
+        self.outputs: dict[str, Declared] = {}
+        self.modules: dict[str, Declared] = {}
+        self.resources: dict[str, Declared] = {}
+        """By address: `aws_instance.web`, `data.template_file.boot`."""
+        self.complete = True
+        """Each of its files could be read."""
+        self.legacy = False
+        """Written for Terraform 0.11."""
+        self.old = False
+        """It may be run with Terraform 0.11, whose types were looser."""
+
+    def add(self, file: File, overriding: bool) -> None:
+        self.files.append(file)
+        named = {"variable": self.variables, "output": self.outputs, "module": self.modules}
+        for block in file.tree.body.blocks:
+            if block.type == "locals":
+                self.locals.update({each.name: Written(each.value, file.text) for each in block.attributes})
+                continue
+            if block.type in named and len(block.labels) == 1:
+                index, name = named[block.type], block.labels[0]
+            elif block.type in ("resource", "data") and len(block.labels) == 2:
+                index, name = self.resources, ".".join((block.type, *block.labels)).removeprefix("resource.")
+            else:
+                continue
+            index[name] = Declared(block, file.text, index.get(name) if overriding else None)
+
+
+def _parse_native(text: Text) -> n.HclFile:
+    try:
+        return parse_file(text.raw)
+    except n.TooDeep as error:
+        raise LimitExceeded(text[error.start : error.end], error.message) from None
+    except n.HclError as error:
+        raise ParseError(text[error.start : error.end], f"invalid HCL: {error.message}") from None
+
+
+def _parser_for(path: Path, text: Text, reading: Reading) -> Callable[[Text], n.HclFile]:
+    brace = re.match(r"\ufeff?\s*+(\{)", text.raw) if path.suffix == ".tfvars" else None
+    if path.suffix != ".json" and not brace:
+        return _parse_native
+    from cfgcheck.syntax.hcl.json import parse_json_module, parse_json_values
+
+    if brace:
+        message = "Terraform 0.11 syntax that current versions refuse: JSON in a .tfvars file"
+        finding = Finding(text.group(brace, 1), message, "end its name with .tfvars.json", Severity.INFO)
+        reading.report(ReaderRule.LEGACY_TERRAFORM_SYNTAX, finding)
+    return parse_json_module if path.name.endswith(MODULE_SUFFIXES) else parse_json_values
+
+
+def read_file(path: Path, reading: Reading) -> File | None:
+    """A file of a module or of values. None, and a finding or a gap, where it cannot be read."""
+    try:
+        text = reading.read(path)
+        reading.checked(text, "terraform")
+        file = File(text, reading.files.parsed(text, _parser_for(path, text, reading)))
+        check_charset(text, "Terraform", reading, _strings(file))
+        return file
+    except ParseError as error:
+        reading.failed(error)
+    except Unreadable as error:
+        if error.failure is ReadFailure.DENIED:
+            raise
+        reading.unchecked(FileText(Source(display_path(path), "")), f"this file {error.failure.value}")
+    return None
+
+
+def _strings(file: File) -> Iterator[Text]:
+    values = (attribute.value for block in file.tree.body.nested() for attribute in block.attributes)
+    yield from (
+        file.text[each.start : each.end] for value in values for each, _ in n.walk(value) if isinstance(each, n.Chars)
+    )
+
+
+def _is_override(path: Path) -> bool:
+    stem = path.name.partition(".")[0]
+    return stem == "override" or stem.endswith("_override")
+
+
+def load_config(directory: Path, reading: Reading) -> Config:
+    paths = [path for path in reading.listing(directory) if path.name.endswith(MODULE_SUFFIXES)]
+    # OpenTofu reads x.tofu in place of x.tf.
+    replaced = {path.name.replace(".tofu", ".tf") for path in paths if ".tofu" in path.suffixes}
+    config = Config(directory)
+    for path in sorted(paths, key=_is_override):
+        if path.name.startswith("."):
+            continue
+        if (file := read_file(path, reading)) is None:
+            config.complete = False
+        elif path.name not in replaced:
+            config.add(file, _is_override(path))
+    return config

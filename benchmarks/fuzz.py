@@ -28,8 +28,8 @@ from cfgcheck.engine.check import check
 from cfgcheck.engine.discovery import Workspace
 from cfgcheck.engine.registry import all_rules
 from cfgcheck.engine.results.result import Result
-from cfgcheck.machine.model import Stack
 from cfgcheck.machine.rule import Rule
+from cfgcheck.machine.stack import Stack
 from cfgcheck.text.locate import leading_pieces
 from cfgcheck.text.mapped import Text
 from cfgcheck.wrappers.recognise import FileType, is_foreign, recognise

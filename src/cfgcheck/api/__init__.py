@@ -10,16 +10,18 @@ from cfgcheck.documents.placeholders import placeholder_signs
 from cfgcheck.documents.schema.violation import Violation
 from cfgcheck.machine.analysis.etcd_keys import KeyUse
 from cfgcheck.machine.analysis.references import Reference
+from cfgcheck.machine.analysis.secret_forms import Secret
 from cfgcheck.machine.analysis.ssh_keys import KeyLine
 from cfgcheck.machine.command import Command, Script
 from cfgcheck.machine.endpoint import Endpoint
-from cfgcheck.machine.facts import Container, File, Listener, Mode, Secret, Stage, UnitAction, User, Writer, location_of
+from cfgcheck.machine.facts import Container, File, Listener, Mode, Stage, User, Writer, location_of
 from cfgcheck.machine.flags import Flag
 from cfgcheck.machine.image import Image
-from cfgcheck.machine.model import Machine, Stack
+from cfgcheck.machine.model import Machine
 from cfgcheck.machine.programs import known_programs
 from cfgcheck.machine.rule import rule
-from cfgcheck.machine.unit import Unit
+from cfgcheck.machine.stack import Stack
+from cfgcheck.machine.unit import Unit, UnitAction
 from cfgcheck.syntax.nodes import (
     Entry,
     Kind,

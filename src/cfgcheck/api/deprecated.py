@@ -20,9 +20,11 @@ from cfgcheck.documents.placeholders import PlaceholderSigns, placeholder_signs
 from cfgcheck.documents.schema.violation import Violation
 from cfgcheck.documents.systemd.directives import Directive
 from cfgcheck.documents.systemd.values import InvalidValue
+from cfgcheck.machine.analysis.secret_forms import Secret
 from cfgcheck.machine.command import Command, Context, Script
-from cfgcheck.machine.facts import Container, File, Secret, Stage, User
-from cfgcheck.machine.model import Machine, Stack
+from cfgcheck.machine.facts import Container, File, Stage, User
+from cfgcheck.machine.model import Machine
+from cfgcheck.machine.stack import Stack
 from cfgcheck.machine.unit import Unit
 from cfgcheck.schemas import read_json
 from cfgcheck.syntax.ini import Stray

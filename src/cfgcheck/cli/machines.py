@@ -13,7 +13,7 @@ from cfgcheck.engine.config.settings import Settings
 from cfgcheck.engine.run import stacks
 
 if TYPE_CHECKING:
-    from cfgcheck.machine.model import Stack
+    from cfgcheck.machine.stack import Stack
     from cfgcheck.report.outline import Outline
     from cfgcheck.report.render import Rendering
 

@@ -16,8 +16,8 @@ from cfgcheck.engine.results.redaction import Redactor
 from cfgcheck.engine.results.result import Gap, Result
 from cfgcheck.engine.results.suppression import Suppression, comments_in, waiver
 from cfgcheck.machine.boot.build import build_stack
-from cfgcheck.machine.model import Stack
 from cfgcheck.machine.rule import Rule
+from cfgcheck.machine.stack import Stack
 from cfgcheck.text import limits
 from cfgcheck.text.locate import lies_in, locate
 from cfgcheck.text.mapped import LimitExceeded

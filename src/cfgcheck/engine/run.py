@@ -13,7 +13,7 @@ from cfgcheck.engine.results.result import Report
 from cfgcheck.wrappers.recognise import FileType
 
 if TYPE_CHECKING:
-    from cfgcheck.machine.model import Stack
+    from cfgcheck.machine.stack import Stack
 
 Progress = Callable[[int, int], None]
 """Told how many workspaces are done, of how many."""

@@ -5,16 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from cfgcheck.core.finding import Fix
 from cfgcheck.machine.endpoint import Endpoint, endpoints, members
 from cfgcheck.machine.facts import Container, File, Moment, Stage
 from cfgcheck.machine.flags import Flag, Syntax, parse_flags, syntax_of
+from cfgcheck.syntax.shell.nodes import Literal, Word
 from cfgcheck.text.mapped import HOLE, Text
-
-if TYPE_CHECKING:
-    from cfgcheck.syntax.shell.nodes import Word
 
 CLOUD_INIT = "cloud-init"
 
@@ -83,6 +81,15 @@ class Context(NamedTuple):
     depth: int = 0
     started_by: str = ""
     """What runs the outermost script, for messages: cloud-init or Google's guest agent; empty for anything else."""
+
+
+def absolute(path: Text, context: Context) -> Text:
+    """A path that begins with a hole may be absolute already, and one whose directory we never saw stays relative."""
+    if context.cwd is None or path.raw.startswith("/") or path[:1].known is None:
+        return path
+    if context.cwd.known:
+        return path[:0].becomes(f"{context.cwd.raw}/") + path
+    return context.cwd + path[:0].becomes("/") + path
 
 
 @dataclass(frozen=True, eq=False)
@@ -194,8 +201,6 @@ class Command:
 
         Where the command is a YAML list, the word becomes an item. None where `after` is not written out as one word.
         """
-        from cfgcheck.syntax.shell.nodes import Literal
-
         for word in self.words:
             literals = [part.text for part in word.parts if isinstance(part, Literal)]
             if word.written is after or (len(literals) == len(word.parts) and list(filter(None, literals)) == [after]):

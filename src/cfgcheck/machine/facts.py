@@ -7,15 +7,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum, IntEnum
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import NamedTuple
 
 from cfgcheck.machine.endpoint import is_loopback
 from cfgcheck.syntax.nodes import Node
 from cfgcheck.text.mapped import Text
-
-if TYPE_CHECKING:
-    from cfgcheck.machine.command import Command
-
 
 SETUP = "setup"
 """The agent of what cfn-init or kubeadm's bootstrap does."""
@@ -163,21 +159,6 @@ class Mount(NamedTuple):
     when: Moment
 
 
-UnitVerb = Literal["enable", "start", "mask", "unmask", "disable", "stop"]
-
-
-class UnitAction(NamedTuple):
-    verb: UnitVerb
-    """A restart counts as a start."""
-    name: str
-    """The unit's full name, with its suffix."""
-    at: Text
-    when: Moment
-    conditional: bool = False
-    command: Command | None = None
-    """The `systemctl` that does it."""
-
-
 @dataclass(frozen=True, eq=False)
 class Container:
     image: Text
@@ -216,18 +197,3 @@ class Listener(NamedTuple):
     @property
     def everywhere(self) -> bool:
         return self.address in ("", "0.0.0.0", "::")
-
-
-class Secret(NamedTuple):
-    value: Text
-    what: str
-    """A noun phrase, such as "an AWS secret key"; never the value."""
-    account_wide: bool = False
-    """A credential for a whole account, known by its format."""
-    file: File | None = None
-    command: Command | None = None
-    weak: bool = False
-    """A stand-in, a password that everyone knows, or one that must be changed at the first log-in."""
-    account: str = ""
-    """The user of the machine whose password it is."""
-    private_key: bool = False

@@ -7,7 +7,8 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from cfgcheck.core.finding import Finding, Severity, Unchecked
-from cfgcheck.machine.model import Machine, Stack
+from cfgcheck.machine.model import Machine
+from cfgcheck.machine.stack import Stack
 
 Findings = Iterable[Finding | Unchecked]
 Check = Callable[[Machine], Findings] | Callable[[Stack], Findings]

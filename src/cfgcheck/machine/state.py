@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, NamedTuple, ParamSpec
 from cfgcheck.core.reading import Reading
 from cfgcheck.machine.command import Command, Script
 from cfgcheck.machine.disk import Disk
-from cfgcheck.machine.facts import Container, Group, Moment, Mount, Package, SshKey, Stage, UnitAction, User
+from cfgcheck.machine.facts import Container, Group, Moment, Mount, Package, SshKey, Stage, User
+from cfgcheck.machine.unit import UnitAction
 from cfgcheck.machine.unseen import Powers, Unseen, unseen_command, unseen_text
 from cfgcheck.text import limits
 from cfgcheck.text.mapped import Decoded, LimitExceeded, Text

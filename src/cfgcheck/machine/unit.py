@@ -1,7 +1,4 @@
-"""A systemd unit: its file and drop-ins, merged.
-
-Every run imports this module, so what reads a unit is imported only once a unit is asked something.
-"""
+"""A systemd unit, with its file and drop-ins merged, and what is done to one."""
 
 from __future__ import annotations
 
@@ -9,20 +6,36 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Literal, NamedTuple
 
+from cfgcheck.core.finding import Finding
+from cfgcheck.documents.systemd.directives import Directive, directives, section_names
+from cfgcheck.documents.systemd.names import UnitName
+from cfgcheck.documents.systemd.unit import ExecLine, assignments, environment_file, exec_lines, expand_specifiers
+from cfgcheck.documents.systemd.variables import in_argument, in_environment
+from cfgcheck.machine.command import Command
+from cfgcheck.machine.facts import Moment
+from cfgcheck.syntax.ini import Setting, UnitFile
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import Text
 
-if TYPE_CHECKING:
-    from cfgcheck.core.finding import Finding
-    from cfgcheck.documents.systemd.directives import Directive
-    from cfgcheck.documents.systemd.names import UnitName
-    from cfgcheck.documents.systemd.unit import ExecLine
-    from cfgcheck.syntax.ini import Setting, UnitFile
-
 _TRUE = ("1", "yes", "y", "true", "t", "on")
 _SET_BY_SYSTEMD = ("HOME", "USER", "PATH", "MAINPID", "RUNTIME_DIRECTORY", "STATE_DIRECTORY", "CREDENTIALS_DIRECTORY")
+
+
+UnitVerb = Literal["enable", "start", "mask", "unmask", "disable", "stop"]
+
+
+class UnitAction(NamedTuple):
+    verb: UnitVerb
+    """A restart counts as a start."""
+    name: str
+    """The unit's full name, with its suffix."""
+    at: Text
+    when: Moment
+    conditional: bool = False
+    command: Command | None = None
+    """The `systemctl` that does it."""
 
 
 class Fragment(NamedTuple):
@@ -50,12 +63,10 @@ class Unit:
 
     @property
     def fragments(self) -> tuple[Fragment, ...]:
-        return (*([self.main] if self.main else []), *self.drop_ins)
+        return (self.main, *self.drop_ins) if self.main else self.drop_ins
 
     @cached_property
     def id(self) -> UnitName:
-        from cfgcheck.documents.systemd.names import UnitName
-
         return UnitName.of(self.name)
 
     @property
@@ -65,14 +76,10 @@ class Unit:
     @property
     def section_names(self) -> tuple[str, ...]:
         """The sections that a unit of its type may have."""
-        from cfgcheck.documents.systemd.directives import section_names
-
         return section_names(self.type)
 
     def known_in(self, section: str) -> Mapping[str, Directive]:
         """The directives that systemd reads in a section of it."""
-        from cfgcheck.documents.systemd.directives import directives
-
         return directives(self.type, section)
 
     @cached_property
@@ -87,9 +94,10 @@ class Unit:
     @cached_property
     def understood(self) -> bool:
         """Every line that we have was read and is one that systemd knows, so nothing in them is hidden or mistyped."""
-        parsed = self.files
-        written = sum(not s.key.raw.startswith("X-") and s.section[:2] != "X-" for p in parsed for s in p.settings)
-        return all(file.complete and not file.strays for file in parsed) and written == len(self.directives)
+        if any(file.strays or not file.complete for file in self.files):
+            return False
+        settings = (setting for file in self.files for setting in file.settings)
+        return len(self.directives) == len([setting for setting in settings if not _is_extension(setting)])
 
     @cached_property
     def complete(self) -> bool:
@@ -99,8 +107,9 @@ class Unit:
     @cached_property
     def directives(self) -> list[tuple[Setting, Directive]]:
         """Each line that systemd knows, in order, even if a later one overrides it."""
-        settings = (setting for fragment in self.fragments for setting in fragment.parsed.settings)
-        return [(s, known) for s in settings if (known := self.known_in(s.section).get(s.key.raw))]
+        settings = (setting for file in self.files for setting in file.settings)
+        looked_up = ((setting, self.known_in(setting.section).get(setting.key.raw)) for setting in settings)
+        return [(setting, directive) for setting, directive in looked_up if directive]
 
     @cached_property
     def _merged(self) -> dict[tuple[str, str], list[Setting]]:
@@ -118,8 +127,8 @@ class Unit:
         return self._merged.get((section, key), [])
 
     def value(self, section: str, key: str) -> Text | None:
-        found = self.settings(section, key)
-        return found[-1].value if found else None
+        settings = self.settings(section, key)
+        return settings[-1].value if settings else None
 
     def is_on(self, section: str, key: str) -> bool | None:
         """None where the boolean is unset or unknown."""
@@ -132,8 +141,6 @@ class Unit:
         return [self._filled(word) for word in words]
 
     def _filled(self, text: Text) -> Text:
-        from cfgcheck.documents.systemd.unit import expand_specifiers
-
         return expand_specifiers(text, self.name)
 
     def swallowed_by(self, setting: Setting) -> Text | None:
@@ -149,10 +156,10 @@ class Unit:
     @cached_property
     def exec_lines(self) -> list[tuple[Setting, ExecLine]]:
         """Every command that is still in force."""
-        from cfgcheck.documents.systemd.unit import exec_lines
-
-        keys = dict.fromkeys((s.section, s.key.raw) for s, directive in self.directives if directive.type == "command")
-        return [(s, line) for key in keys for s in self.settings(*key) for line in exec_lines(s.value)]
+        commands = (setting for setting, directive in self.directives if directive.type == "command")
+        keys = dict.fromkeys((setting.section, setting.key.raw) for setting in commands)
+        settings = (setting for section, key in keys for setting in self.settings(section, key))
+        return [(setting, line) for setting in settings for line in exec_lines(setting.value)]
 
     @property
     def environment_files(self) -> list[str]:
@@ -161,22 +168,21 @@ class Unit:
 
     def environment(self, content_of: Callable[[str], Text | None]) -> Mapping[str, Text]:
         """The variables that we can see it set. Those of an EnvironmentFile= override those of Environment=."""
-        from cfgcheck.documents.systemd.unit import assignments, environment_file
-
-        found: dict[str, Text] = {}
+        variables: dict[str, Text] = {}
         for setting in self.settings(self.type.title(), "Environment"):
-            found |= {name.raw: self._filled(value) for name, value in assignments(setting.value)}
+            variables |= {name.raw: self._filled(value) for name, value in assignments(setting.value)}
         for content in filter(None, map(content_of, self.environment_files)):
-            found |= {name.raw: value for name, value in environment_file(content)}
-        return found
+            variables |= {name.raw: value for name, value in environment_file(content)}
+        return variables
 
     def misread_variables(self, environment: Iterable[str]) -> Iterator[Finding]:
         """Where a variable is written as for a shell, given the names that the unit sets."""
-        from cfgcheck.documents.systemd.variables import in_argument, in_environment
-
         names, from_files = {*environment, *_SET_BY_SYSTEMD}, bool(self.environment_files)
         for _, line in self.exec_lines:
-            for word in line.words[1:] if ":" not in line.prefixes and not line.shell_syntax else ():
+            # The prefix `:` turns expansion off, and a line that is written for a shell has a finding of its own.
+            if ":" in line.prefixes or line.shell_syntax:
+                continue
+            for word in line.words[1:]:
                 yield from in_argument(word, names, from_files=from_files, shell=line.reaches_shell)
         scripts = " ".join(setting.value.raw for setting, line in self.exec_lines if line.reaches_shell)
         for setting in self.settings(self.type.title(), "Environment"):
@@ -198,3 +204,8 @@ class Unit:
         """The version of systemd that `--target` names."""
         match = re.match(r"v?([0-9]{1,4})", targets.get("systemd", ""))
         return int(match[1]) if match else None
+
+
+def _is_extension(setting: Setting) -> bool:
+    """systemd leaves keys and sections that begin with `X-` to other programs."""
+    return setting.key.raw.startswith("X-") or setting.section.startswith("X-")

@@ -33,6 +33,11 @@ class Unseen(NamedTuple):
     targets: tuple[str, ...] = ()
     """The paths that it is told to fill; `FOLDER/*` for a whole folder."""
 
+    @property
+    def unit(self) -> str | None:
+        """The unit that runs it."""
+        return self.command.context.unit if self.command else None
+
     def may_change(self, change: Change, name: str) -> bool:
         return any(fnmatchcase(name, pattern) for pattern in self.powers.get(change, ()))
 

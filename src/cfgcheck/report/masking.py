@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from cfgcheck.engine.results.secret_text import Range, secret_blocks, secret_ranges
-from cfgcheck.machine.model import Stack
+from cfgcheck.machine.stack import Stack
 from cfgcheck.text.encoding import decode_base64
 from cfgcheck.text.mapped import HOLE, LimitExceeded, Text
 from cfgcheck.text.overlap import Overlap

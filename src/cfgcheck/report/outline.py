@@ -12,7 +12,8 @@ from cfgcheck.engine.results.secret_text import secret_ranges
 from cfgcheck.machine.analysis.exposure import is_world, who_can_reach
 from cfgcheck.machine.command import Command
 from cfgcheck.machine.facts import Listener, Moment, Stage
-from cfgcheck.machine.model import Machine, Stack
+from cfgcheck.machine.model import Machine
+from cfgcheck.machine.stack import Stack
 from cfgcheck.machine.unit import Unit
 from cfgcheck.report.masking import ranges_by_looks, secrets_of
 from cfgcheck.text.locate import leading_pieces, locate

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from cfgcheck.documents.model import DocumentKind
 from cfgcheck.engine.results.redaction import starred
 from cfgcheck.engine.results.secret_text import secret_ranges
-from cfgcheck.machine.model import Stack
+from cfgcheck.machine.stack import Stack
 from cfgcheck.report.inert import inert
 from cfgcheck.report.masking import ranges_by_looks, secrets_of
 from cfgcheck.syntax.template.parser import fill_given

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
+from cfgcheck.machine.booted import BootedMachine
 from cfgcheck.machine.command import Command
 from cfgcheck.syntax.nodes import Node
 from cfgcheck.text.mapped import HOLE, ParseError, Text
-
-if TYPE_CHECKING:
-    from cfgcheck.machine.model import Machine
 
 Verb = Literal["sets", "reads", "watches", "removes"]
 _VERBS: dict[str, Verb] = {
@@ -64,7 +62,7 @@ def _symbols(key: Text) -> list[str]:
     return [HOLE + key.label_at(index) if each == HOLE else each for index, each in enumerate(key.raw)]
 
 
-def find_key_uses(machine: Machine) -> Iterator[KeyUse]:
+def find_key_uses(machine: BootedMachine) -> Iterator[KeyUse]:
     for command in machine.running("etcdctl", "curl"):
         yield from (_curl if command.program == "curl" else _etcdctl)(command)
 

@@ -5,15 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from cfgcheck.machine.analysis.sshd import ssh_ports
+from cfgcheck.machine.booted import BootedMachine
 from cfgcheck.machine.command import Command
 from cfgcheck.machine.facts import Stage
 from cfgcheck.text.mapped import Text
-
-if TYPE_CHECKING:
-    from cfgcheck.machine.model import Machine
 
 _DENIALS = ("DROP", "REJECT", "deny", "reject")
 # What follows one of these is an address, an interface or a remark, and never a port.
@@ -35,13 +33,13 @@ class _Rule(NamedTuple):
     identity: str
 
 
-def blocked_ssh(machine: Machine) -> Blockage | None:
+def blocked_ssh(machine: BootedMachine) -> Blockage | None:
     ports = ssh_ports(machine) if machine.running(*(name for names in _FIREWALLS for name in names)) else {}
     found = [blockage for port, at in ports.items() if (blockage := _blockage(machine, port, at))]
     return found[0] if found and len(found) == len(ports) else None
 
 
-def _blockage(machine: Machine, port: int, port_at: Text | None) -> Blockage | None:
+def _blockage(machine: BootedMachine, port: int, port_at: Text | None) -> Blockage | None:
     """How nobody is left able to reach a TCP port, if no unknown argument is that port."""
     for programs, verdict in _FIREWALLS.items():
         commands = [each for each in machine.running(*programs) if each.when.stage < Stage.LATER]

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
+from cfgcheck.machine.booted import BootedMachine
 from cfgcheck.machine.command import Command
 from cfgcheck.machine.endpoint import endpoint
 from cfgcheck.machine.facts import Listener
@@ -13,11 +13,8 @@ from cfgcheck.machine.programs import image_program
 from cfgcheck.syntax.nodes import get, text_of, texts_of, value_of
 from cfgcheck.text.mapped import Text
 
-if TYPE_CHECKING:
-    from cfgcheck.machine.model import Machine
 
-
-def find_listeners(machine: Machine) -> Iterator[Listener]:
+def find_listeners(machine: BootedMachine) -> Iterator[Listener]:
     yield from _sockets(machine)
     yield from _docker_file(machine)
     yield from _kubelet_files(machine)
@@ -52,7 +49,7 @@ def _published(text: Text) -> tuple[str, int, int, str] | None:
     )
 
 
-def _sockets(machine: Machine) -> Iterator[Listener]:
+def _sockets(machine: BootedMachine) -> Iterator[Listener]:
     for unit in machine.units:
         if not unit.name.endswith(".socket") or machine.actions(unit.name, "mask"):
             continue
@@ -66,7 +63,7 @@ def _sockets(machine: Machine) -> Iterator[Listener]:
                     yield Listener(found.port, found.address, value, service, unit.name, tls, authenticated, protocol)
 
 
-def _docker_protection(machine: Machine) -> tuple[bool, bool | None]:
+def _docker_protection(machine: BootedMachine) -> tuple[bool, bool | None]:
     daemons = machine.running("dockerd")
     file = machine.file("/etc/docker/daemon.json")
     if any(_verifies(each) for each in daemons) or (file and (file.content is None or "tlsverify" in file.content.raw)):
@@ -99,7 +96,7 @@ def _docker(command: Command) -> Iterator[Listener]:
             )
 
 
-def _docker_file(machine: Machine) -> Iterator[Listener]:
+def _docker_file(machine: BootedMachine) -> Iterator[Listener]:
     options = machine.docker_options
     verified = value_of(options, "tlsverify") not in (None, False) or any(map(_verifies, machine.running("dockerd")))
     for host in texts_of(options, "hosts"):
@@ -156,7 +153,7 @@ def _kubelet(command: Command) -> Iterator[Listener]:
         )
 
 
-def _kubelet_files(machine: Machine) -> Iterator[Listener]:
+def _kubelet_files(machine: BootedMachine) -> Iterator[Listener]:
     for file in machine.files:
         for root in machine.data(file) if file.content and "KubeletConfiguration" in file.content.raw else ():
             anonymous = get(root, "authentication", "anonymous", "enabled")

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
+from cfgcheck.machine.analysis.references import Reference
+from cfgcheck.machine.booted import BootedMachine
 from cfgcheck.machine.facts import location_of
 from cfgcheck.syntax.nodes import entries_of, text_of, walk
 from cfgcheck.text.mapped import Text
-
-if TYPE_CHECKING:
-    from cfgcheck.machine.model import Machine
 
 _COMMENT_OR_PATH = r"(?m)^[ \t]*+#.*|(?<![\w.])(/[\w.@+/-]++)"
 # These only prepare a file.
@@ -26,21 +25,21 @@ class PathUse(NamedTuple):
     """The written file or script that names it; empty for any other place."""
 
 
-def path_uses(machine: Machine) -> dict[str, list[PathUse]]:
-    found: dict[str, list[PathUse]] = {}
+def path_uses(machine: BootedMachine, references: Sequence[Reference]) -> dict[str, list[PathUse]]:
+    uses: dict[str, list[PathUse]] = {}
     for text, inside in _texts(machine):
         for match in re.finditer(_COMMENT_OR_PATH, text.raw):
             if match[1]:
                 at = text.group(match, 1)
-                found.setdefault(location_of(at), []).append(PathUse(at, inside))
-    for each in machine.references:  # relative paths, and those inside a container
-        if each.at.raw != each.location and each.command.program not in _PREPARE:
-            script = each.command.context.script
-            found.setdefault(each.location, []).append(PathUse(each.at, script.label if script else ""))
-    return found
+                uses.setdefault(location_of(at), []).append(PathUse(at, inside))
+    for reference in references:  # relative paths, and those inside a container
+        if reference.at.raw != reference.location and reference.command.program not in _PREPARE:
+            script = reference.command.context.script
+            uses.setdefault(reference.location, []).append(PathUse(reference.at, script.label if script else ""))
+    return uses
 
 
-def _texts(machine: Machine) -> Iterator[tuple[Text, str]]:
+def _texts(machine: BootedMachine) -> Iterator[tuple[Text, str]]:
     for command in machine.commands:
         inside = command.context.script.label if command.context.script else ""
         if command.program not in _PREPARE:

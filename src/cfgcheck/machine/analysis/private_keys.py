@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from cfgcheck.machine.analysis.references import Reference
+from cfgcheck.machine.booted import BootedMachine
 from cfgcheck.machine.facts import File
 from cfgcheck.text.mapped import HOLE
-
-if TYPE_CHECKING:
-    from cfgcheck.machine.model import Machine
 
 _KEY_NAME = (
     r"(?:.*[-_.])?(?:priv(?:ate)?[-_]?)?key\.pem|.*\.key|id_(?:rsa|dsa|ecdsa|ed25519)|ssh_host_\w+_key|private[-_]?key"
@@ -29,29 +27,30 @@ class PrivateKey(NamedTuple):
     """Its content or that flag says so, and not only its name."""
 
 
-def find_private_keys(machine: Machine) -> Iterator[PrivateKey]:
-    readers = {each.location: each for each in reversed(machine.references) if each.wants_key}
+def find_private_keys(machine: BootedMachine, references: Sequence[Reference]) -> Iterator[PrivateKey]:
+    readers = {reference.location: reference for reference in reversed(references) if reference.wants_key}
     for file in machine.last_writes:
         if file.directory or file.removed:
             continue
         reader, content = readers.get(file.location), file.content
         if content is not None and any(re.search(sign, content.raw) for sign in _KEY_CONTENT):
+            # A script may only mention the first line of a key.
             if not content.raw.startswith("#!") or "-----END" in content.raw:
-                yield PrivateKey(file, reader, True)
+                yield PrivateKey(file, reader, certain=True)
         elif content is None or content.raw.strip() == HOLE:
             named = re.fullmatch(_KEY_NAME, file.name) and not re.search(_PUBLIC, f"{file.location} {content}")
             if reader or (named and not file.url):
-                yield PrivateKey(file, reader, bool(reader))
+                yield PrivateKey(file, reader, certain=reader is not None)
 
 
-def is_shielded(machine: Machine, file: File) -> bool:
+def is_shielded(machine: BootedMachine, file: File) -> bool:
     """A directory above it keeps other users out, or may."""
     folder = file.location
     while (folder := posixpath.dirname(folder)).strip("/"):
         above = machine.file(folder)
-        if (above and not above.mode.allows(0o001)) or (
-            machine.image.is_closed(folder) and not (above and above.mode.stated)
-        ):
+        if above and not above.mode.allows(0o001):
+            return True
+        if machine.image.is_closed(folder) and not (above and above.mode.stated):
             return True
     # A relative path lies in a home directory or in cloud-init's own, for all that we know.
     return not file.path.raw.startswith("/") and not file.node

@@ -4,16 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from cfgcheck.machine.command import Command
+from cfgcheck.machine.booted import BootedMachine
+from cfgcheck.machine.command import Command, absolute
 from cfgcheck.machine.facts import location_of
 from cfgcheck.machine.programs import SHELLS
-from cfgcheck.machine.shell.output import absolute
 from cfgcheck.text.mapped import Text
-
-if TYPE_CHECKING:
-    from cfgcheck.machine.model import Machine
 
 _READ_BY_FLAG = r"(?!.*(?:dest|out|log|pid|lock|dump|write|state|sock))(?:.*(?:config|conf|file|cert|key)|ca)"
 _KEY_FLAG = r".*private-key.*|(?:peer-|tls-?|ssl-|etcd-|.*client-|.*signing-)?key-?(?:file)?"
@@ -43,7 +40,7 @@ class Reference(NamedTuple):
         return "key" in self.flag and known and re.fullmatch(_KEY_FLAG, self.flag) is not None
 
 
-def find_references(machine: Machine) -> Iterator[Reference]:
+def find_references(machine: BootedMachine) -> Iterator[Reference]:
     for command in machine.commands:
         for at, runs, flag in _named(command) if command.argv else ():
             if location := _on_machine(at, command):

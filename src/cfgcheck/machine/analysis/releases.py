@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from cfgcheck.core.version import release_number
+from cfgcheck.machine.booted import BootedMachine
 from cfgcheck.machine.command import Command
 from cfgcheck.schemas import tables
 from cfgcheck.syntax.nodes import get
 from cfgcheck.text.mapped import Text
-
-if TYPE_CHECKING:
-    from cfgcheck.machine.model import Machine
 
 _NUMBER = r"v?(\d)\.(\d{1,3})\b"
 _MENTIONS = {
@@ -45,7 +43,7 @@ class Release(NamedTuple):
         return [] if self.at is None else [(self.at, f"release {self}")]
 
 
-def release_of(machine: Machine, command: Command) -> Release | None:
+def release_of(machine: BootedMachine, command: Command) -> Release | None:
     """`--target` decides, then the command's own image, then all that the machine fetches, if that agrees."""
     product = "etcd" if command.program == "etcd" else "kubernetes"
     if target := re.match(_NUMBER, machine.given.targets.get(product, "")):
@@ -61,7 +59,7 @@ def release_of(machine: Machine, command: Command) -> Release | None:
     return Release(*found.popitem()) if len(found) == 1 else None
 
 
-def _fetched(machine: Machine) -> Iterator[Text]:
+def _fetched(machine: BootedMachine) -> Iterator[Text]:
     for command in machine.running("curl", "wget", "docker", "docker-run", "rkt", "echo"):
         yield from command.arguments
     for package in machine.packages:

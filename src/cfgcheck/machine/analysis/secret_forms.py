@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from cfgcheck.machine.facts import Secret
+from cfgcheck.machine.command import Command
+from cfgcheck.machine.facts import File
 from cfgcheck.text.mapped import HOLE, Text
 
 PRIVATE_KEY = "a private key"
@@ -66,6 +68,21 @@ _BY_FILE = {
     ".pgpass": r"(?m)^(?:[^:\n]*+:){4}(.+)",
     "redis.conf": r"(?m)^requirepass +\"?([^\s\"]+)",
 }
+
+
+class Secret(NamedTuple):
+    value: Text
+    what: str
+    """A noun phrase, such as "an AWS secret key"; never the value."""
+    account_wide: bool = False
+    """A credential for a whole account, known by its format."""
+    file: File | None = None
+    command: Command | None = None
+    weak: bool = False
+    """A placeholder, a password that everyone knows, or one that must be changed at the first log-in."""
+    account: str = ""
+    """The user of the machine whose password it is."""
+    private_key: bool = False
 
 
 def may_hold_a_format(raw: str) -> bool:

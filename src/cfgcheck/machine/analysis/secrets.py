@@ -4,18 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
-from cfgcheck.machine.analysis.secret_forms import by_format, by_name, in_lines, may_hold_a_format, password
+from cfgcheck.machine.analysis.secret_forms import Secret, by_format, by_name, in_lines, may_hold_a_format, password
+from cfgcheck.machine.booted import BootedMachine
 from cfgcheck.machine.command import Command
-from cfgcheck.machine.facts import File, Secret
+from cfgcheck.machine.facts import File
 from cfgcheck.schemas import tables
 from cfgcheck.syntax.nodes import Node, entries_of, get, items_of, text_of, texts_of, value_of, walk
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import HOLE, Text
-
-if TYPE_CHECKING:
-    from cfgcheck.machine.model import Machine
 
 # Sections of a cloud-config that are covered by other facts, or whose `password` is an account's.
 _ELSEWHERE = frozenset(["write_files", "runcmd", "bootcmd", "users", "user", "chpasswd", "password", "coreos"])
@@ -28,7 +25,7 @@ _MOST_PENDING = 8
 _SHORT_FLAGS = {"docker": "p", "sshpass": "p", "redis-cli": "a"}
 
 
-def find_secrets(machine: Machine) -> Iterator[Secret]:
+def find_secrets(machine: BootedMachine) -> Iterator[Secret]:
     """Each once, though a script and the file that it writes may both hold it; a file's own comes first."""
     seen = set()
     for secret in _everywhere(machine):
@@ -43,7 +40,7 @@ def find_secrets(machine: Machine) -> Iterator[Secret]:
             yield secret
 
 
-def _everywhere(machine: Machine) -> Iterator[Secret]:
+def _everywhere(machine: BootedMachine) -> Iterator[Secret]:
     yield from (each._replace(file=file) for file in machine.files for each in _in_file(file))
     expiring = [each for each in machine.running("passwd") if each.flag("e", "expire")]
     expiring += [each for each in machine.running("chage") if re.search(r" (?:-d ?|--lastday[ =])0 ", each.at.raw)]
@@ -106,7 +103,7 @@ def _in_command(command: Command) -> Iterator[Secret]:
             yield from password(line, str(command.operands[-1]))
 
 
-def _fetched(machine: Machine) -> Iterator[Secret]:
+def _fetched(machine: BootedMachine) -> Iterator[Secret]:
     """What `$(…)` brings from a secret store, whatever it is then called."""
     printing: list[Command] = []
     for command in machine.commands:

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import binascii
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from cfgcheck.machine.booted import BootedMachine
 from cfgcheck.syntax.nodes import texts_of
 from cfgcheck.text.mapped import Text
-
-if TYPE_CHECKING:
-    from cfgcheck.machine.model import Machine
 
 # The number of length-prefixed fields in each type of key, its name included (RFC 4253, 5656, 8709; PROTOCOL.u2f).
 _FIELDS = {
@@ -50,7 +48,7 @@ class KeyLine(NamedTuple):
         return binascii.b2a_base64(sha256(_decoded(self.blob)).digest()).decode().rstrip("=\n")
 
 
-def find_key_lines(machine: Machine) -> Iterator[tuple[KeyLine, ...]]:
+def find_key_lines(machine: BootedMachine) -> Iterator[tuple[KeyLine, ...]]:
     keys = [key.text for key in machine.keys]
     for document in machine.documents:
         keys += texts_of(document.root, "autoinstall", "ssh", "authorized-keys")

@@ -4,19 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
+from cfgcheck.machine.booted import BootedMachine
 from cfgcheck.machine.command import Command
 from cfgcheck.syntax.nodes import get, text_of, value_of
 from cfgcheck.text.mapped import Text
 
-if TYPE_CHECKING:
-    from cfgcheck.machine.model import Machine
-
 _TAKES_PASSWORDS = r"PasswordAuthentication[ \t]+yes"
 
 
-def ssh_ports(machine: Machine) -> dict[int, Text | None]:
+def ssh_ports(machine: BootedMachine) -> dict[int, Text | None]:
     """Each with where it is set; empty where we cannot tell."""
     files = (file for file in machine.files if re.search("sshd_config|sshd?.socket", file.location))
     sockets = filter(None, map(machine.unit, ("ssh.socket", "sshd.socket")))
@@ -32,7 +29,7 @@ def ssh_ports(machine: Machine) -> dict[int, Text | None]:
     return {int(port.raw): port for port in ports} or {22: None}
 
 
-def password_login(machine: Machine) -> Text | None:
+def password_login(machine: BootedMachine) -> Text | None:
     if not _has_a_password(machine):
         return None
     if str(value_of(machine.config, "ssh_pwauth")).lower() in ("true", "yes", "on", "1"):
@@ -45,7 +42,7 @@ def password_login(machine: Machine) -> Text | None:
     return next((word for command, word, _ in edits if not command.context.conditional), None)
 
 
-def _has_a_password(machine: Machine) -> bool:
+def _has_a_password(machine: BootedMachine) -> bool:
     return (
         any(get(machine.config, *keys) for keys in (("password",), ("chpasswd", "list"), ("chpasswd", "users")))
         or bool(machine.running("chpasswd"))
@@ -53,7 +50,7 @@ def _has_a_password(machine: Machine) -> bool:
     )
 
 
-def _edits(machine: Machine, ending: str) -> Iterator[tuple[Command, Text, re.Match[str]]]:
+def _edits(machine: BootedMachine, ending: str) -> Iterator[tuple[Command, Text, re.Match[str]]]:
     """Each expression that `sed` applies to sshd_config and that ends so."""
     for command in machine.running("sed"):
         if any("sshd_config" in word.raw for word in (command.at, *command.arguments)):

@@ -21,13 +21,15 @@ from cfgcheck.machine.boot.units import gather_units
 from cfgcheck.machine.boot.user_scripts import schedule_user_scripts, script_parts
 from cfgcheck.machine.command import CLOUD_INIT, Context
 from cfgcheck.machine.disk import octal_mode
-from cfgcheck.machine.facts import GUEST_AGENT, SETUP, File, Mode, Package, Stage, UnitAction, User, Writer
-from cfgcheck.machine.model import Machine, Stack
+from cfgcheck.machine.facts import GUEST_AGENT, SETUP, File, Mode, Package, Stage, User, Writer
+from cfgcheck.machine.model import Machine
 from cfgcheck.machine.programs import image_program, shebang
 from cfgcheck.machine.shell.containers import pod_containers
 from cfgcheck.machine.shell.effects import unit_name
 from cfgcheck.machine.shell.launch import is_shell_script, run_file, run_program, run_script
+from cfgcheck.machine.stack import Stack
 from cfgcheck.machine.state import Boot, UnitText
+from cfgcheck.machine.unit import UnitAction
 from cfgcheck.machine.unseen import Unseen, in_unit, powers_of, unseen_text
 from cfgcheck.syntax.nodes import get, walk
 from cfgcheck.text import limits

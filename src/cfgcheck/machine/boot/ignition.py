@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 
 from cfgcheck.machine.disk import declared_mode
-from cfgcheck.machine.facts import File, Group, Mode, SshKey, Stage, UnitAction, UnitVerb, User, Writer
+from cfgcheck.machine.facts import File, Group, Mode, SshKey, Stage, User, Writer
 from cfgcheck.machine.state import Boot, UnitText
+from cfgcheck.machine.unit import UnitAction, UnitVerb
 from cfgcheck.machine.unseen import Unseen, powers_of
 from cfgcheck.syntax.nodes import Node, entries_of, get, items_of, text_of, texts_of, value_of
 from cfgcheck.text.encoding import decode_base64

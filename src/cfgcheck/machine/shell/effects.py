@@ -9,11 +9,12 @@ from dataclasses import replace
 from typing import get_args
 
 from cfgcheck.documents.systemd.names import UNIT_TYPES
-from cfgcheck.machine.command import Command
+from cfgcheck.machine.command import Command, absolute
 from cfgcheck.machine.disk import changed_mode, octal_mode
-from cfgcheck.machine.facts import File, Group, Mode, Mount, Package, UnitAction, UnitVerb, User, Writer, location_of
-from cfgcheck.machine.shell.output import absolute, default_mode, write_file
+from cfgcheck.machine.facts import File, Group, Mode, Mount, Package, User, Writer, location_of
+from cfgcheck.machine.shell.output import default_mode, write_file
 from cfgcheck.machine.state import Boot
+from cfgcheck.machine.unit import UnitAction, UnitVerb
 from cfgcheck.machine.unseen import files_below, powers_of
 from cfgcheck.text.mapped import Text, substitute
 

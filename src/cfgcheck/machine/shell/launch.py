@@ -8,14 +8,13 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from cfgcheck.machine.analysis.fetched import runs_fetched
-from cfgcheck.machine.command import Command, Context, Script, Use
+from cfgcheck.machine.command import Command, Context, Script, Use, absolute
 from cfgcheck.machine.facts import File, location_of
 from cfgcheck.machine.programs import SHELLS, image_program, program_name, shebang
 from cfgcheck.machine.shell.containers import container_of
 from cfgcheck.machine.shell.effects import download_url, has_effect, take_effect
+from cfgcheck.machine.shell.fetched import runs_fetched
 from cfgcheck.machine.shell.interpreter import Interpreter
-from cfgcheck.machine.shell.output import absolute
 from cfgcheck.machine.shell.scope import Scope
 from cfgcheck.machine.shell.syntax_errors import report_refusal, report_unclosed
 from cfgcheck.machine.state import Boot

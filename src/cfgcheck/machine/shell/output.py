@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from cfgcheck.machine.command import Command, Context
+from cfgcheck.machine.command import Command, Context, absolute
 from cfgcheck.machine.facts import File, Mode, Writer, location_of
 from cfgcheck.machine.state import Boot
 from cfgcheck.text.encoding import decode_base64
@@ -12,17 +12,6 @@ from cfgcheck.text.mapped import Text, concat, join, substitute
 
 _MOST_VALUES = 1000
 _ESCAPES = {"n": "\n", "t": "\t", "\\": "\\", "r": "\r"}
-
-
-def absolute(path: Text, context: Context) -> Text:
-    """A path that begins with a hole may be absolute already, and one whose directory we never saw stays relative."""
-    if context.cwd is None or path.raw.startswith("/") or path[:1].known is None:
-        return path
-    return (
-        path[:0].becomes(f"{context.cwd.raw}/") + path
-        if context.cwd.known
-        else context.cwd + path[:0].becomes("/") + path
-    )
 
 
 def default_mode(path: Text, context: Context, full: int = 0o666) -> Mode:

@@ -6,8 +6,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from cfgcheck.machine.command import Command, Context, Use
-from cfgcheck.machine.shell.output import absolute
+from cfgcheck.machine.command import Command, Context, Use, absolute
 from cfgcheck.syntax.shell.nodes import DECLARATIONS, Literal, Variable, Word
 from cfgcheck.text.mapped import HOLE, Text, concat
 

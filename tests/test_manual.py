@@ -31,7 +31,8 @@ def test_all_that_the_api_promises_is_there():
     for names, members in promised:
         assert set(names) <= set(api.__all__)
         owner = getattr(api, names[0])
-        assert set(members) <= {*dir(owner), *getattr(owner, "__annotations__", ())}, names
+        fields = {*getattr(owner, "__annotations__", ()), *getattr(owner, "__dataclass_fields__", ())}
+        assert set(members) <= {*dir(owner), *fields}, names
 
 
 def test_every_flag_is_listed(command):

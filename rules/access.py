@@ -10,34 +10,28 @@ from cfgcheck.api import (
     Doubt,
     Finding,
     Machine,
+    Node,
     Severity,
     Stage,
+    Text,
     User,
     entries_of,
     get,
     get_folded,
     items_of,
+    known_programs,
     rule,
     text_of,
     texts_of,
     value_of,
 )
 
-_OTHER_WAYS_IN = (
-    "tailscale",
-    "tailscaled",
-    "amazon-ssm-agent",
-    "zerotier-one",
-    "zerotier-cli",
-    "cloudflared",
-    "teleport",
-)
-_FIREWALL_FILES = ("/etc/ufw/", "/etc/default/ufw", "/etc/firewalld/")
 
-
-def _declared(machine: Machine) -> list[User]:
-    declared = (user for user in machine.users if user.when.stage is Stage.USERS and user.name.known)
-    return list(declared) if machine.by_cloud_init else []
+def _declared_users(machine: Machine) -> list[User]:
+    """Those that cloud-init makes from `users`, and whose names are known."""
+    if not machine.by_cloud_init:
+        return []
+    return [user for user in machine.users if user.when.stage is Stage.USERS and user.name.known]
 
 
 def _setting(user: User, key: str) -> object:
@@ -65,42 +59,56 @@ def default_user_omitted(machine: Machine) -> Iterator[Finding]:
           - default
           - name: shop
     """
-    config = machine.config
-    users = get(config, "users") if machine.by_cloud_init and not get(config, "user") else None
+    users = get(machine.config, "users")
+    if not users or not machine.by_cloud_init or get(machine.config, "user") or _names_default(users):
+        return
+    if key := _lost_key(machine):
+        has_other_keys = any(other.user for other in machine.keys)
+        at, outcome = key, "this key reaches no account"
+        if not has_other_keys:
+            outcome += ", and nobody can log in with a key"
+    elif password := _lost_password(machine):
+        at, outcome = password, "this password is set for nobody"
+    else:
+        return
+    yield Finding(
+        at,
+        f"the default user is not made, so {outcome}",
+        "add `- default` to users, or move this under a user",
+        related=[(users.written[:1], "this list has no `default`")],
+        doubt=_default_unseen(machine, users),
+    )
+
+
+def _names_default(users: Node) -> bool:
+    """`users` may be a comma-separated string, a mapping, or a list of names and of mappings."""
     names = [name.strip() for text in texts_of(users) for name in text.split(",")]
     names += [key.text for key, _ in entries_of(users)]
     names += [name for entry in items_of(users) if (name := text_of(entry, "name"))]
-    if not users or any(name.raw == "default" for name in names):
-        return
-    doubt = None
+    return any(name.raw == "default" for name in names)
+
+
+def _lost_key(machine: Machine) -> Text | None:
+    """The first top-level key that neither root nor any other user gets."""
+    if value_of(machine.config, "disable_root") not in (None, True) or machine.image.gives_keys_to_root:
+        return None
+    of_users = {str(key.text) for key in machine.keys if key.user}
+    return next((key for key in texts_of(machine.config, "ssh_authorized_keys") if str(key) not in of_users), None)
+
+
+def _lost_password(machine: Machine) -> Text | None:
+    """The top-level password, unless some user has one to log in with."""
+    if any(user.password_hash or user.plain_password for user in machine.users):
+        return None
+    return text_of(machine.config, "password")
+
+
+def _default_unseen(machine: Machine, users: Node) -> Doubt | None:
     if hole := next((text for text in texts_of(users) if text.raw.startswith(HOLE)), None):
-        doubt = Doubt(f"`{hole}` may be `default`")
-    elif any(each.open for each in machine.documents):
-        doubt = Doubt("what the template leaves open may add `default`")
-    related = [(users.written[:1], "this list has no `default`")]
-    given = {str(key.text) for key in machine.keys if key.user}
-    lost = [key for key in texts_of(config, "ssh_authorized_keys") if str(key) not in given]
-    to_root = value_of(config, "disable_root") not in (None, True) or machine.image.gives_keys_to_root
-    hint = "add `- default` to users, or move this under a user"
-    if lost and not to_root:
-        outcome = "" if given else ", and nobody can log in with a key"
-        yield Finding(
-            lost[0],
-            f"the default user is not made, so this key reaches no account{outcome}",
-            hint,
-            related=related,
-            doubt=doubt,
-        )
-    elif (password := text_of(config, "password")) and not any(
-        user.password_hash or user.plain_password for user in machine.users
-    ):
-        yield Finding(
-            password,
-            "the default user is not made, so this password is set for nobody",
-            hint,
-            related=related,
-            doubt=doubt,
-        )
+        return Doubt(f"`{hole}` may be `default`")
+    if any(document.open for document in machine.documents):
+        return Doubt("what the template leaves open may add `default`")
+    return None
 
 
 @rule(Severity.WARNING)
@@ -120,19 +128,27 @@ def password_left_locked(machine: Machine) -> Iterator[Finding]:
             hashed_passwd: ${HASH}
             lock_passwd: false
     """
-    by_installer = {str(text_of(each.root, "autoinstall", "identity", "username")) for each in machine.documents}
-    for user in (each for each in _declared(machine) if each.name.raw not in by_installer):
-        password, name = user.password_hash or user.plain_password, re.escape(user.name.raw)
-        if password and user.locked and password.raw[0] not in "*!":
-            changes = get(machine.config, "chpasswd")
-            reset = changes and re.search(rf"\b{name}\b", changes.written.raw)
-            if not (reset or _is_unlocked(machine, user)):
-                message = (
-                    f"{user.name}'s password is set and then locked, so it works neither at the console nor for sudo"
-                )
-                severity = Severity.INFO if _setting(user, "lock_passwd") else None
-                related = [(user.name, "this user")]
-                yield Finding(password, message, "add `lock_passwd: false`", severity, related)
+    roots = (document.root for document in machine.documents)
+    made_by_installer = {str(text_of(root, "autoinstall", "identity", "username")) for root in roots}
+    for user in _declared_users(machine):
+        password = user.password_hash or user.plain_password
+        # A hash that begins with `*` or `!` is meant to match nothing.
+        if not password or not user.locked or password.raw[0] in "*!":
+            continue
+        if user.name.raw in made_by_installer or _is_in_chpasswd(machine, user) or _is_unlocked(machine, user):
+            continue
+        yield Finding(
+            password,
+            f"{user.name}'s password is set and then locked, so it works neither at the console nor for sudo",
+            "add `lock_passwd: false`",
+            severity=Severity.INFO if _setting(user, "lock_passwd") else None,
+            related=[(user.name, "this user")],
+        )
+
+
+def _is_in_chpasswd(machine: Machine, user: User) -> bool:
+    changes = get(machine.config, "chpasswd")
+    return changes is not None and re.search(rf"\b{re.escape(user.name.raw)}\b", changes.written.raw) is not None
 
 
 def _is_unlocked(machine: Machine, user: User) -> bool:
@@ -166,20 +182,22 @@ def user_named_after_group(machine: Machine) -> Iterator[Finding]:
           - name: deploy
             groups: [adm]
     """
-    made = {group.name.raw: group.name for group in machine.groups}
-    for user in _declared(machine):
-        name, image = user.name.raw, machine.image
+    image = machine.image
+    groups = {group.name.raw: group.name for group in machine.groups}
+    for user in _declared_users(machine):
+        name = user.name.raw
         if _setting(user, "create_groups") is not False:
-            made = {group.raw: group for group in user.groups} | made
+            groups = {group.raw: group for group in user.groups} | groups
         if user.primary_group or _setting(user, "no_user_group") or name == "root" or not image.makes_user_groups:
             continue
-        message, hint = (
-            f"the group {name} exists before the user {name}, so useradd fails and the user is not made",
-            f"add `primary_group: {name}`",
-        )
-        if name in made:
-            severity = Severity.WARNING if name in {*image.default_users, *image.accounts, "pi"} else None
-            yield Finding(made[name], message, f"leave this group out, or {hint}", severity, [(user.name, "the user")])
+        message = f"the group {name} exists before the user {name}, so useradd fails and the user is not made"
+        hint = f"add `primary_group: {name}`"
+        if name in groups:
+            # useradd is not run for a user that the image has already.
+            may_exist = name in {*image.default_users, *image.accounts, "pi"}
+            severity = Severity.WARNING if may_exist else None
+            hint = f"leave this group out, or {hint}"
+            yield Finding(groups[name], message, hint, severity, related=[(user.name, "the user")])
         elif name in image.groups:
             yield Finding(user.name, message, hint)
 
@@ -205,28 +223,33 @@ def firewall_blocks_ssh(machine: Machine) -> Iterator[Finding]:
           - ufw allow OpenSSH
           - ufw --force enable
     """
-    blocked = (
-        machine.blocked_ssh if machine.running("ufw", "iptables", "firewall-cmd", "firewall-offline-cmd") else None
-    )
-    unwanted = any(machine.actions(name, "disable", "mask") for name in ("ssh.service", "sshd.service"))
-    unwanted = unwanted and not any(machine.actions(name, "enable", "start") for name in ("ssh.socket", "sshd.socket"))
-    if blocked and not unwanted and not _has_another_way_in(machine):
-        message = f"after this the firewall lets nobody reach SSH on port {blocked.port}"
-        related = [(blocked.port_at, "sshd's port")] if blocked.port_at else []
-        doubt = Doubt(f"`{blocked.unknown}` may admit it") if blocked.unknown else _opened_unseen(machine)
-        yield Finding(blocked.command.at, message, f"allow {blocked.port}/tcp first", related=related, doubt=doubt)
+    blocked = machine.blocked_ssh
+    if not blocked or _turns_ssh_off(machine) or _has_another_way_in(machine):
+        return
+    message = f"after this the firewall lets nobody reach SSH on port {blocked.port}"
+    related = [(blocked.port_at, "sshd's port")] if blocked.port_at else []
+    doubt = Doubt(f"`{blocked.unknown}` may admit it") if blocked.unknown else _opened_unseen(machine)
+    yield Finding(blocked.command.at, message, f"allow {blocked.port}/tcp first", related=related, doubt=doubt)
+
+
+def _turns_ssh_off(machine: Machine) -> bool:
+    disabled = any(machine.actions(name, "disable", "mask") for name in ("ssh.service", "sshd.service"))
+    by_socket = any(machine.actions(name, "enable", "start") for name in ("ssh.socket", "sshd.socket"))
+    return disabled and not by_socket
 
 
 def _has_another_way_in(machine: Machine) -> bool:
     names = {package.name.raw for package in machine.packages}
     started = (action for action in machine.unit_actions if action.verb in ("enable", "start"))
     names |= {part for action in started for part in action.name.split(".")}
-    return bool(machine.running(*_OTHER_WAYS_IN)) or not names.isdisjoint(_OTHER_WAYS_IN)
+    remote_access = known_programs().remote_access
+    return bool(machine.running(*remote_access)) or not names.isdisjoint(remote_access)
 
 
 def _opened_unseen(machine: Machine) -> Doubt | None:
     paths = [file.location for file in machine.files]
     paths += [str(word) for command in machine.running("sed") for word in command.operands]
-    if path := next((each for each in paths if each.startswith(_FIREWALL_FILES)), None):
-        return Doubt(f"{path} may admit it")
+    for path in paths:
+        if path.startswith(known_programs().firewall_settings):
+            return Doubt(f"{path} may admit it")
     return machine.doubt("firewall", "ssh", "open the port")

@@ -36,13 +36,18 @@ def user_data_too_large(machine: Machine) -> Iterator[Finding]:
     instance = machine.instance
     for payload in instance.payloads:
         limit = instance.limit_for(payload)
-        if limit is not None and (size := instance.least_size(payload)) > limit:
-            encoded = instance.limit_encoded or payload.encodings
-            form = ("compressed " if payload.gzipped else "") + ("base64 " if encoded else "")
-            message = f"the {form}user-data is at least {size:,} bytes, and the provider refuses more than {limit:,}"
-            hint = "fetch the large parts at boot" + ("" if payload.gzipped else ", or compress it with gzip")
-            severity = None if instance.primary else Severity.WARNING
-            yield Finding(instance.at, message, hint, severity, [(payload.text[:1], "it begins here")])
+        if limit is None or (size := instance.least_size(payload)) <= limit:
+            continue
+        what, hint = "user-data", "fetch the large parts at boot"
+        if instance.limit_encoded or payload.encodings:
+            what = f"base64 {what}"
+        if payload.gzipped:
+            what = f"compressed {what}"
+        else:
+            hint += ", or compress it with gzip"
+        message = f"the {what} is at least {size:,} bytes, and the provider refuses more than {limit:,}"
+        severity = None if instance.primary else Severity.WARNING
+        yield Finding(instance.at, message, hint, severity, related=[(payload.text[:1], "it begins here")])
 
 
 @rule(Severity.ERROR)

@@ -34,14 +34,13 @@ def docker_api_exposed(stack: Stack) -> Iterator[Finding]:
         [Service]
         ExecStart=/usr/bin/dockerd -H fd:// -H tcp://0.0.0.0:2376 --tlsverify
     """
+    hint = "use the Unix socket, SSH, or --tlsverify with client certificates"
     for machine in stack.machines:
-        for each in stack.unchained(machine, "docker"):
-            if each.authenticated is False and not each.loopback:
-                message = f"{each.owner} opens Docker's API on port {each.port} with no log-in: root for any client"
-                severity = Severity.WARNING if machine.instance.groups or not each.everywhere else None
-                yield Finding(
-                    each.at, message, "use the Unix socket, SSH, or --tlsverify with client certificates", severity
-                )
+        for api in stack.unchained(machine, "docker"):
+            if api.authenticated is False and not api.loopback:
+                message = f"{api.owner} opens Docker's API on port {api.port} with no log-in: root for any client"
+                severity = Severity.WARNING if machine.instance.groups or not api.everywhere else None
+                yield Finding(api.at, message, hint, severity)
 
 
 @rule(Severity.WARNING)
@@ -58,21 +57,17 @@ def insecure_registry(machine: Machine) -> Iterator[Finding]:
         [Service]
         ExecStart=/usr/bin/dockerd
     """
-    flags = [
-        flag for command in machine.running("dockerd") for flag in command.flags if flag.name == "insecure-registry"
-    ]
-    for value in (
-        *filter(None, (flag.value for flag in flags)),
-        *texts_of(machine.docker_options, "insecure-registries"),
-    ):
-        name = str(value).strip("\"'")
-        if re.search(r"/[0-7]$", name):
+    flags = (flag for command in machine.running("dockerd") for flag in command.flags)
+    registries = [flag.value for flag in flags if flag.name == "insecure-registry" and flag.value]
+    registries += texts_of(machine.docker_options, "insecure-registries")
+    for registry in registries:
+        name = str(registry).strip("\"'")
+        if re.search(r"/[0-7]$", name):  # wider than any one organisation's range
             message = f"Docker checks the certificate of no registry in {name}, so anyone on the way can swap an image"
-            yield Finding(value, message, "name only your own registry, or give Docker its CA")
+            yield Finding(registry, message, "name only your own registry, or give Docker its CA")
         elif not re.match(r"localhost|127\.", name):
-            yield Finding(
-                value, f"Docker does not check the certificate of {name}", "give Docker its CA", Severity.INFO
-            )
+            message = f"Docker does not check the certificate of {name}"
+            yield Finding(registry, message, "give Docker its CA", Severity.INFO)
 
 
 @rule(Severity.ERROR)
@@ -99,12 +94,14 @@ def docker_option_conflict(machine: Machine) -> Iterator[Finding]:
             content: '{"log-driver": "journald"}'
     """
     keys = {key.text.raw: key.text for key, _ in entries_of(machine.docker_options)}
-    for command in machine.running("dockerd") if keys else ():
-        for flag in command.flags if not command.flag("config-file") and not command.context.container else ():
+    for command in machine.running("dockerd"):
+        if command.flag("config-file") or command.context.container:  # it reads another daemon.json
+            continue
+        for flag in command.flags:
             if key := keys.get(known_programs().docker_options.get(flag.name, flag.name)):
                 message = f"`{key}` is in daemon.json and is also given as --{flag.name}, so dockerd will not start"
                 yield Finding(flag.at, message, "set it in one place", related=[(key, "in daemon.json")])
-    if "hosts" in keys and machine.distro != "alpine" and _runs_packaged_daemon(machine):
+    if "hosts" in keys and machine.image.has_systemd and _runs_packaged_daemon(machine):
         message = "the packaged docker.service passes -H, so with `hosts` in daemon.json dockerd will not start"
         hint = "add a drop-in that clears ExecStart= and starts dockerd without -H"
         doubt = Doubt("the image may have a docker.service of its own", Severity.WARNING)
@@ -114,13 +111,13 @@ def docker_option_conflict(machine: Machine) -> Iterator[Finding]:
 def _runs_packaged_daemon(machine: Machine) -> bool:
     """Nothing replaces or edits the command line of docker.service."""
     unit = machine.unit("docker.service")
-    own_command = any(each.context.unit != "docker.service" for each in machine.running("dockerd"))
+    own_command = any(command.context.unit != "docker.service" for command in machine.running("dockerd"))
     if own_command or (unit and (unit.settings("Service", "ExecStart") or not unit.fragments)):
         return False
-    edited = (word for each in machine.running("sed", "perl") for word in each.operands)
+    edited = (word for command in machine.running("sed", "perl") for word in command.operands)
     if any(word.raw.endswith("/docker.service") for word in edited):
         return False
-    if any(each.verb == "edit" for each in machine.running("systemctl")):
+    if any(command.verb == "edit" for command in machine.running("systemctl")):
         return False
     return not any(package.manager == "snap" and package.name.raw == "docker" for package in machine.packages)
 
@@ -138,10 +135,11 @@ def unpinned_image(machine: Machine) -> Iterator[Finding]:
         docker run -d nginx:1.27
     """
     docker = machine.running("docker")
-    seen = {str(name) for each in docker if each.verb in ("build", "tag") for name in each.arguments}
-    pulled = [each.operands[1] for each in docker if each.verb == "pull" and len(each.operands) > 1]
+    built_here = {str(name) for command in docker if command.verb in ("build", "tag") for name in command.arguments}
+    pulled = [command.operands[1] for command in docker if command.verb == "pull" and len(command.operands) > 1]
+    skipped = set(built_here)
     for image in (*pulled, *(container.image for container in machine.containers)):
         name = image.raw.rpartition("/")[2]
-        if HOLE not in name and re.fullmatch(r"[\w.-]+(?::latest)?", name) and str(image) not in seen:
-            seen.add(str(image))
+        if HOLE not in name and re.fullmatch(r"[\w.-]+(?::latest)?", name) and str(image) not in skipped:
+            skipped.add(str(image))
             yield Finding(image, f"{image} is whatever was pushed last", "name a version or a digest")

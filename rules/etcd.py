@@ -4,24 +4,33 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from cfgcheck.api import HOLE, Command, Doubt, Finding, Machine, Severity, Stack, rule
+from cfgcheck.api import HOLE, Command, Doubt, Finding, Listener, Machine, Severity, Stack, rule
 
-# The flags for the URLs that a side listens on, and how those of its certificates begin.
+
+class _Side(NamedTuple):
+    """The flags for what etcd serves to its clients, or to its peers."""
+
+    listen: str
+    advertise: str
+    tls_prefix: str
+
+
 _SIDES = (
-    ("listen-client-urls", "advertise-client-urls", ""),
-    ("listen-peer-urls", "initial-advertise-peer-urls", "peer-"),
+    _Side("listen-client-urls", "advertise-client-urls", ""),
+    _Side("listen-peer-urls", "initial-advertise-peer-urls", "peer-"),
 )
 # What coreos-cloudinit, Container Linux's transpiler and its metadata agent replace by the public address.
 _PUBLIC_ADDRESS = r"\$public_ipv[46]|\{PUBLIC_IPV[46]\}|\$\{?COREOS_\w*PUBLIC\w*\}?"
 
 
-def _servers(machine: Machine) -> list[Command]:
-    return [each for each in machine.running("etcd") if not each.flag("config-file", "version") and not _is_proxy(each)]
-
-
-def _is_proxy(command: Command) -> bool:
-    return str(command.value("proxy") or "off") != "off"
+def _servers(machine: Machine) -> Iterator[Command]:
+    """The runs of etcd that are cluster members, and that flags and variables configure."""
+    for command in machine.running("etcd"):
+        is_proxy = str(command.value("proxy") or "off") != "off"
+        if not is_proxy and not command.flag("config-file", "version"):
+            yield command
 
 
 @rule(Severity.ERROR)
@@ -62,19 +71,30 @@ def etcd_url_mismatch(machine: Machine) -> Iterator[Finding]:
         ExecStart=/usr/bin/etcd --initial-advertise-peer-urls http://127.0.0.1:2380
     """
     for command in _servers(machine):
-        listed = command.endpoints("initial-cluster", member=str(command.value("name")))
-        joining = str(command.value("initial-cluster-state") or "new") != "new"
-        for url in command.endpoints("initial-advertise-peer-urls") if listed and not joining else ():
-            if not any(url.may_equal(each) for each in listed):
-                message = f"etcd advertises {url.at}, but its initial cluster lists {listed[0].at}; it will not start"
-                yield Finding(url.at, message, "write the same URL in both", related=[(listed[0].at, "listed here")])
-        for listen, advertise, _ in _SIDES:
-            for url in command.endpoints(advertise):
-                served = [each for each in command.endpoints(listen) if each.port == url.port and not each.loopback]
-                if served and url.scheme and all(each.scheme not in (url.scheme, "") for each in served):
-                    message = f"etcd advertises {url.at}, but serves {served[0].scheme} on that port"
-                    related = [(served[0].at, "listens here")]
-                    yield Finding(url.at, message, "use one scheme in both", Severity.WARNING, related)
+        yield from _not_listed_in_cluster(command)
+        yield from _served_with_another_scheme(command)
+
+
+def _not_listed_in_cluster(command: Command) -> Iterator[Finding]:
+    listed = command.endpoints("initial-cluster", member=str(command.value("name")))
+    joining = str(command.value("initial-cluster-state") or "new") != "new"
+    if joining or not listed:
+        return
+    for url in command.endpoints("initial-advertise-peer-urls"):
+        if not any(map(url.may_equal, listed)):
+            message = f"etcd advertises {url.at}, but its initial cluster lists {listed[0].at}; it will not start"
+            yield Finding(url.at, message, "write the same URL in both", related=[(listed[0].at, "listed here")])
+
+
+def _served_with_another_scheme(command: Command) -> Iterator[Finding]:
+    for side in _SIDES:
+        external = [url for url in command.endpoints(side.listen) if not url.loopback]
+        for advertised in command.endpoints(side.advertise):
+            served = [url for url in external if url.port == advertised.port]
+            if served and advertised.scheme and all(url.scheme not in (advertised.scheme, "") for url in served):
+                message = f"etcd advertises {advertised.at}, but serves {served[0].scheme} on that port"
+                related = [(served[0].at, "listens here")]
+                yield Finding(advertised.at, message, "use one scheme in both", Severity.WARNING, related)
 
 
 @rule(Severity.ERROR)
@@ -89,7 +109,9 @@ def etcd_tls_without_certificate(machine: Machine) -> Iterator[Finding]:
         [Service]
         ExecStart=/usr/bin/etcd --listen-peer-urls https://127.0.0.1:2380 --peer-auto-tls
     """
-    for command in (each for each in _servers(machine) if not each.open):
+    for command in _servers(machine):
+        if command.open:
+            continue
         for listen, _, prefix in _SIDES:
             lacking = [name for name in (f"{prefix}cert-file", f"{prefix}key-file") if not command.flag(name)]
             secure = [url for url in command.endpoints(listen) if url.scheme == "https"]
@@ -115,28 +137,40 @@ def invalid_etcd_flags(machine: Machine) -> Iterator[Finding]:
         ExecStart=/usr/bin/etcd --discovery-srv example.org
     """
     for command in _servers(machine):
-        ways = [flag for name in ("discovery", "discovery-srv", "initial-cluster") if (flag := command.flag(name))]
-        if len(ways := [flag for flag in ways if flag.value and flag.value.raw.strip(HOLE)]) > 1:
+        flags = map(command.flag, ("discovery", "discovery-srv", "initial-cluster"))
+        # A value that is all hole may be empty, which etcd takes as unset.
+        ways = [flag for flag in flags if flag and flag.value and flag.value.raw.strip(HOLE)]
+        if len(ways) > 1:
             message = f"etcd gets both {ways[0].name} and {ways[1].name}, and will not start"
             yield Finding(ways[1].at, message, "keep one of the two", related=[(ways[0].at, "the other")])
         listen = command.flag("listen-client-urls")
         if listen and not (command.open or command.flag("advertise-client-urls", "addr", "discovery")):
             message = "etcd gets listen-client-urls without advertise-client-urls, and will not start"
             yield Finding(listen.at, message, "set advertise-client-urls too")
-        yield from _refused_by_release(machine, command)
+        yield from _listens_on_a_name(machine, command)
+        yield from _both_flag_and_variable(machine, command)
 
 
-def _refused_by_release(machine: Machine, command: Command) -> Iterator[Finding]:
+def _listens_on_a_name(machine: Machine, command: Command) -> Iterator[Finding]:
     release = machine.release(command)
-    for url in (url for listen, _, _ in _SIDES for url in command.endpoints(listen)):
-        named = url.at.known and url.scheme.startswith("http") and not (url.numeric or url.address in ("", "localhost"))
-        if named and release and release.number >= (3, 2):
-            message = f"etcd {release} listens only on IP addresses, and will not start with {url.address}"
-            yield Finding(url.at, message, "write the address, or 0.0.0.0", related=release.evidence)
-    doubled = [(flag, each) for each in command.environment_flags if (flag := command.flag(each.name)) is not each]
-    if release and release.number >= (3, 4) and doubled and (flag := doubled[0][0]):
+    if not release or release.number < (3, 2):
+        return
+    for side in _SIDES:
+        for url in command.endpoints(side.listen):
+            is_name = not url.numeric and url.address not in ("", "localhost")
+            if is_name and url.at.known and url.scheme.startswith("http"):
+                message = f"etcd {release} listens only on IP addresses, and will not start with {url.address}"
+                yield Finding(url.at, message, "write the address, or 0.0.0.0", related=release.evidence)
+
+
+def _both_flag_and_variable(machine: Machine, command: Command) -> Iterator[Finding]:
+    overridden = [variable for variable in command.environment_flags if command.flag(variable.name) is not variable]
+    if not overridden:
+        return
+    flag, release = command.flag(overridden[0].name), machine.release(command)
+    if flag and release and release.number >= (3, 4):
         message = f"etcd {release} will not start with {flag.name} as both a flag and a variable"
-        related = [(variable.at, "set as a variable") for _, variable in doubled] + release.evidence
+        related = [(variable.at, "set as a variable") for variable in overridden] + release.evidence
         yield Finding(flag.at, message, "remove the flags; etcd reads the variables itself", related=related)
 
 
@@ -162,18 +196,24 @@ def etcd_insecure_listener(stack: Stack) -> Iterator[Finding]:
         ExecStart=/usr/bin/etcd --listen-client-urls http://127.0.0.1:2379 --advertise-client-urls http://127.0.0.1:2379
     """
     for machine in stack.machines:
-        plain = [each for each in stack.unchained(machine, "etcd", "etcd-peer") if not (each.tls or each.loopback)]
-        wide = [each for each in plain if each.everywhere or re.fullmatch(_PUBLIC_ADDRESS, each.address)]
-        if plain:
-            first, *others = wide or plain
-            where = "every interface" if first.everywhere else first.address
-            yield Finding(
-                first.at,
-                f"etcd serves plain HTTP on {where}, port {first.port}: whoever reaches it reads and writes every key",
-                "listen on https with client certificates, or on 127.0.0.1",
-                None if wide and not _is_on_a_private_network(machine) else Severity.INFO,
-                [(each.at, "and here") for each in others],
-            )
+        listeners = stack.unchained(machine, "etcd", "etcd-peer")
+        plain = [listener for listener in listeners if not listener.tls and not listener.loopback]
+        if not plain:
+            continue
+        wide = [listener for listener in plain if _is_public(listener)]
+        first, *others = wide or plain
+        where = "every interface" if first.everywhere else first.address
+        yield Finding(
+            first.at,
+            f"etcd serves plain HTTP on {where}, port {first.port}: whoever reaches it reads and writes every key",
+            "listen on https with client certificates, or on 127.0.0.1",
+            severity=None if wide and not _is_on_a_private_network(machine) else Severity.INFO,
+            related=[(other.at, "and here") for other in others],
+        )
+
+
+def _is_public(listener: Listener) -> bool:
+    return listener.everywhere or re.fullmatch(_PUBLIC_ADDRESS, listener.address) is not None
 
 
 @rule(Severity.WARNING)
@@ -194,13 +234,12 @@ def etcd_client_auth_off(machine: Machine) -> Iterator[Finding]:
         Environment=ETCD_CLIENT_CERT_AUTH=true ETCD_TRUSTED_CA_FILE=/etc/etcd/ca.crt
         ExecStart=/usr/bin/etcd --listen-client-urls https://0.0.0.0:2379 --advertise-client-urls https://10.0.0.5:2379
     """
-    for command in (each for each in _servers(machine) if not each.open and not each.flag("ca-file")):
+    for command in _servers(machine):
+        if command.open or command.flag("ca-file"):  # etcd 2's flag, which also asks for certificates
+            continue
         secure = [url for url in command.endpoints("listen-client-urls") if url.scheme == "https" and not url.loopback]
-        auth, authority, release = (
-            command.flag("client-cert-auth"),
-            command.flag("trusted-ca-file"),
-            machine.release(command),
-        )
+        auth, authority = command.flag("client-cert-auth"), command.flag("trusted-ca-file")
+        release = machine.release(command)
         if not secure or (auth and auth.truth is not False) or _has_password_login(machine):
             continue
         if not authority:

@@ -6,12 +6,14 @@ import re
 from collections.abc import Iterator
 
 from cfgcheck.api import (
+    Command,
     Doubt,
     Finding,
     KeyUse,
     Machine,
     Mapping,
     Scalar,
+    Script,
     Sequence,
     Severity,
     Stack,
@@ -25,8 +27,9 @@ _MOST_KEYS = 300
 _LONGEST_KEY = 500
 
 
-def _owner(use: KeyUse) -> object:
-    return use.command.context.unit or use.command.context.script
+def _owner(command: Command) -> str | Script | None:
+    """The unit, or else the script, that a command is part of."""
+    return command.context.unit or command.context.script
 
 
 def _resembles(use: KeyUse, write: KeyUse) -> bool:
@@ -38,46 +41,45 @@ def _resembles(use: KeyUse, write: KeyUse) -> bool:
     return len(shorter) > 2 and any(longer[:i] + longer[i + 1 :] == shorter for i in range(len(longer) - 1))
 
 
-def _meant(use: KeyUse, machine: Machine, writes: list[KeyUse]) -> KeyUse | None:
+def _intended_write(use: KeyUse, machine: Machine, writes: list[KeyUse]) -> KeyUse | None:
     """The key that a use of an unset one was meant to be: its own unit's when it stops, or else one much like it."""
-    owner, context = _owner(use), use.command.context
-    if use.verb == "removes" and context.directive in ("ExecStop", "ExecStopPost"):
-        removals = [each for each in machine.etcd_keys if each.verb == "removes"]
-        for write in writes:
-            if _owner(write) == owner and not any(each.may_reach(write.key) for each in removals):
+    if use.verb == "removes" and use.command.context.directive in ("ExecStop", "ExecStopPost"):
+        removals = [other for other in machine.etcd_keys if other.verb == "removes"]
+        own_writes = (write for write in writes if _owner(write.command) == _owner(use.command))
+        for write in own_writes:
+            if not any(removal.may_reach(write.key) for removal in removals):
                 return write
-    return next((each for each in writes if _resembles(use, each)), None)
+    return next((write for write in writes if _resembles(use, write)), None)
 
 
 def _set_unseen(machine: Machine, use: KeyUse) -> Doubt | None:
-    """By another command of the same unit or script."""
-    for each in machine.unseen:
-        command = each.command
-        beside = (
-            command
-            and command.at is not use.command.at
-            and (command.context.unit or command.context.script) == _owner(use)
-        )
-        if beside and each.may_change("etcd", use.path):
-            return Doubt(f"{each.name} may set it")
+    """Another command of the same unit or script may set the key."""
+    for unseen in machine.unseen:
+        command = unseen.command
+        if command is None or command.at is use.command.at:
+            continue
+        if _owner(command) == _owner(use.command) and unseen.may_change("etcd", use.path):
+            return Doubt(f"{unseen.name} may set it")
     return None
 
 
-def _flannel(machine: Machine, writes: list[KeyUse]) -> Iterator[Finding]:
-    daemons = machine.running("flanneld")
-    if not (daemons or machine.actions("flanneld.service", "start", "enable")):
+def _flannel_key_mismatches(machine: Machine, writes: list[KeyUse]) -> Iterator[Finding]:
+    daemon = next(iter(machine.running("flanneld")), None)
+    if not daemon and not machine.actions("flanneld.service", "start", "enable"):
         return
-    prefix = daemons[0].value("etcd-prefix") if daemons else None
-    if daemons and (daemons[0].flag("kube-subnet-mgr") or (not prefix and daemons[0].context.unseen_environment)):
+    prefix = daemon.value("etcd-prefix") if daemon else None
+    if daemon and (daemon.flag("kube-subnet-mgr") or (not prefix and daemon.context.unseen_environment)):
         return
-    for write in writes:
-        if write in machine.etcd_keys and write.value and '"Network"' in write.value.raw:
-            wanted = (prefix or write.key.becomes(_FLANNEL_PREFIX)).strip("/") + write.key.becomes("/config")
-            named_network = re.fullmatch(re.escape(str(wanted)[:-7]) + "/[^/]+/config", write.path)
-            if not named_network and not any(each.may_reach(wanted) for each in writes):
-                message = f"flanneld waits for /{wanted}, but its network is written to /{write.path}"
-                related = [(prefix, "flanneld's prefix")] if prefix else []
-                yield Finding(write.key, message, f"write it to /{wanted}", related=related)
+    for use in machine.etcd_keys:
+        if not use.value or '"Network"' not in use.value.raw or use.verb != "sets":
+            continue
+        folder = (prefix or use.key.becomes(_FLANNEL_PREFIX)).strip("/")
+        wanted = folder + use.key.becomes("/config")
+        is_named_network = re.fullmatch(re.escape(str(folder)) + "/[^/]+/config", use.path)
+        if not is_named_network and not any(write.may_reach(wanted) for write in writes):
+            message = f"flanneld waits for /{wanted}, but its network is written to /{use.path}"
+            related = [(prefix, "flanneld's prefix")] if prefix else []
+            yield Finding(use.key, message, f"write it to /{wanted}", related=related)
 
 
 @rule(Severity.WARNING)
@@ -114,14 +116,19 @@ def etcd_key_mismatch(stack: Stack) -> Iterator[Finding | Unchecked]:
         yield Unchecked(long.key, f"etcd keys are not compared where one has more than {_LONGEST_KEY} characters")
         return
     for machine in machines:
-        yield from _flannel(machine, writes)
-        for use in machine.etcd_keys:
-            unset = use.verb != "sets" and not any(use.may_reach(write.key) for write in writes)
-            if unset and (write := _meant(use, machine, writes)):
-                who = use.command.context.directive or use.command.program
-                message = f"{who} {use.verb} {use.key}, which nothing sets; the key that is set is {write.key}"
-                related, doubt = [(write.key, "set here")], _set_unseen(machine, use)
-                yield Finding(use.key, message, "use one key in both places", related=related, doubt=doubt)
+        yield from _flannel_key_mismatches(machine, writes)
+        yield from _uses_of_unset_keys(machine, writes)
+
+
+def _uses_of_unset_keys(machine: Machine, writes: list[KeyUse]) -> Iterator[Finding]:
+    for use in machine.etcd_keys:
+        if use.verb == "sets" or any(use.may_reach(write.key) for write in writes):
+            continue
+        if intended := _intended_write(use, machine, writes):
+            who = use.command.context.directive or use.command.program
+            message = f"{who} {use.verb} {use.key}, which nothing sets; the key that is set is {intended.key}"
+            related, doubt = [(intended.key, "set here")], _set_unseen(machine, use)
+            yield Finding(use.key, message, "use one key in both places", related=related, doubt=doubt)
 
 
 @rule(Severity.ERROR)
@@ -138,7 +145,7 @@ def invalid_flannel_config(machine: Machine) -> Iterator[Finding]:
         #!/bin/sh -e
         etcdctl set /coreos.com/network/config '{"Network": "10.8.0.0/16"}'
     """
-    for use in machine.etcd_keys if machine.running("etcdctl", "curl") else ():
+    for use in machine.etcd_keys:
         if use.value and use.value.raw.strip().startswith(("{", "'")) and re.search("network/config$", use.path):
             error = use.json()
             if error is not None and not isinstance(error, Mapping | Sequence | Scalar):

@@ -17,6 +17,8 @@ from cfgcheck.api import (
 
 _SSH = 22
 _MOST_NAMED = 3
+_MOST_RELATED = 10
+_NEARLY_EVERY_PORT = 65_000
 _HIGH_PORTS = range(1024, 65536)
 _DOUBT = {
     Certainty.BY_DEFAULT: Doubt("it rests on a default or an unknown condition", Severity.WARNING, default=True),
@@ -36,15 +38,15 @@ def _password_chains(stack: Stack) -> Iterator[tuple[Ingress, Text]]:
             yield from ((ingress, setting) for ingress in stack.reach.proven(machine, _SSH))
 
 
-def _one_each(found: Iterable[tuple[Ingress, Finding]]) -> Iterator[Finding]:
-    """A rule with several wide sources, such as 0.0.0.0/0 and ::/0, is one fault."""
-    first: dict[object, tuple[Ingress, Finding]] = {}
-    for ingress, finding in found:
-        one, earlier = first.setdefault(ingress.opening, (ingress, finding))
-        if one.source.raw != ingress.source.raw:
-            also = [(ingress.source, f"and to {ingress.source}")]
-            first[ingress.opening] = one, earlier._replace(related=[*earlier.related, *also][:10])
-    return (finding for _, finding in first.values())
+def _once_per_rule(findings: Iterable[tuple[Ingress, Finding]]) -> Iterator[Finding]:
+    """A firewall rule with several wide sources, such as 0.0.0.0/0 and ::/0, gets one finding."""
+    by_rule: dict[object, tuple[Ingress, Finding]] = {}
+    for ingress, finding in findings:
+        first, merged = by_rule.setdefault(ingress.opening, (ingress, finding))
+        if first.source.raw != ingress.source.raw:
+            related = [*merged.related, (ingress.source, f"and to {ingress.source}")]
+            by_rule[ingress.opening] = first, merged._replace(related=related[:_MOST_RELATED])
+    return (finding for _, finding in by_rule.values())
 
 
 def _opened(ingress: Ingress, what: str, severity: Severity) -> tuple[Ingress, Finding]:
@@ -89,14 +91,15 @@ def ssh_open_to_world(stack: Stack) -> Iterator[Finding]:
           }
         }
     """
-    if not (opening := stack.ingress and stack.reach.opening(_SSH)):
+    if not (open_rules := stack.reach.opening(_SSH)):
         return
-    chained = {ingress for ingress, *_ in (*_password_chains(stack), *stack.chains)}
-    found = []
-    for each in (each for each in opening if each not in chained):
-        what = "every port, SSH included," if len(each.ports) > 65_000 else "SSH"
-        found.append(_opened(each, what, Severity.ERROR))
-    yield from _one_each(found)
+    reported_elsewhere = {ingress for ingress, _ in _password_chains(stack)} | {chain.ingress for chain in stack.chains}
+    openings = []
+    for ingress in open_rules:
+        if ingress not in reported_elsewhere:
+            what = "every port, SSH included," if len(ingress.ports) > _NEARLY_EVERY_PORT else "SSH"
+            openings.append(_opened(ingress, what, Severity.ERROR))
+    yield from _once_per_rule(openings)
 
 
 @rule(Severity.WARNING)
@@ -143,7 +146,7 @@ def admin_port_open_to_world(stack: Stack) -> Iterator[Finding]:
         if len(ports) > _MOST_NAMED:
             what += f" and {len(ports) - _MOST_NAMED} more such ports"
         openings.append(_opened(ingress, what, severity))
-    yield from _one_each(openings)
+    yield from _once_per_rule(openings)
 
 
 @rule(Severity.ERROR)
@@ -190,7 +193,7 @@ def service_open_to_world(stack: Stack) -> Iterator[Finding]:
         }
     """
     hint = "close the port to the internet, and make the service listen on a private address or require credentials"
-    yield from _one_each(
+    yield from _once_per_rule(
         _chained(ingress, listener.port, listener.at, f"{listener.owner}: {harm}", hint)
         for ingress, _, listener, harm in stack.chains
     )
@@ -243,4 +246,6 @@ def password_login_open_to_world(stack: Stack) -> Iterator[Finding]:
     """
     hint = "log in with keys and turn password log-in off, or allow only your own addresses"
     end = "sshd takes passwords: anyone can start guessing"
-    yield from _one_each(_chained(ingress, _SSH, setting, end, hint) for ingress, setting in _password_chains(stack))
+    yield from _once_per_rule(
+        _chained(ingress, _SSH, setting, end, hint) for ingress, setting in _password_chains(stack)
+    )

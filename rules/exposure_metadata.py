@@ -11,13 +11,16 @@ _REQUIRE_TOKENS = 'in its metadata options, set http_tokens (HttpTokens) to "req
 
 
 def _name(machine: Machine) -> str:
+    """Without the index of `count` or `for_each`, so that all copies give one finding."""
     return re.sub(r"\[[^][]*\]", "", machine.instance.name)
 
 
 def _served_secret(machine: Machine) -> tuple[Text, str] | None:
     """Where the image or the account may yet require tokens, only a private key or a cloud credential counts."""
     instance = machine.instance
-    for secret in machine.secrets if instance.payloads else ():
+    if not instance.payloads:
+        return None
+    for secret in machine.secrets:
         counts = secret.account_wide or secret.private_key or instance.tokens_optional
         if counts and instance.receives(secret.value):
             return secret.value, secret.what
@@ -83,5 +86,5 @@ def imdsv1_exposes_secret(machine: Machine) -> Iterator[Finding]:
         value, what = secret
         message = f"one forged request → IMDSv1 on {_name(machine)} → user-data → {what}"
         severity = None if instance.tokens_optional else Severity.WARNING
-        help = f"{_REQUIRE_TOKENS}, and fetch the secret at boot"
-        yield Finding(instance.tokens_optional or instance.at, message, help, severity, [(value, "the secret")])
+        hint = f"{_REQUIRE_TOKENS}, and fetch the secret at boot"
+        yield Finding(instance.tokens_optional or instance.at, message, hint, severity, [(value, "the secret")])

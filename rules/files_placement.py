@@ -8,13 +8,16 @@ from fnmatch import fnmatchcase
 
 from cfgcheck.api import (
     HOLE,
+    Document,
     DocumentKind,
     File,
     Finding,
     Fix,
+    Image,
     Machine,
     Mapping,
     Severity,
+    Text,
     Writer,
     get,
     rule,
@@ -22,27 +25,18 @@ from cfgcheck.api import (
     value_of,
 )
 
-# Each folder, the names that are read in it, who reads them, and what the name needs.
-_FOLDERS = (
-    (r"/etc/sudoers\.d", r"[^.]*[^.~]", "sudo", "remove the dot"),
-    (r"/etc/cron\.(?:d|hourly|daily|weekly|monthly)", r"[\w-]+", "Debian's and Ubuntu's cron", "remove the dot"),
-    (r"/etc/netplan", r".*\.yaml", "netplan", ".yaml"),
-    (r"/etc/ssh/sshd_config\.d", r".*\.conf", "sshd", ".conf"),
-    (r"/etc/(?:sysctl|modules-load|tmpfiles)\.d|/etc/systemd/.*\.d", r".*\.conf", "systemd", ".conf"),
-    (r"/etc/apt/sources\.list\.d", r".*\.(?:list|sources)", "APT", ".list"),
-    (r"/etc/cloud/cloud\.cfg\.d", r".*\.cfg", "cloud-init", ".cfg"),
-)
-_READ_ONLY = {
-    **dict.fromkeys(("coreos", "flatcar"), r"/(?:usr(?!/share/oem/)|s?bin|lib(?:64)?)/"),
-    "fcos": r"/(?:usr(?!/local/)|s?bin|lib(?:64)?)/",
-}
 
-
-def _system(machine: Machine) -> str:
-    """A file alone that names no variant may be a part for Fedora CoreOS, which lets more be written."""
+def _assumed_image(machine: Machine) -> Image:
+    """Where nothing names the distribution, the kind of document may show it."""
+    if machine.distro:
+        return machine.image
     kinds = {document.kind for document in machine.documents}
-    unnamed = ("coreos" if machine.instance.evaluated else "fcos") if DocumentKind.CONTAINER_LINUX in kinds else ""
-    return machine.distro or ("coreos" if DocumentKind.COREOS in kinds else unnamed)
+    if DocumentKind.COREOS in kinds:
+        return Image("coreos")
+    if DocumentKind.CONTAINER_LINUX in kinds:
+        # A file alone that names no variant may be a part for Fedora CoreOS, which lets more be written.
+        return Image("coreos" if machine.instance.evaluated else "fcos")
+    return machine.image
 
 
 @rule(Severity.ERROR)
@@ -64,20 +58,19 @@ def unusable_path(machine: Machine) -> Iterator[Finding]:
           - path: /root/.vimrc
             content: set number
     """
-    read_only = _READ_ONLY.get(_system(machine))
+    image = _assumed_image(machine)
     for file in machine.files:
         path, declared = file.path, file.writer in (Writer.WRITE_FILES, Writer.IGNITION)
         if file.writer is Writer.WRITE_FILES and re.match(r"~|\$HOME\b|\$\{HOME\}", path.raw):
             yield Finding(path, f"nothing expands this, so the file lands in /{path}", "write the home folder's path")
         elif file.writer is Writer.WRITE_FILES and re.match(r"[\w.]", path.raw) and not path.raw[0].isupper():
             yield Finding(path, f"this path counts from /, so the file is /{file.location}", "say so", Severity.INFO)
-        elif declared and read_only and re.match(read_only, file.location) and not _is_elsewhere(machine, file):
-            help = "put programs in /opt/bin, and units and settings under /etc"
-            yield Finding(path, f"{path} is on a read-only file system, so writing it fails the boot", help)
+        elif declared and image.is_read_only(file.location) and not _is_on_own_file_system(machine, file):
+            hint = "put programs in /opt/bin, and units and settings under /etc"
+            yield Finding(path, f"{path} is on a read-only file system, so writing it fails the boot", hint)
 
 
-def _is_elsewhere(machine: Machine, file: File) -> bool:
-    """On a file system of its own."""
+def _is_on_own_file_system(machine: Machine, file: File) -> bool:
     mounted = (unit.value("Mount", "Where") for unit in machine.units if unit.type == "mount")
     below = any(where and file.location.startswith(f"{where}/") for where in mounted)
     return below or str(text_of(file.node, "filesystem") or "root") != "root"
@@ -105,22 +98,19 @@ def ignored_file_name(machine: Machine) -> Iterator[Finding]:
               net.ipv4.ip_forward = 1
     """
     for file in machine.files:
+        drop_ins = machine.image.folder_that_skips(file.location)
+        if not drop_ins or file.directory or file.removed or _has_only_comments(file):
+            continue
+        if drop_ins.cron and machine.running("yum", "dnf"):  # the cron of those distributions reads any name
+            continue
         folder, _, name = file.location.rpartition("/")
-        for where, read, reader, need in _FOLDERS if ".d" in folder or "cron" in folder or "netplan" in folder else ():
-            if not re.fullmatch(where, folder) or re.fullmatch(read, name):
-                continue
-            if file.content is not None and not re.search(r"(?m)^[ \t]*+[^#\s]", file.content.raw):
-                continue  # nothing is lost
-            cronie = "cron" in reader and (
-                machine.distro not in ("", "debian", "ubuntu") or machine.running("yum", "dnf")
-            )
-            if (
-                file.path.known
-                and "$" not in name
-                and not (file.directory or file.removed or cronie or machine.is_used(file))
-            ):
-                help = f"end its name in {need}" if need.startswith(".") else need
-                yield Finding(file.path, f"{reader} skips {name} in {folder}, because of its name", help)
+        if file.path.known and "$" not in name and not machine.is_used(file):
+            hint = f"end its name in {drop_ins.suffix}" if drop_ins.suffix else "remove the dot"
+            yield Finding(file.path, f"{drop_ins.reader} skips {name} in {folder}, because of its name", hint)
+
+
+def _has_only_comments(file: File) -> bool:
+    return file.content is not None and not re.search(r"(?m)^[ \t]*+[^#\s]", file.content.raw)
 
 
 @rule(Severity.ERROR)
@@ -147,24 +137,38 @@ def bad_shebang(machine: Machine) -> Iterator[Finding]:
               #!/bin/sh
               echo hello
     """
-    by_systemd = (command for command in machine.commands if command.context.unit and not command.context.script)
-    started = {str(command.argv[0]) for command in by_systemd if command.argv and not command.context.container}
+    started = _started_without_a_shell(machine)
     for file in machine.last_writes:
         content = file.content
         if file.append or file.edited or content is None or not content.raw.strip():
             continue
-        first = content.without_bom().strip().partition("\n")[0].strip()
-        is_text = first[:1].known and not first.raw.startswith("\x7fELF") and "\ufffd" not in first.raw
-        by_cloud_init = file.run_by_cloud_init and not (file.mode.denies(0o111) or machine.runs_scripts_in_a_shell)
-        direct = file.location in started or by_cloud_init
+        first_line = content.without_bom().strip().partition("\n")[0].strip()
         if re.match(r"#![^\n]*\r\n", content.raw) and file.mode.allows(0o111) and not _is_converted(machine, file):
             message = f"{file.name} has CRLF line ends, so the kernel does not find its interpreter"
-            yield Finding(first, message, "save it with LF line ends")
-        elif direct and is_text and not content.raw.startswith("#!"):
-            late = first.raw.startswith("#!")
-            fix = Fix.replace(content[: content.raw.index("#!")], "") if late else None
+            yield Finding(first_line, message, "save it with LF line ends")
+        elif file.location in started and _is_text(first_line) and not content.raw.startswith("#!"):
             message = f"{file.name} does not begin with `#!`, so starting it fails with `Exec format error`"
-            yield Finding(first, message, "remove what stands before it" if late else "add `#!/bin/sh`", fix=fix)
+            if first_line.raw.startswith("#!"):
+                fix = Fix.replace(content[: content.raw.index("#!")], "")
+                yield Finding(first_line, message, "remove what stands before it", fix=fix)
+            else:
+                yield Finding(first_line, message, "add `#!/bin/sh`")
+
+
+def _started_without_a_shell(machine: Machine) -> set[str]:
+    """The paths that systemd or cloud-init hands straight to the kernel."""
+    by_systemd = (command for command in machine.commands if command.context.unit and not command.context.script)
+    paths = {str(command.argv[0]) for command in by_systemd if command.argv and not command.context.container}
+    if not machine.runs_scripts_in_a_shell:
+        paths |= {
+            file.location for file in machine.last_writes if file.run_by_cloud_init and not file.mode.denies(0o111)
+        }
+    return paths
+
+
+def _is_text(first_line: Text) -> bool:
+    """It is known to begin a script, and not a compiled program."""
+    return bool(first_line[:1].known) and not first_line.raw.startswith("\x7fELF") and "\ufffd" not in first_line.raw
 
 
 def _is_converted(machine: Machine, file: File) -> bool:
@@ -198,21 +202,25 @@ def missing_overwrite(machine: Machine) -> Iterator[Finding]:
               contents:
                 inline: pool ntp.example.org iburst
     """
-    versions = [
-        (str(text_of(each.root, "variant")), str(text_of(each.root, "ignition", "version")))
-        for each in machine.documents
-    ]
-    third = any(variant in ("fcos", "flatcar") or version.startswith("3.") for variant, version in versions)
-    for file in machine.files if third else ():
+    if not any(map(_is_ignition_3, machine.documents)):
+        return
+    for file in machine.files:
         node, path = file.node, file.location
-        replaces = any(text_of(node, "contents", key) is not None for key in ("inline", "source", "local"))
-        if not (replaces or get(node, "target")) or value_of(node, "overwrite") not in (None, False):
+        if not isinstance(node, Mapping) or value_of(node, "overwrite") not in (None, False):
             continue
-        known = machine.image.has_file(path)
-        if isinstance(node, Mapping) and (known or machine.image.usually_has_file(path)):
-            message = f"the image {'' if known else 'very likely '}has {path} already, so Ignition fails the boot"
-            severity = None if known and replaces else Severity.WARNING
+        has_contents = any(text_of(node, "contents", key) is not None for key in ("inline", "source", "local"))
+        is_link = get(node, "target") is not None
+        certain = machine.image.has_file(path)
+        if (has_contents or is_link) and (certain or machine.image.usually_has_file(path)):
+            message = f"the image {'has' if certain else 'very likely has'} {path} already, so Ignition fails the boot"
+            severity = None if certain and has_contents else Severity.WARNING
             yield Finding(file.path, message, "add `overwrite: true`", severity, fix=_overwrite(node))
+
+
+def _is_ignition_3(document: Document) -> bool:
+    """It is written in specification 3, or Butane translates it to that."""
+    variant, version = text_of(document.root, "variant"), text_of(document.root, "ignition", "version")
+    return str(variant) in ("fcos", "flatcar") or str(version).startswith("3.")
 
 
 def _overwrite(entry: Mapping) -> Fix | None:

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from cfgcheck.api import Command, Finding, Flag, Machine, Severity, rule
-
-_VERSIONED = ("etcd", "kubelet", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy")
+from cfgcheck.api import Command, Finding, Flag, Machine, Severity, known_programs, rule
 
 
 def _repeats(machine: Machine) -> Iterator[tuple[Command, Flag, Flag]]:
@@ -25,9 +23,9 @@ def _shown(flag: Flag) -> str:
 
 
 def _differ(command: Command, first: Flag, second: Flag) -> bool:
-    values = [_shown(first).lower(), _shown(second).lower()]
     if command.syntax.repeats is None:
-        return sorted(values) == ["false", "true"] and len(first.name) > 1
+        # Any flag of this program may be one that repeats, so only true against false is a conflict.
+        return {_shown(first).lower(), _shown(second).lower()} == {"false", "true"} and len(first.name) > 1
     if first.truth is not None and second.truth is not None:
         return first.truth != second.truth
     return all(flag.value and flag.value.known for flag in (first, second)) and _shown(first) != _shown(second)
@@ -105,9 +103,11 @@ def removed_flag(machine: Machine) -> Iterator[Finding]:
         chmod +x /usr/local/bin/kubelet
         kubelet --config=/etc/kubelet.yaml &
     """
-    for command in machine.running(*_VERSIONED):
-        if command.flags and not command.context.conditional and (release := machine.release(command)):
-            gone = release.removed_flags(command.program)
-            for flag in (flag for flag in command.flags if flag.name in gone):
+    for command in machine.running(*known_programs().versioned):
+        if not command.flags or command.context.conditional or not (release := machine.release(command)):
+            continue
+        removed = release.removed_flags(command.program)
+        for flag in command.flags:
+            if flag.name in removed:
                 message = f"{command.program} {release} has no --{flag.name}, and will not start"
                 yield Finding(flag.at, message, "remove the flag", related=release.evidence)

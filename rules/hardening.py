@@ -6,11 +6,25 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from cfgcheck.api import Command, Finding, Machine, Severity, Stage, Text, entries_of, get, rule
+from cfgcheck.api import (
+    Command,
+    File,
+    Finding,
+    Machine,
+    Severity,
+    Stage,
+    Unit,
+    entries_of,
+    get,
+    known_programs,
+    rule,
+)
 
-_VERIFIERS = ("sha256sum", "sha512sum", "shasum", "sha1sum", "md5sum", "gpgv", "cosign", "minisign")
-_CODE = r"\.(?:sh|tar\.\w+|tgz|zip|deb|rpm|run|py)$|/s?bin/"
-_GONE = {"etcd": "etcd 0.4", "etcd2": "etcd2", "fleet": "fleet"}
+_PATH_OF_CODE = r"\.(?:sh|tar\.\w+|tgz|zip|deb|rpm|run|py)$|/s?bin/"
+_ENDLESS_BY_DESIGN = r"(?s)while\s+(?:true|:|\[ 1 \]|read\b.*)\s*+;?\s*+"
+_COUNTS_OR_LEAVES = r"-[lg][te]\b|\(\(|\b(?:break|exit|return)\b"
+# By its key under `coreos`.
+_REMOVED_COMPONENTS = {"etcd": "etcd 0.4", "etcd2": "etcd2", "fleet": "fleet"}
 
 
 @rule(Severity.INFO)
@@ -29,23 +43,27 @@ def unverified_download(machine: Machine) -> Iterator[Finding]:
         sha256sum -c /etc/agent.sha256
     """
     downloads = machine.running("curl", "wget")
-    if (
-        not downloads
-        or machine.running(*_VERIFIERS)
-        or any(each.flag("verify") for each in machine.running("gpg", "gpg2"))
-    ):
+    if not downloads or _verifies_something(machine):
         return
-    piped = {each.piped_from.at for each in machine.running("sh", "bash", "tar", "python3") if each.piped_from}
-    saved = {
-        file.url for file in machine.files if file.url and (re.search(_CODE, file.location) or file.mode.allows(0o111))
-    }
+    readers = machine.running("sh", "bash", "tar", "python3")
+    piped = {reader.piped_from.at for reader in readers if reader.piped_from}
+    code_urls = {file.url for file in machine.files if file.url and _is_code(file)}
     for command in downloads:
-        if command.at in piped or saved.intersection(command.arguments):
-            careless = command.program == "curl" and not command.flag("fail", "fail-with-body")
-            message = (
-                "what this downloads is used with no checksum" + careless * ", even if it is the server's error page"
-            )
-            yield Finding(command.at, message, "check it with sha256sum" + careless * ", and add --fail")
+        if command.at in piped or code_urls.intersection(command.arguments):
+            message, hint = "what this downloads is used with no checksum", "check it with sha256sum"
+            if command.program == "curl" and not command.flag("fail", "fail-with-body"):
+                message += ", even if it is the server's error page"
+                hint += ", and add --fail"
+            yield Finding(command.at, message, hint)
+
+
+def _verifies_something(machine: Machine) -> bool:
+    by_gpg = any(command.flag("verify") for command in machine.running("gpg", "gpg2"))
+    return by_gpg or bool(machine.running(*known_programs().verifiers))
+
+
+def _is_code(file: File) -> bool:
+    return re.search(_PATH_OF_CODE, file.location) is not None or file.mode.allows(0o111)
 
 
 @rule(Severity.INFO)
@@ -60,20 +78,19 @@ def unbounded_wait(machine: Machine) -> Iterator[Finding]:
         #!/bin/sh -e
         curl -f --retry 60 --retry-delay 2 --retry-connrefused http://localhost:8080
     """
-    sleepers: dict[Text, Command] = {
-        each.context.loop.head: each for each in machine.running("sleep") if each.context.loop
-    }
-    for head, command in sleepers.items():
-        unit, loop = machine.unit(command.context.unit or ""), command.context.loop
-        limit = (
-            str(unit.value("Service", "TimeoutStartSec") or unit.value("Service", "TimeoutSec") or "0") if unit else "0"
-        )
-        endless = re.fullmatch(r"while\s+(?:true|:|\[ 1 \]|read\b.*)\s*+;?\s*+", head.raw, re.DOTALL)
-        counts = loop and re.search(r"-[lg][te]\b|\(\(|\b(?:break|exit|return)\b", loop.written.raw)
-        if not (endless or counts or _is_timed(machine, command)) and limit in ("0", "infinity"):
-            yield Finding(
-                head, "this loop waits for ever if its condition never comes true", "give up after some tries"
-            )
+    waits = {loop.head: (loop, sleep) for sleep in machine.running("sleep") if (loop := sleep.context.loop)}
+    for loop, sleep in waits.values():
+        if re.fullmatch(_ENDLESS_BY_DESIGN, loop.head.raw) or re.search(_COUNTS_OR_LEAVES, loop.written.raw):
+            continue
+        unit = machine.unit(sleep.context.unit or "")
+        if not (unit and _has_start_timeout(unit)) and not _is_timed(machine, sleep):
+            message = "this loop waits for ever if its condition never comes true"
+            yield Finding(loop.head, message, "give up after some tries")
+
+
+def _has_start_timeout(unit: Unit) -> bool:
+    limit = unit.value("Service", "TimeoutStartSec") or unit.value("Service", "TimeoutSec")
+    return str(limit or "0") not in ("0", "infinity")
 
 
 def _is_timed(machine: Machine, command: Command) -> bool:
@@ -81,11 +98,8 @@ def _is_timed(machine: Machine, command: Command) -> bool:
     script = command.context.script
     if script is None:
         return False
-    return any(
-        word is script.text or word.raw == script.label
-        for each in machine.running("timeout")
-        for word in each.arguments
-    )
+    words = (word for timeout in machine.running("timeout") for word in timeout.arguments)
+    return any(word is script.text or word.raw == script.label for word in words)
 
 
 @rule(Severity.INFO)
@@ -105,8 +119,12 @@ def script_ignores_errors(machine: Machine) -> Iterator[Finding]:
         apt-get install -y nginx
         systemctl enable --now nginx
     """
-    careful = {each.context.script for each in machine.commands if each.context.errexit or each.program == "trap"}
-    sizes = Counter(each.context.script for each in machine.commands if each.certain and each.when.stage < Stage.UNITS)
+    careful = {
+        command.context.script for command in machine.commands if command.context.errexit or command.program == "trap"
+    }
+    sizes = Counter(
+        command.context.script for command in machine.commands if command.certain and command.when.stage < Stage.UNITS
+    )
     for script in machine.scripts:
         if script.text.raw.startswith("#!") and not script.parent and script not in careful and sizes[script] > 2:
             message = "this script goes on after a command fails, and reports only how its last one ended"
@@ -131,10 +149,13 @@ def removed_component(machine: Machine) -> Iterator[Finding]:
               command: start
     """
     coreos = get(machine.config, "coreos")
-    for name, what in _GONE.items() if coreos else ():
+    if not coreos:
+        return
+    for name, what in _REMOVED_COMPONENTS.items():
+        places = [key.text for key, _ in entries_of(coreos) if key.text.raw == name]
         unit = machine.unit(f"{name}.service")
-        places = [entry.key.text for entry in entries_of(coreos) if entry.key.text.raw == name]
-        places += [unit.at] if unit and not unit.main and machine.actions(unit.name, "start") else []
+        if unit and not unit.main and machine.actions(unit.name, "start"):
+            places.append(unit.at)
         if places:
             hint = "use Kubernetes or plain units" if name == "fleet" else "use etcd-member.service"
             related = [(at, "and here") for at in places[1:]]

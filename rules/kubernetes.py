@@ -5,14 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import combinations
 
-from cfgcheck.api import Finding, Machine, Severity, Stack, Unchecked, rule
+from cfgcheck.api import AddressRange, Finding, Machine, Severity, Stack, Unchecked, rule
 
-_APART = {
-    frozenset(["pod range", "service range"]),
-    frozenset(["pod range", "host's network"]),
-    frozenset(["service range", "host's network"]),
-    frozenset(["service range", "Docker bridge"]),
-}
+_PODS, _SERVICES, _HOST, _BRIDGE, _DNS = "pod range", "service range", "host's network", "Docker bridge", "cluster DNS"
+_MUST_NOT_OVERLAP = ({_PODS, _SERVICES}, {_PODS, _HOST}, {_SERVICES, _HOST}, {_SERVICES, _BRIDGE})
 _MOST_RANGES = 100
 
 
@@ -41,11 +37,11 @@ def kube_insecure_api(stack: Stack) -> Iterator[Finding]:
         "kubelet": "turn anonymous access off, and authorise by Webhook",
     }
     for machine in stack.machines:
-        for each in stack.unchained(machine, *hints):
-            if each.authenticated is False and not each.loopback:
-                where = "every interface" if each.everywhere else each.address
-                message = f"{each.service} serves anyone on {where}, port {each.port}, with no credentials"
-                yield Finding(each.at, message, hints[each.service])
+        for api in stack.unchained(machine, *hints):
+            if api.authenticated is False and not api.loopback:
+                where = "every interface" if api.everywhere else api.address
+                message = f"{api.service} serves anyone on {where}, port {api.port}, with no credentials"
+                yield Finding(api.at, message, hints[api.service])
 
 
 @rule(Severity.WARNING)
@@ -83,11 +79,15 @@ def overlapping_ranges(machine: Machine) -> Iterator[Finding | Unchecked]:
     """
     yield from _too_many(machine)
     for first, second in combinations(machine.ranges[:_MOST_RANGES], 2):
-        apart = frozenset([first.role, second.role]) in _APART and first.block.version == second.block.version
-        if apart and first.block.overlaps(second.block):
+        roles = {first.role, second.role}
+        if (
+            roles in _MUST_NOT_OVERLAP
+            and first.block.version == second.block.version
+            and first.block.overlaps(second.block)
+        ):
             message = f"the {second.role} {second.at} overlaps the {first.role} {first.at}"
             # Some network plug-ins give pods addresses of the host's network on purpose.
-            severity = None if "service range" in (first.role, second.role) else Severity.WARNING
+            severity = None if _SERVICES in roles else Severity.WARNING
             yield Finding(second.at, message, "give each its own range", severity, [(first.at, f"the {first.role}")])
 
 
@@ -105,17 +105,30 @@ def cluster_dns_outside_range(stack: Stack) -> Iterator[Finding | Unchecked]:
         #!/bin/sh -e
         k3s server --service-cidr 10.50.0.0/16 --cluster-dns 10.50.0.10 &
     """
-    everywhere = [each for machine in stack.machines for each in machine.ranges if each.role == "service range"]
+    in_stack = [service_range for machine in stack.machines for service_range in _ranges(machine, _SERVICES)]
     for machine in stack.machines:
-        own = [each for each in machine.ranges if each.role == "service range"]
         yield from _too_many(machine)
-        for dns in (each for each in machine.ranges[:_MOST_RANGES] if each.role == "cluster DNS"):
-            services = [each for each in own or everywhere if each.block.version == dns.block.version]
-            homes = [*services, *(each for each in machine.ranges if each.role in ("host's network", "Docker bridge"))]
-            local = dns.block.is_link_local or dns.block.is_loopback or dns.block.is_global
-            if services and not local and not any(dns.block.overlaps(each.block) for each in homes):
-                message = f"pods are sent to {dns.at} for DNS, which is outside the service range {services[0].at}"
-                related = [(services[0].at, "the service range")]
+        own = _ranges(machine, _SERVICES)
+        for dns in machine.ranges[:_MOST_RANGES]:
+            if dns.role != _DNS or _is_outside_the_cluster(machine, dns):
+                continue
+            services = [service for service in own or in_stack if service.block.version == dns.block.version]
+            if services and not any(dns.block.overlaps(service.block) for service in services):
                 yield Finding(
-                    dns.at, message, "use an address in that range", None if own else Severity.WARNING, related
+                    dns.at,
+                    f"pods are sent to {dns.at} for DNS, which is outside the service range {services[0].at}",
+                    "use an address in that range",
+                    severity=None if own else Severity.WARNING,
+                    related=[(services[0].at, "the service range")],
                 )
+
+
+def _ranges(machine: Machine, *roles: str) -> list[AddressRange]:
+    return [address_range for address_range in machine.ranges if address_range.role in roles]
+
+
+def _is_outside_the_cluster(machine: Machine, dns: AddressRange) -> bool:
+    """It is a public server, or a cache on the node itself."""
+    if dns.block.is_link_local or dns.block.is_loopback or dns.block.is_global:
+        return True
+    return any(dns.block.overlaps(local.block) for local in _ranges(machine, _HOST, _BRIDGE))

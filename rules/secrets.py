@@ -7,22 +7,27 @@ from collections.abc import Iterator
 
 from cfgcheck.api import Doubt, File, Finding, Fix, Machine, Secret, Severity, rule, same_place
 
-_OTHERS_READ, _OTHERS_ANY = 0o004, 0o077
+_OTHERS_READ = 0o004
+_GROUP_OR_OTHERS = 0o077
 _FOR_AN_ACCOUNT = "give a hash instead, or use SSH keys"
 _CREDENTIAL_FILES = r"/\.aws/credentials|/\.(?:netrc|pgpass|git-credentials)"
 
 
-def _exposed(machine: Machine, file: File) -> bool:
+def _is_world_readable(machine: Machine, file: File) -> bool:
     return file.mode.allows(_OTHERS_READ) and not (file.mode.decimal or file.removed or machine.shields(file))
 
 
-def _about_mode(file: File, harm: str) -> Finding:
-    mode = f"mode {file.mode}" if file.mode.stated else f"the default mode, {file.mode}"
+def _mode_in_words(file: File) -> str:
+    return f"mode {file.mode}" if file.mode.stated else f"the default mode, {file.mode}"
+
+
+def _about_mode(file: File, message: str) -> Finding:
+    """A finding at a file's mode, with a fix where the mode is written in octal digits."""
     hint = "give it mode 0600" if file.node or file.mode.stated else "chmod 600 it, or set `umask 077` first"
-    digits = re.fullmatch("0?[0-7]{3}", file.mode.at.raw) and int(file.mode.at.raw, 8) == file.mode.bits
-    fix = Fix.replace(file.mode.at[-2:], "00", safe=False) if digits else None
-    places = [(file.path, "the file")] if file.mode.stated else []
-    return Finding(file.mode.at, harm.format(file=file.path, mode=mode), hint, related=places, fix=fix)
+    in_digits = re.fullmatch("0?[0-7]{3}", file.mode.at.raw) and int(file.mode.at.raw, 8) == file.mode.bits
+    fix = Fix.replace(file.mode.at[-2:], "00", safe=False) if in_digits else None
+    related = [(file.path, "the file")] if file.mode.stated else []
+    return Finding(file.mode.at, message, hint, related=related, fix=fix)
 
 
 @rule(Severity.ERROR)
@@ -45,10 +50,13 @@ def world_readable_private_key(machine: Machine) -> Iterator[Finding]:
             permissions: "0600"
             content: ${SERVER_KEY}
     """
-    for file, reader, certain in machine.private_keys if machine.files else ():
-        if _exposed(machine, file):
-            finding = _about_mode(file, "{file} is a private key with {mode}, so every local user can read it")
-            related = [*finding.related, *([(reader.at, f"read as a key by --{reader.flag}")] if reader else [])]
+    for file, reader, certain in machine.private_keys:
+        if _is_world_readable(machine, file):
+            message = f"{file.path} is a private key with {_mode_in_words(file)}, so every local user can read it"
+            finding = _about_mode(file, message)
+            related = list(finding.related)
+            if reader:
+                related.append((reader.at, f"read as a key by --{reader.flag}"))
             doubt = None if certain or file.node else Doubt("its content is not known", Severity.WARNING)
             yield finding._replace(related=related, doubt=doubt)
 
@@ -70,10 +78,10 @@ def ssh_refuses_key_mode(machine: Machine) -> Iterator[Finding]:
             permissions: "0600"
             content: ${DEPLOY_KEY}
     """
-    for file, _, _ in machine.private_keys if machine.files else ():
-        loose = file.mode.allows(_OTHERS_ANY) and not file.mode.decimal and not _exposed(machine, file)
+    for file, _, _ in machine.private_keys:
+        loose = file.mode.allows(_GROUP_OR_OTHERS) and not file.mode.decimal and not _is_world_readable(machine, file)
         if loose and file.location.startswith("/root/.ssh/"):
-            yield _about_mode(file, "ssh will ignore the key {file}, because it has {mode}")
+            yield _about_mode(file, f"ssh will ignore the key {file.path}, because it has {_mode_in_words(file)}")
 
 
 @rule(Severity.ERROR)
@@ -88,15 +96,17 @@ def certificate_used_as_key(machine: Machine) -> Iterator[Finding]:
         [Service]
         ExecStart=/usr/bin/etcd --cert-file /etc/etcd/server.crt --key-file /etc/etcd/server.key
     """
-    for each in (each for each in machine.references if each.wants_key):
-        file = machine.file(each.location)
+    for reference in machine.references:
+        if not reference.wants_key:
+            continue
+        file = machine.file(reference.location)
         content = file.content.known if file and file.content and not file.edited else None
-        message = f"--{each.flag} wants a private key, and {each.at} is a certificate"
+        message = f"--{reference.flag} wants a private key, and {reference.at} is a certificate"
         if file and content and "BEGIN CERTIFICATE" in content and "PRIVATE KEY" not in content:
-            yield Finding(each.at, message, "name the key's file", related=[(file.path, "written here")])
-        elif not content and each.location.endswith((".crt", ".cer")) and "key" not in each.location:
+            yield Finding(reference.at, message, "name the key's file", related=[(file.path, "written here")])
+        elif not content and reference.location.endswith((".crt", ".cer")) and "key" not in reference.location:
             doubt = Doubt("its content is not known", Severity.WARNING)
-            yield Finding(each.at, f"{message}, by its name", "name the key's file", doubt=doubt)
+            yield Finding(reference.at, f"{message}, by its name", "name the key's file", doubt=doubt)
 
 
 @rule(Severity.WARNING)
@@ -118,14 +128,19 @@ def hardcoded_secret(machine: Machine) -> Iterator[Finding]:
         docker run -d -e POSTGRES_PASSWORD_FILE=/run/secrets/db postgres:17
     """
     by_value: dict[str, list[Secret]] = {}
-    for secret in sorted(machine.secrets, key=lambda each: (not each.account_wide, each.weak)):
+    for secret in sorted(machine.secrets, key=lambda secret: (not secret.account_wide, secret.weak)):
         by_value.setdefault(secret.value.raw.strip(), []).append(secret)
     for secret, *repeats in by_value.values():
-        severity = Severity.ERROR if secret.account_wide else Severity.INFO if secret.weak else None
         message = f"{secret.what} is written out, for anyone who can read this file or the machine's user-data"
         hint = _FOR_AN_ACCOUNT if secret.account else "fetch it at boot from a secret store, and change it"
-        others = [(each.value, "and here") for each in repeats if not same_place(each.value, secret.value)]
-        yield Finding(secret.value, message, hint, severity, others)
+        related = [(repeat.value, "and here") for repeat in repeats if not same_place(repeat.value, secret.value)]
+        yield Finding(secret.value, message, hint, _severity_of(secret), related)
+
+
+def _severity_of(secret: Secret) -> Severity | None:
+    if secret.account_wide:
+        return Severity.ERROR
+    return Severity.INFO if secret.weak else None
 
 
 @rule(Severity.WARNING)
@@ -148,15 +163,19 @@ def world_readable_secret(machine: Machine) -> Iterator[Finding]:
             permissions: "0600"
             content: DB_PASSWORD=${db_password}
     """
-    keys = {each.file for each in machine.private_keys} if machine.secret_values else set()
-    held = {each.file: each for each in reversed(machine.secret_values) if each.file and not each.weak}
-    for file, secret in held.items():
-        if file not in keys and _exposed(machine, file) and not file.append:
-            finding = _about_mode(file, "{file} has {mode}, so every local user can read the secret in it")
-            chosen = (file.mode.stated and not file.mode.allows(0o111)) or re.search(_CREDENTIAL_FILES, file.location)
-            opened = file.mode.at.raw in ("a+r", "o+r", "+r")  # for a container or another user to read
-            severity = None if chosen and not opened else Severity.INFO
-            yield finding._replace(severity=severity, related=[(secret.value, secret.what)])
+    key_files = {key.file for key in machine.private_keys}
+    first_in_file = {
+        secret.file: secret for secret in reversed(machine.secret_values) if secret.file and not secret.weak
+    }
+    for file, secret in first_in_file.items():
+        if file in key_files or file.append or not _is_world_readable(machine, file):
+            continue
+        message = f"{file.path} has {_mode_in_words(file)}, so every local user can read the secret in it"
+        mode_is_chosen = file.mode.stated and not file.mode.allows(0o111)
+        is_mistake = mode_is_chosen or re.search(_CREDENTIAL_FILES, file.location)
+        opened = file.mode.at.raw in ("a+r", "o+r", "+r")  # for a container or another user to read
+        severity = None if is_mistake and not opened else Severity.INFO
+        yield _about_mode(file, message)._replace(severity=severity, related=[(secret.value, secret.what)])
 
 
 @rule(Severity.WARNING)
@@ -179,11 +198,14 @@ def secret_traced(machine: Machine) -> Iterator[Finding]:
     reported = set()
     for secret in machine.secret_values:
         command, shown = secret.command, str(secret.value)
-        tracing = command.context.tracing if command and command.awaited_by else None
-        # A token for the metadata service is of use only on the machine itself, where anyone can get one.
-        if not (command and tracing) or tracing in reported or secret.value.known or "api/token" in shown:
+        if command is None or not command.awaited_by:
             continue
-        if any(shown in str(text) for text in (*command.argv, *(value for _, value in command.assignments))):
+        tracing = command.context.tracing
+        # A token for the metadata service is of use only on the machine itself, where anyone can get one.
+        if not tracing or tracing in reported or secret.value.known or "api/token" in shown:
+            continue
+        printed = (*command.argv, *(value for _, value in command.assignments))
+        if any(shown in str(text) for text in printed):
             reported.add(tracing)
             message = f"tracing is on, so {secret.what} is printed to the boot log"
             yield Finding(secret.value, message, "put `set +x` before it", related=[(tracing, "turned on here")])

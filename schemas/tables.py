@@ -189,6 +189,8 @@ class Prompt(NamedTuple):
 
 
 class Programs(NamedTuple):
+    """How programs are called, and what kind of program each is."""
+
     source: str
     about: str
     names: Mapping[str, str]
@@ -208,6 +210,8 @@ class Programs(NamedTuple):
     docker_options: Mapping[str, str]
     """The flags of dockerd whose key in daemon.json has another name."""
     stock_units: Mapping[str, StockUnit]
+    versioned: Names
+    """Those whose release can be worked out, and whose flags removed-flags.json follows."""
     bash_builtins: Names
     """Those that dash lacks."""
     verifiers: Names
@@ -215,9 +219,11 @@ class Programs(NamedTuple):
     remote_access: Names
     """They let someone in without SSH's port."""
     unit_starters: Names
+    """They may start a unit that an argument names."""
     systemctl_queries: Names
     """The verbs that start nothing."""
     firewalls: Names
+    """They set up the host's own firewall."""
     firewall_settings: Names
     """The start of each path."""
     package_manager_settings: Names

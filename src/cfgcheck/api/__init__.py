@@ -9,6 +9,7 @@ from cfgcheck.documents.model import Document, DocumentKind
 from cfgcheck.documents.placeholders import placeholder_signs
 from cfgcheck.documents.schema.violation import Violation
 from cfgcheck.machine.analysis.etcd_keys import KeyUse
+from cfgcheck.machine.analysis.networks import AddressRange
 from cfgcheck.machine.analysis.references import Reference
 from cfgcheck.machine.analysis.secret_forms import Secret
 from cfgcheck.machine.analysis.ssh_keys import KeyLine
@@ -46,6 +47,7 @@ from cfgcheck.wrappers.model import Certainty, Ingress, Instance
 
 __all__ = [
     "HOLE",
+    "AddressRange",
     "Certainty",
     "Command",
     "Container",

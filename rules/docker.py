@@ -135,9 +135,9 @@ def unpinned_image(machine: Machine) -> Iterator[Finding]:
         docker run -d nginx:1.27
     """
     docker = machine.running("docker")
-    built_here = {str(name) for command in docker if command.verb in ("build", "tag") for name in command.arguments}
+    # An image that is built or tagged here is not pulled, and any other is reported once.
+    skipped = {str(name) for command in docker if command.verb in ("build", "tag") for name in command.arguments}
     pulled = [command.operands[1] for command in docker if command.verb == "pull" and len(command.operands) > 1]
-    skipped = set(built_here)
     for image in (*pulled, *(container.image for container in machine.containers)):
         name = image.raw.rpartition("/")[2]
         if HOLE not in name and re.fullmatch(r"[\w.-]+(?::latest)?", name) and str(image) not in skipped:

@@ -12,6 +12,7 @@ from cfgcheck.api import (
     File,
     Finding,
     Machine,
+    Reference,
     Severity,
     Stage,
     Text,
@@ -22,41 +23,51 @@ from cfgcheck.api import (
 )
 
 _EARLY = {Stage.BOOTHOOK: "a boothook", Stage.BOOTCMD: "bootcmd"}
-_NOT_IN_IMAGES = ("/opt/", "/usr/local/", "/root/", "/srv/", "/home/", "/tmp/", "/var/tmp/", "/run/")
 # Programs keep their settings and data below these (the XDG base directories).
 _WRITTEN_BY_PROGRAMS = (".config", ".local", ".cache")
 _DEFER = "add `defer: true` to the file"
 
 
-def _declared(machine: Machine) -> list[File]:
-    """Google's own modules for Container-Optimized OS count on users before files, so its order is not the default."""
-    usual = machine.by_cloud_init and machine.distro != "cos"
-    return [file for file in machine.files if file.writer is Writer.WRITE_FILES] if usual else []
+def _written_before_users(machine: Machine) -> list[File]:
+    """The entries of `write_files`, on a machine whose cloud-init writes them before it makes users."""
+    if not machine.by_cloud_init or machine.image.makes_users_first:
+        return []
+    return [file for file in machine.files if file.writer is Writer.WRITE_FILES]
 
 
-def _makers(machine: Machine, name: str, file: File) -> list[Text]:
+def _later_makers(machine: Machine, name: str, file: File) -> list[Text]:
     """What makes an account after a file is written; nothing if anything makes it before."""
+    # Only some images have the group docker, so where the configuration makes it, this one has not.
+    if name in machine.image.accounts and name != "docker":
+        return []
     packages = machine.image.packages_with_account(name)
-    made = [(each.when, each.name) for each in machine.users if each.name.raw == name]
-    made += [(each.when, each.name) for each in machine.groups if each.name.raw == name]
-    made += [(each.when, each.name) for each in machine.packages if each.name.raw in packages]
-    stock = name in machine.image.accounts and name != "docker"
-    return [at for _, at in made] if not stock and all(machine.is_before(file.when, when) for when, _ in made) else []
+    makers = [(user.when, user.name) for user in machine.users if user.name.raw == name]
+    makers += [(group.when, group.name) for group in machine.groups if group.name.raw == name]
+    makers += [(package.when, package.name) for package in machine.packages if package.name.raw in packages]
+    return [at for _, at in makers] if all(machine.is_before(file.when, when) for when, _ in makers) else []
+
+
+def _is_made_later(machine: Machine, name: str, file: File) -> bool:
+    return bool(_later_makers(machine, name, file)) or _is_default_user(machine, name, file)
 
 
 def _made_unseen(machine: Machine, name: str, file: File) -> Doubt | None:
-    early = (each for each in machine.unseen if each.when and each.when < file.when)
-    maker = next((each for each in early if each.may_change("accounts", name)), None)
-    return Doubt(f"{maker.name} may make {name} first") if maker else None
+    for unseen in machine.unseen:
+        if unseen.when and unseen.when < file.when and unseen.may_change("accounts", name):
+            return Doubt(f"{unseen.name} may make {name} first")
+    return None
 
 
 def _is_chowned(machine: Machine, folder: str) -> bool:
     """A `chown` names the folder or one above it, or may."""
     for command in machine.running("chown"):
         for path in command.operands[1:]:
-            known = re.split(f"[*{HOLE}]", path.raw)[0].replace("/var/home/", "/home/")
-            exact = path.known is not None and "*" not in path.raw and known.startswith("/")
-            if f"{folder}/".startswith(f"{known.rstrip('/.')}/" if exact else known) or not known.startswith("/"):
+            start = re.split(f"[*{HOLE}]", path.raw)[0].replace("/var/home/", "/home/")
+            if not start.startswith("/"):
+                return True
+            if path.known is not None and "*" not in path.raw:  # a whole name, and not just how one begins
+                start = f"{start.rstrip('/.')}/"
+            if f"{folder}/".startswith(start):
                 return True
     return False
 
@@ -88,15 +99,15 @@ def owner_not_yet_created(machine: Machine) -> Iterator[Finding]:
             defer: true
     """
     owned: dict[str, list[tuple[Text, File]]] = {}
-    for file in _declared(machine):
+    for file in _written_before_users(machine):
         names = [name for name in file.owner.split(":") if name.known] if file.owner else []
-        late = [name for name in names if _makers(machine, name.raw, file) or _is_default_user(machine, name.raw, file)]
+        late = [name for name in names if _is_made_later(machine, name.raw, file)]
         if late:
             owned.setdefault(late[0].raw, []).append((late[0], file))
     for (name, file), *others in owned.values():
         message = f"{name} does not exist yet when {file.path} is written; write_files fails and skips the rest"
         hint = _DEFER if file.when.stage is Stage.WRITE_FILES else "chown it in runcmd, after the account is made"
-        related = [(at, "made later, here") for at in _makers(machine, name.raw, file)[:1]]
+        related = [(at, "made later, here") for at in _later_makers(machine, name.raw, file)[:1]]
         related += [(at, f"{other.path} too") for at, other in others]
         doubt = _made_unseen(machine, name.raw, file)
         if doubt is None and _is_default_user(machine, name.raw, file):
@@ -127,24 +138,18 @@ def home_written_before_user(machine: Machine) -> Iterator[Finding]:
             defer: true
     """
     seen = set()
-    for file in _declared(machine):
-        home = re.match(r"/home/([\w.-]+)/", file.location)
-        if (
-            not home
-            or home[1] in seen
-            or file.when.stage > Stage.USERS
-            or not str(file.owner or "root").startswith("root")
-        ):
+    for file in _written_before_users(machine):
+        home = re.match(r"(/home/([\w.-]+))/", file.location)
+        if not home or file.when.stage > Stage.USERS or not str(file.owner or "root").startswith("root"):
             continue
-        seen.add(home[1])
-        makers = _makers(machine, home[1], file)
-        folder = f"/home/{home[1]}"
-        if (makers or _is_default_user(machine, home[1], file)) and not _is_chowned(machine, folder):
-            message = f"this makes {folder} before {home[1]} exists, so it belongs to root and they cannot write to it"
-            related = [(at, "made later, here") for at in makers[:1]]
-            doubt = _made_unseen(machine, home[1], file) or machine.doubt(
-                "modes", folder, "chown it", only_commands=True
-            )
+        folder, user = home.groups()
+        if user in seen:
+            continue
+        seen.add(user)
+        if _is_made_later(machine, user, file) and not _is_chowned(machine, folder):
+            message = f"this makes {folder} before {user} exists, so it belongs to root and they cannot write to it"
+            related = [(at, "made later, here") for at in _later_makers(machine, user, file)[:1]]
+            doubt = _made_unseen(machine, user, file) or machine.doubt("modes", folder, "chown it", only_commands=True)
             yield Finding(file.path, message, f"{_DEFER}, and an owner", related=related, doubt=doubt)
 
 
@@ -176,8 +181,8 @@ def parent_owned_by_root(machine: Machine) -> Iterator[Finding]:
     """
     declared = [file for file in machine.files if file.writer is Writer.IGNITION]
     # /home is a link to /var/home on Fedora CoreOS. Ignition makes ~/.ssh itself for a user with keys.
-    settled = {file.location.removeprefix("/var") for file in declared}
-    settled |= {f"/home/{key.user}/.ssh" for key in machine.keys if key.user}
+    existing = {file.location.removeprefix("/var") for file in declared}
+    existing |= {f"/home/{key.user}/.ssh" for key in machine.keys if key.user}
     users = {"core", *(user.name.raw for user in machine.users)}
     for file in declared:
         inside = re.fullmatch(r"(?:/var)?/home/([^/]+)/(.+)/[^/]+", file.location)
@@ -185,15 +190,15 @@ def parent_owned_by_root(machine: Machine) -> Iterator[Finding]:
             continue
         user, names = inside[1], inside[2].split("/")
         parents = ["/".join([f"/home/{user}", *names[:depth]]) for depth in range(1, len(names) + 1)]
-        missing = [folder for folder in parents if folder not in settled]
-        settled.update(missing)
-        shared = names[0] in _WRITTEN_BY_PROGRAMS
-        if missing and (shared or get(file.node, "user")) and not _is_chowned(machine, missing[0]):
+        missing = [folder for folder in parents if folder not in existing]
+        existing.update(missing)
+        needed_by_programs = names[0] in _WRITTEN_BY_PROGRAMS
+        if missing and (needed_by_programs or get(file.node, "user")) and not _is_chowned(machine, missing[0]):
             yield Finding(
                 file.path,
                 f"Ignition makes {missing[0]} for root, so {user} cannot write to it",
                 f"declare {', '.join(missing)} under `directories`, with the user",
-                None if shared else Severity.INFO,
+                severity=None if needed_by_programs else Severity.INFO,
                 doubt=machine.doubt("modes", missing[0], "give it to the user"),
             )
 
@@ -220,24 +225,28 @@ def used_before_written(machine: Machine) -> Iterator[Finding]:
         runcmd:
           - sh /opt/prepare.sh
     """
-    first = {file.location: file for file in reversed(machine.files)}
-    for each in machine.references:
-        file, command = first.get(each.location), each.command
-        if not file or command.when.stage >= Stage.UNITS or not command.certain:
+    first_writes = {file.location: file for file in reversed(machine.files)}
+    for reference in machine.references:
+        location, command = reference.location, reference.command
+        file = first_writes.get(location)
+        if not file or not file.content or file.append or _may_be_in_image(machine, reference):
             continue
-        ours = each.location.startswith(_NOT_IN_IMAGES) or (each.runs and each.location.endswith(".sh"))
-        early = _EARLY.get(command.when.stage) if file.when.stage is not command.when.stage else None
-        if (
-            ours
-            and file.content
-            and not file.append
-            and (early or each.runs)
-            and machine.is_before(command.when, file.when)
-        ):
-            message = f"{early or 'this'} runs before {each.location} is written, so on the first boot it is not there"
-            hint = "move the command to runcmd" if early else "write the file first"
-            doubt = machine.doubt("files", each.location, "write it first", before=command)
-            yield Finding(each.at, message, hint, related=[(file.path, "written later, here")], doubt=doubt)
+        if command.when.stage >= Stage.UNITS or not command.certain or not machine.is_before(command.when, file.when):
+            continue
+        early_stage = _EARLY.get(command.when.stage) if file.when.stage is not command.when.stage else None
+        if early_stage or reference.runs:
+            yield Finding(
+                reference.at,
+                f"{early_stage or 'this'} runs before {location} is written, so on the first boot it is not there",
+                "move the command to runcmd" if early_stage else "write the file first",
+                related=[(file.path, "written later, here")],
+                doubt=machine.doubt("files", location, "write it first", before=command),
+            )
+
+
+def _may_be_in_image(machine: Machine, reference: Reference) -> bool:
+    is_own_script = reference.runs and reference.location.endswith(".sh")
+    return not is_own_script and not machine.image.lacks_file(reference.location)
 
 
 @rule(Severity.WARNING)
@@ -259,29 +268,36 @@ def file_hidden_by_mount(machine: Machine) -> Iterator[Finding]:
           - path: /data/shop.ini
             defer: true
     """
+    if not machine.mounts:
+        return
     mounts = {location_of(mount.where): mount for mount in reversed(machine.mounts)}
-    copies = [str(word) for each in machine.running("cp", "mv", "rsync", "tar", "umount") for word in each.arguments]
-    for file in machine.last_writes if mounts else ():
+    # One of these may carry the folder's files over to the new file system, or uncover them again.
+    movers = machine.running("cp", "mv", "rsync", "tar", "umount")
+    moved = [str(word) for command in movers for word in command.arguments]
+    for file in machine.last_writes:
         if file.directory or file.removed or file.writer is Writer.IGNITION or (file.append and not file.node):
             continue
-        for folder in (file.location[: slash.start()] for slash in re.finditer("(?<=.)/", file.location)):
+        for folder in _folders_above(file.location):
             mount = mounts.get(folder)
-            if (
-                mount
-                and machine.is_before(file.when, mount.when)
-                and not any(word.startswith(folder) for word in copies)
-            ):
+            if not mount or not machine.is_before(file.when, mount.when):
+                continue
+            if not any(path.startswith(folder) for path in moved):
                 message = f"{file.path} is written before {mount.device} is mounted on {folder}, which hides it"
-                hint = (
-                    _DEFER if file.when.stage < mount.when.stage is Stage.MOUNTS else "mount first, then write the file"
-                )
+                can_defer = mount.when.stage is Stage.MOUNTS and file.when.stage < Stage.MOUNTS
+                hint = _DEFER if can_defer else "mount first, then write the file"
                 yield Finding(file.path, message, hint, related=[(mount.where, "mounted later, here")])
+
+
+def _folders_above(location: str) -> Iterator[str]:
+    """The outermost first, without `/`."""
+    return (location[: slash.start()] for slash in re.finditer("(?<=.)/", location))
 
 
 def _program(command: Command) -> str:
     """The one that a command runs, or has systemd run."""
-    started = command.program == "systemctl" and command.verb in ("start", "restart", "enable") and command.operands[1:]
-    return command.operands[1].raw.removesuffix(".service") if started else command.program.removesuffix("-run")
+    if command.program == "systemctl" and command.verb in ("start", "restart", "enable") and len(command.operands) > 1:
+        return command.operands[1].raw.removesuffix(".service")
+    return command.program.removesuffix("-run")  # `docker run` counts as the program docker-run
 
 
 @rule(Severity.WARNING)
@@ -303,23 +319,24 @@ def command_before_package(machine: Machine) -> Iterator[Finding]:
         runcmd:
           - docker pull nginx:1.27
     """
-    first = {package.name.raw: package for package in reversed(machine.packages)}
-    for command in machine.commands if first else ():
-        if command.when.stage < Stage.UNITS and command.certain and not (command.file or command.context.container):
-            package = min(
-                (first[name] for name in machine.image.packages_with_program(_program(command)) if name in first),
-                key=lambda each: each.when,
-                default=None,
-            )
-            if package and machine.is_before(command.when, package.when):
-                message = f"this runs before the package {package.name} is installed"
-                hint = "move it to runcmd" if command.when.stage in _EARLY else "install the package first"
-                related = [(package.name, "installed later, here")]
-                yield Finding(command.at, message, hint, related=related, doubt=_installed_unseen(machine, command))
+    if not machine.packages:
+        return
+    first_installs = {package.name.raw: package for package in reversed(machine.packages)}
+    for command in machine.commands:
+        if command.when.stage >= Stage.UNITS or not command.certain or command.file or command.context.container:
+            continue
+        names = machine.image.packages_with_program(_program(command))
+        installs = [first_installs[name] for name in names if name in first_installs]
+        package = min(installs, key=lambda install: install.when, default=None)
+        if package and machine.is_before(command.when, package.when):
+            message = f"this runs before the package {package.name} is installed"
+            hint = "move it to runcmd" if command.when.stage in _EARLY else "install the package first"
+            related = [(package.name, "installed later, here")]
+            yield Finding(command.at, message, hint, related=related, doubt=_installed_unseen(machine, command))
 
 
 def _installed_unseen(machine: Machine, command: Command) -> Doubt | None:
-    other = next((each for each in machine.packages if machine.image.may_bring_programs(each.name.raw)), None)
+    other = next((package for package in machine.packages if machine.image.may_bring_programs(package.name.raw)), None)
     if other and not machine.is_before(command.when, other.when):
         return Doubt(f"the package {other.name} may bring it")
     return machine.doubt("programs", _program(command), "install it first", before=command)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 from cfgcheck.api import (
     HOLE,
@@ -18,30 +19,27 @@ from cfgcheck.api import (
     Unchecked,
     Unit,
     UnitAction,
+    known_programs,
     rule,
     text_of,
 )
 
 _STARTABLE = ("service", "timer", "socket", "path", "mount")
 _PULLS = ("Wants", "Requires", "BindsTo", "Upholds", "OnFailure", "OnSuccess")
-# Images and installers enable these themselves.
-_STOCK = ("docker", "containerd", "kubelet")
-_STARTERS = ("systemctl", "service", "chkconfig", "update-rc.d", "deb-systemd-invoke", "fleetctl", "crontab", "at")
-_ONLY_ASKS = ("status", "show", "cat", "is-active", "is-enabled", "is-failed", "reset-failed", "daemon-reload")
 _STARTING_FILES = r"/cron|/udev/rules\.d/|\.preset$|/rc\.local$"
 _NAME = r"[\w.-]+"
 _MOST_UNITS = 200
 
 
 def _own_units(machine: Machine) -> list[Unit]:
-    """Those that are written whole for this machine."""
+    """Those that are written whole for this machine, and that its configuration has to start."""
     return [
         unit
         for unit in machine.units
         if unit.installed
         and unit.complete
         and unit.type in _STARTABLE
-        and not (unit.for_a_user or "@" in unit.name or unit.id.stem in _STOCK)
+        and not (unit.for_a_user or "@" in unit.name or machine.image.enables_itself(unit.id.stem))
     ]
 
 
@@ -91,35 +89,36 @@ def unit_never_started(machine: Machine) -> Iterator[Finding | Unchecked]:
         wanted_by = unit.names("Install", "WantedBy", "RequiredBy")
         if not wanted_by or not unit.at.known or unit.name in pulled:
             continue
-        actions = [each for each in machine.actions(unit.name) if each.when.stage is not Stage.LATER]
+        actions = [action for action in machine.actions(unit.name) if action.when.stage is not Stage.LATER]
         if not actions:
             by_ignition = not machine.config and "/" not in unit.at.raw
             hint = "set `enabled: true`" if by_ignition else f"enable and start it: systemctl enable --now {unit.name}"
             message = f"{unit.name} is written, but nothing enables or starts it"
             yield Finding(unit.at, message, hint, doubt=_started_unseen(machine, unit, starts))
         elif all(map(_only_enables, actions)) and not _is_started_later(machine, wanted_by):
-            once = unit.type == "mount" or str(unit.value("Service", "Type")) == "oneshot"
+            runs_once = unit.type == "mount" or str(unit.value("Service", "Type")) == "oneshot"
             message = f"{unit.name} is enabled but not started, so it first runs after a reboot"
             doubt = _started_unseen(machine, unit, starts)
             if restart := next(_restarts(machine), None):
                 doubt = Doubt(f"`{restart.at}` may restart the machine")
-            severity = Severity.INFO if once else None
+            severity = Severity.INFO if runs_once else None
             yield Finding(actions[0].at, message, "start it too", severity, [(unit.at, "the unit")], doubt=doubt)
 
 
 def _pulled_in(machine: Machine) -> set[str]:
     """The units that another one starts, or enables along with itself."""
-    names = {str(name) for unit in machine.units for name in unit.names("Unit", *_PULLS)}
-    names |= {str(name) for unit in machine.units for name in unit.names("Install", "Also")}
-    names |= {str(name) for unit in machine.units for name in unit.names("Service", "Sockets")}
-    names |= {unit.triggers[0] for unit in machine.units if unit.triggers}
-    mounted = {str(path) for unit in machine.units for path in unit.names("Unit", "RequiresMountsFor")}
+    names: set[str] = set()
+    needed_paths = {str(path) for unit in machine.units for path in unit.names("Unit", "RequiresMountsFor")}
     for unit in machine.units:
-        where = unit.value("Mount", "Where")
-        if where and any(f"{path}/".startswith(f"{where}/") for path in mounted):
-            names.add(unit.name)
+        named = (*unit.names("Unit", *_PULLS), *unit.names("Install", "Also"), *unit.names("Service", "Sockets"))
+        names.update(map(str, named))
+        if unit.triggers:
+            names.add(unit.triggers[0])
         if unit.type == "automount":
             names.add(f"{unit.id.stem}.mount")
+        where = unit.value("Mount", "Where")
+        if where and any(f"{path}/".startswith(f"{where}/") for path in needed_paths):
+            names.add(unit.name)
         if any(machine.actions(str(alias), "start") for alias in unit.names("Install", "Alias")):
             names.add(unit.name)
     return names
@@ -133,7 +132,7 @@ def _restarts(machine: Machine) -> Iterator[Command]:
 
 def _is_started_later(machine: Machine, wanted_by: list[Text]) -> bool:
     """By the next boot, or by the start of what wants it."""
-    if text_of(machine.config, "power_state", "mode") or any(each.certain for each in _restarts(machine)):
+    if text_of(machine.config, "power_state", "mode") or any(restart.certain for restart in _restarts(machine)):
         return True
     return any(machine.actions(str(name), "start") for name in wanted_by)
 
@@ -149,20 +148,25 @@ def _possible_starts(machine: Machine) -> Iterator[tuple[str, str]]:
     for package in machine.packages:
         for name in (package.name.raw, re.split("[-.]", package.name.raw)[0]):
             yield name, f"the package {package.name} may start it"
-    followed = {action.command for action in machine.unit_actions}
-    for command in machine.running(*_STARTERS):
-        if command not in followed and command.verb not in _ONLY_ASKS:
-            text = " ".join(word.raw for word in (*command.arguments, command.stdin) if word)
-            names = ["*"] if command.verb in ("preset-all", HOLE) else re.findall(_NAME, text)
-            yield from ((name, f"`{command.program}` may start it") for name in names)
+    yield from _possible_starts_by_commands(machine)
     for file in machine.last_writes:
         if file.content and re.search(_STARTING_FILES, file.location):
             yield from ((name, f"{file.location} may start it") for name in re.findall(_NAME, file.content.raw))
 
 
+def _possible_starts_by_commands(machine: Machine) -> Iterator[tuple[str, str]]:
+    programs = known_programs()
+    followed = {action.command for action in machine.unit_actions}
+    for command in machine.running(*programs.unit_starters):
+        if command not in followed and command.verb not in programs.systemctl_queries:
+            text = " ".join(word.raw for word in (*command.arguments, command.stdin) if word)
+            names = ["*"] if command.verb in ("preset-all", HOLE) else re.findall(_NAME, text)
+            yield from ((name, f"`{command.program}` may start it") for name in names)
+
+
 def _started_unseen(machine: Machine, unit: Unit, starts: dict[str, str]) -> Doubt | None:
     names = (unit.name, unit.id.stem)
-    for pattern in (*names, *(each for each in starts if "*" in each)):
+    for pattern in (*names, *(start for start in starts if "*" in start)):
         if pattern in starts and any(fnmatchcase(name, pattern) for name in names):
             return Doubt(starts[pattern])
     return machine.doubt("units", unit.name, "start it")
@@ -172,31 +176,35 @@ def _only_enables(action: UnitAction) -> bool:
     return action.verb == "enable" and action.when.stage is Stage.SCRIPTS
 
 
-def _too_late(machine: Machine, unit: Unit, start: Command) -> Iterator[tuple[Text, str, Doubt | None]]:
-    """What a unit needs and a script makes only after starting it."""
-    needed = [
-        str(unit.at),
-        *(
-            each.location
-            for each in machine.references
-            if each.command.context.unit == unit.name and (each.runs or not each.flag) and each.command.certain
-        ),
-    ]
+class _Late(NamedTuple):
+    """Something that a unit needs, and that a script makes only after starting it."""
+
+    at: Text
+    event: str
+    doubt: Doubt | None
+
+
+def _late_files(machine: Machine, unit: Unit, start: Command) -> Iterator[_Late]:
+    needed = [str(unit.at)]
+    for reference in machine.references:
+        command = reference.command
+        # What a flag names may be a file that the program writes.
+        if command.context.unit == unit.name and command.certain and (reference.runs or not reference.flag):
+            needed.append(reference.location)
     for file in filter(None, map(machine.file, needed)):
-        if (
-            machine.is_before(start.when, file.when)
-            and file.when.stage < Stage.UNITS
-            and not file.append
-            and sum(each.location == file.location for each in machine.files) == 1
-        ):
+        if file.append or file.when.stage >= Stage.UNITS or not machine.is_before(start.when, file.when):
+            continue
+        if not any(other is not file and other.location == file.location for other in machine.files):
             doubt = machine.doubt("files", file.location, "write it first", before=start)
-            yield file.path, f"{file.location} is written", doubt
-    user = str(unit.value("Service", "User"))
-    yield from (
-        (each.name, f"the user {user} is made", machine.doubt("accounts", user, "make it first", before=start))
-        for each in machine.users
-        if each.name.raw == user and machine.is_before(start.when, each.when)
-    )
+            yield _Late(file.path, f"{file.location} is written", doubt)
+
+
+def _late_users(machine: Machine, unit: Unit, start: Command) -> Iterator[_Late]:
+    name = str(unit.value("Service", "User"))
+    for user in machine.users:
+        if user.name.raw == name and machine.is_before(start.when, user.when):
+            doubt = machine.doubt("accounts", name, "make it first", before=start)
+            yield _Late(user.name, f"the user {name} is made", doubt)
 
 
 @rule(Severity.WARNING)
@@ -224,29 +232,44 @@ def unit_starts_too_early(machine: Machine) -> Iterator[Finding | Unchecked]:
     for unit in units[:_MOST_UNITS]:
         if str(unit.value("Service", "Restart") or "no") != "no":
             continue
-        starts = machine.actions(unit.name, "start")
-        command = starts[-1].command if starts else None
-        if command and command.certain and (late := next(_too_late(machine, unit, command), None)):
-            at, what, doubt = late
-            message = f"{unit.name} is started before {what}, so it fails unless that comes just in time"
-            yield Finding(starts[-1].at, message, "start it afterwards", related=[(at, "later, here")], doubt=doubt)
-        if machine.actions(unit.name, "enable") and not starts:
-            yield from _races(machine, unit)
+        if starts := machine.actions(unit.name, "start"):
+            yield from _races_with_script(machine, unit, starts[-1])
+        elif machine.actions(unit.name, "enable"):
+            yield from _races_with_units(machine, unit)
 
 
-def _races(machine: Machine, unit: Unit) -> Iterator[Finding]:
-    for each in (each for each in machine.references if each.runs and each.command.context.unit == unit.name):
-        file = machine.file(each.location)
-        fetches = [command for command in machine.running("curl", "wget") if file and file.url in command.argv]
-        other = fetches[0].context.unit if fetches else None
-        waits = unit.settings("Unit", "ConditionPathExists") or any(
-            command.context.loop for command in machine.commands if command.context.unit == unit.name
-        )
-        if file and other and other != unit.name and not waits and not machine.order.chain(unit.name, other):
-            message = f"{unit.name} may start before {other} has fetched {each.location}"
-            yield Finding(
-                each.at, message, f"add After={other} and Requires={other}", related=[(file.path, "fetched here")]
-            )
+def _races_with_script(machine: Machine, unit: Unit, start: UnitAction) -> Iterator[Finding]:
+    command = start.command
+    if command is None or not command.certain:
+        return
+    late = next(_late_files(machine, unit, command), None) or next(_late_users(machine, unit, command), None)
+    if late:
+        message = f"{unit.name} is started before {late.event}, so it fails unless that comes just in time"
+        yield Finding(start.at, message, "start it afterwards", related=[(late.at, "later, here")], doubt=late.doubt)
+
+
+def _races_with_units(machine: Machine, unit: Unit) -> Iterator[Finding]:
+    for reference in machine.references:
+        if not reference.runs or reference.command.context.unit != unit.name:
+            continue
+        file = machine.file(reference.location)
+        if file is None:
+            continue
+        downloads = (command for command in machine.running("curl", "wget") if file.url in command.argv)
+        fetcher = next((download.context.unit for download in downloads), None)
+        if not fetcher or fetcher == unit.name or _waits_by_itself(machine, unit):
+            continue
+        if not machine.order.chain(unit.name, fetcher):
+            message = f"{unit.name} may start before {fetcher} has fetched {reference.location}"
+            hint = f"add After={fetcher} and Requires={fetcher}"
+            yield Finding(reference.at, message, hint, related=[(file.path, "fetched here")])
+
+
+def _waits_by_itself(machine: Machine, unit: Unit) -> bool:
+    """It tests for a path, or polls in a loop."""
+    if unit.settings("Unit", "ConditionPathExists"):
+        return True
+    return any(command.context.loop for command in machine.commands if command.context.unit == unit.name)
 
 
 @rule(Severity.ERROR)
@@ -267,20 +290,23 @@ def cloud_init_deadlock(machine: Machine) -> Iterator[Finding]:
         runcmd:
           - touch /run/ready
     """
-    bounded = {each.at for each in machine.running("timeout", "setsid")}
+    detached = {wrapper.at for wrapper in machine.running("timeout", "setsid")}
+
+    def blocks_cloud_init(command: Command) -> bool:
+        return command.awaited_by_cloud_init and command.at not in detached
+
     for command in machine.running("cloud-init"):
-        if (
-            command.verb == "status"
-            and command.flag("wait", "w")
-            and command.awaited_by_cloud_init
-            and command.at not in bounded
-        ):
+        if command.verb == "status" and command.flag("wait", "w") and blocks_cloud_init(command):
             yield Finding(command.at, "cloud-init is running this command, so the wait never ends", "remove it")
-    late = machine.order.waiting_for("cloud-final.service") if machine.units else set()
-    for action in (each for each in machine.unit_actions if each.name in late):
-        call = action.command
-        waits = call and call.awaited_by_cloud_init and not call.flag("no-block") and call.at not in bounded
-        if waits and action.verb == "start" and (chain := machine.order.chain(action.name, "cloud-final.service")):
+    if not machine.units:
+        return
+    after_cloud_init = machine.order.waiting_for("cloud-final.service")
+    for action in machine.unit_actions:
+        if action.verb != "start" or action.name not in after_cloud_init:
+            continue
+        if not action.command or action.command.flag("no-block") or not blocks_cloud_init(action.command):
+            continue
+        if chain := machine.order.chain(action.name, "cloud-final.service"):
             message = f"the boot hangs: this waits for {action.name}, which waits for cloud-final, which runs this"
             related = [(wait.at, f"{wait.unit} waits for {wait.after}") for wait in chain if wait.at]
             yield Finding(action.at, message, "add --no-block", related=related)

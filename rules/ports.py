@@ -124,7 +124,10 @@ def unreachable_endpoint(machine: Machine) -> Iterator[Finding]:
         etcd --listen-client-urls http://127.0.0.1:2379 --advertise-client-urls http://127.0.0.1:2379 &
         flanneld --etcd-endpoints http://127.0.0.1:2379 &
     """
-    for service, address_flags in known_programs().clients.items():
+    clients = known_programs().clients
+    if not machine.running(*clients):
+        return
+    for service, address_flags in clients.items():
         for client in machine.running(*address_flags):
             container = client.context.container
             if container and not container.host_network:  # its localhost is not the machine's

@@ -23,61 +23,54 @@ from cfgcheck.api import (
     rule,
 )
 
-_SYSTEM = ("/usr/bin/", "/usr/sbin/", "/bin/", "/sbin/", "/etc/", "/usr/lib/", "/lib/")
 _SUFFIXES = r"\.(?:sh|bash|py|ya?ml|conf|cfg)$"
 _RUN_BY_CRON = r"/etc/cron\.(?:hourly|daily|weekly|monthly)/[^/.]+"
-_MOST = 200
+_MOST_COMPARED = 200
 
 
 def _absent(machine: Machine) -> list[Reference]:
     """References to paths that nothing we see makes, not even as part of a directory that is unpacked or copied."""
-    bulk = tuple(
-        f"{file.location.removesuffix('/*')}/" for file in machine.files if file.content is None and not file.directory
-    )
-    found = [
-        each for each in machine.references if not machine.file(each.location) and not each.command.context.tolerated
-    ]
-    # A function or a loop repeats its references.
-    distinct = {(each.location, each.command.at): each for each in reversed(found)}
-    return [each for each in reversed(distinct.values()) if not each.location.startswith(bulk)]
+    unknown_files = (file for file in machine.files if file.content is None and not file.directory)
+    unknown_folders = tuple(f"{file.location.removesuffix('/*')}/" for file in unknown_files)
+    # A function or a loop repeats its references, and the first stands for all.
+    distinct = {
+        (reference.location, reference.command.at): reference
+        for reference in reversed(machine.references)
+        if not machine.file(reference.location) and not reference.command.context.tolerated
+    }
+    in_order = reversed(distinct.values())
+    return [reference for reference in in_order if not reference.location.startswith(unknown_folders)]
 
 
 def _written(machine: Machine) -> list[File]:
     return [file for file in machine.files if file.content and file.path.known and not file.removed]
 
 
-def _compared(machine: Machine) -> tuple[list[Reference], list[File], list[Unchecked]]:
-    """Absent paths and unused files, as many as are compared each with each, and a note where there are more."""
-    written = _written(machine)
-    absent = _absent(machine) if written else []
-    unused = [file for file in written if not machine.is_used(file)] if absent else []
-    left = [*(each.at for each in absent[_MOST:] if unused), *(file.path for file in unused[_MOST:])]
-    reason = f"only {_MOST} paths that nothing makes are compared for typos, with {_MOST} files"
-    return absent[:_MOST], unused[:_MOST], [Unchecked(at, reason) for at in left[:1]]
-
-
-def _mistyped(reference: Reference, unused: list[File]) -> File | None:
-    """A file whose path differs by a typo."""
+def _is_typo_for(machine: Machine, reference: Reference, file: File) -> bool:
+    script = reference.command.context.script
+    if script and script.label == file.location:  # a script does not mean itself
+        return False
     folder, name = posixpath.split(reference.location)
-    for file in unused:
-        same_folder = posixpath.dirname(file.location) == folder
-        stems = [re.sub(_SUFFIXES, "", each) for each in (name, file.name)]
-        if same_folder and posixpath.splitext(name)[1] == posixpath.splitext(file.name)[1]:
-            alike = near_miss(posixpath.splitext(name)[0], [posixpath.splitext(file.name)[0]]) is not None
-        elif same_folder:
-            alike = stems[0] == stems[1] and not reference.location.startswith(_SYSTEM[:4])
-        else:
-            moved = (
-                reference.runs
-                and not reference.location.startswith(_SYSTEM)
-                and file.content
-                and file.content.raw.startswith("#!")
-            )
-            alike = name == file.name and bool(moved or near_miss(folder, [posixpath.dirname(file.location)]))
-        inside = reference.command.context.script and reference.command.context.script.label == file.location
-        if alike and not inside:
-            return file
-    return None
+    written_folder = posixpath.dirname(file.location)
+    if folder == written_folder:
+        return _is_misnamed(machine, reference.location, file.name)
+    if name != file.name:
+        return False
+    is_script = file.content is not None and file.content.raw.startswith("#!")
+    if reference.runs and is_script and not machine.image.is_among_system_files(reference.location):
+        return True
+    return bool(near_miss(folder, [written_folder]))
+
+
+def _is_misnamed(machine: Machine, location: str, written_name: str) -> bool:
+    """The two names differ by a typo, or only in their suffixes."""
+    name = posixpath.basename(location)
+    stem, suffix = posixpath.splitext(name)
+    written_stem, written_suffix = posixpath.splitext(written_name)
+    if suffix == written_suffix:
+        return near_miss(stem, [written_stem]) is not None
+    same_stem = re.sub(_SUFFIXES, "", name) == re.sub(_SUFFIXES, "", written_name)
+    return same_stem and not machine.image.is_among_programs(location)
 
 
 @rule(Severity.WARNING)
@@ -100,19 +93,27 @@ def misspelt_path(machine: Machine) -> Iterator[Finding | Unchecked]:
         runcmd:
           - sh /opt/setup.sh
     """
-    absent, unused, left = _compared(machine)
-    yield from left
-    for each in absent:
-        if file := _mistyped(each, unused):
+    written = _written(machine)
+    if not written or not (absent := _absent(machine)):
+        return
+    unused = [file for file in written if not machine.is_used(file)]
+    if not unused:
+        return
+    left_out = [reference.at for reference in absent[_MOST_COMPARED:]] + [file.path for file in unused[_MOST_COMPARED:]]
+    if left_out:
+        reason = f"only {_MOST_COMPARED} paths that nothing makes are compared for typos, with {_MOST_COMPARED} files"
+        yield Unchecked(left_out[0], reason)
+    for reference in absent[:_MOST_COMPARED]:
+        if meant := next((file for file in unused[:_MOST_COMPARED] if _is_typo_for(machine, reference, file)), None):
             # Any other character would need the quoting of whatever holds the path.
-            plain = each.at.raw == each.location and re.fullmatch(r"[\w./@+-]+", file.location)
+            can_fix = reference.at.raw == reference.location and re.fullmatch(r"[\w./@+-]+", meant.location)
             yield Finding(
-                each.at,
-                f"nothing makes {each.location}; the file that is written is {file.location}",
+                reference.at,
+                f"nothing makes {reference.location}; the file that is written is {meant.location}",
                 "use one path in both places",
-                related=[(file.path, "written here")],
-                fix=Fix.replace(each.at, file.location, safe=False) if plain else None,
-                doubt=machine.doubt("files", each.location, "make it", before=each.command),
+                related=[(meant.path, "written here")],
+                fix=Fix.replace(reference.at, meant.location, safe=False) if can_fix else None,
+                doubt=machine.doubt("files", reference.location, "make it", before=reference.command),
             )
 
 
@@ -139,12 +140,18 @@ def missing_file(machine: Machine) -> Iterator[Finding]:
           - shop --config=/etc/shop/shop.ini
     """
     by_name = {file.name: file for file in _written(machine)}
-    for each in _absent(machine) if by_name else ():
-        file = by_name.get(posixpath.basename(each.location))
-        if file and each.flag and (machine.is_used(file) or not _mistyped(each, [file])):
+    if not by_name:
+        return
+    for reference in _absent(machine):
+        flag, location = reference.flag, reference.location
+        file = by_name.get(posixpath.basename(location))
+        if not file or not flag:
+            continue
+        if machine.is_used(file) or not _is_typo_for(machine, reference, file):  # else misspelt-path reports it
             folder = posixpath.dirname(file.location)
-            message = f"--{each.flag} reads {each.location}, which nothing here makes; {file.name} goes to {folder}"
-            yield Finding(each.at, message, "use one directory in both places", related=[(file.path, "written here")])
+            message = f"--{flag} reads {location}, which nothing here makes; {file.name} goes to {folder}"
+            related = [(file.path, "written here")]
+            yield Finding(reference.at, message, "use one directory in both places", related=related)
 
 
 class _Names(NamedTuple):
@@ -210,9 +217,11 @@ def misspelt_name(machine: Machine) -> Iterator[Finding | Unchecked]:
         known = {*defined, *(package.name.raw for package in machine.packages)}
         undefined = [name for name in names.used if not _is_known(machine, str(name), known)]
         spellings, candidates = list(dict.fromkeys(map(str, undefined))), list(defined)
-        if undefined and max(len(spellings), len(candidates)) > _MOST:
-            yield Unchecked(undefined[-1], f"only {_MOST} names of one kind are compared for typos")
-        corrections = {spelling: near_miss(spelling, candidates[:_MOST]) for spelling in spellings[:_MOST]}
+        if undefined and max(len(spellings), len(candidates)) > _MOST_COMPARED:
+            yield Unchecked(undefined[-1], f"only {_MOST_COMPARED} names of one kind are compared for typos")
+        corrections = {
+            spelling: near_miss(spelling, candidates[:_MOST_COMPARED]) for spelling in spellings[:_MOST_COMPARED]
+        }
         for name in undefined:
             if meant := corrections.get(str(name)):
                 message = f"there is no {names.kind} called {name}; the one that is defined is {meant}"
@@ -260,26 +269,30 @@ def script_not_executable(machine: Machine) -> Iterator[Finding]:
     """
     for command in machine.commands:
         file = command.file
-        if (file and command.when.stage is Stage.UNITS) or command.when.stage is Stage.LATER:
-            file = file and machine.file(file.location)
-        if file and _cannot_run(file) and "/" in command.argv[0].raw and not command.context.tolerated:
+        if file and command.when.stage >= Stage.UNITS:  # it may run after any chmod, so the last mode counts
+            file = machine.file(file.location)
+        if file and _cannot_run(machine, file) and "/" in command.argv[0].raw and not command.context.tolerated:
             message = f"{file.location} has mode {file.mode}, so running it fails with `Permission denied`"
             doubt = machine.doubt("modes", file.location, "make it executable", before=command)
             yield Finding(
                 command.argv[0], message, "give it mode 0755", related=[(file.mode.at, "written so")], doubt=doubt
             )
     for file in machine.last_writes:
-        if file.content and (file.run_by_cloud_init or re.fullmatch(_RUN_BY_CRON, file.location)) and _cannot_run(file):
+        is_in_script_folder = file.run_by_cloud_init or re.fullmatch(_RUN_BY_CRON, file.location)
+        if file.content and is_in_script_folder and _cannot_run(machine, file):
             message = f"{file.location} has mode {file.mode}, so it is skipped and never runs"
             doubt = machine.doubt("modes", file.location, "make it executable")
             severity = Severity.WARNING if file.node else Severity.INFO
             yield Finding(file.mode.at, message, "give it mode 0755", severity, doubt=doubt)
 
 
-def _cannot_run(file: File) -> bool:
-    """A redirection keeps the mode of a file that the image has."""
-    inherited = file.writer is Writer.COMMAND and not file.mode.stated and file.location.startswith(_SYSTEM)
-    return file.mode.denies(0o111) and not (file.mode.decimal or file.append or file.directory or inherited)
+def _cannot_run(machine: Machine, file: File) -> bool:
+    if file.mode.decimal or file.append or file.directory:
+        return False
+    # A redirection keeps the mode of a file that the image has.
+    if file.writer is Writer.COMMAND and not file.mode.stated and machine.image.is_among_system_files(file.location):
+        return False
+    return file.mode.denies(0o111)
 
 
 @rule(Severity.WARNING)
@@ -299,7 +312,9 @@ def path_written_twice(machine: Machine) -> Iterator[Finding]:
           - {path: /etc/motd, content: Authorised use only, append: true}
     """
     first: dict[tuple[str, Stage], File] = {}
-    for file in (file for file in machine.files if file.writer is Writer.WRITE_FILES and file.path.known):
+    for file in machine.files:
+        if file.writer is not Writer.WRITE_FILES or not file.path.known:
+            continue
         earlier = first.setdefault((file.location, file.when.stage), file)
         if earlier is not file and not file.append and earlier.content and str(earlier.content) != str(file.content):
             message = f"{file.location} is written twice, and the first content is lost"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from cfgcheck.api import (
     HOLE,
@@ -17,73 +18,46 @@ from cfgcheck.api import (
     Stack,
     Stage,
     Text,
-    get,
+    known_programs,
     rule,
     texts_of,
 )
 
-_BASH_BUILTINS = ("source", "pushd", "popd", "declare", "typeset", "let", "shopt", "mapfile", "readarray", "disown")
-_CHANGES = ("install", "upgrade", "dist-upgrade", "full-upgrade", "remove", "purge", "autoremove", "build-dep")
-# For each package manager, the verbs that ask, and the flags that answer.
-_ASKS = {
-    **dict.fromkeys(["apt-get", "apt", "aptitude"], (_CHANGES, ("y", "force-yes", "s", "simulate", "d", "assume-no"))),
-    **dict.fromkeys(["yum", "dnf", "tdnf"], ((*_CHANGES, "update", "groupinstall", "localinstall"), ("y", "assumeno"))),
-    "zypper": (("install", "in", "update", "up", "remove", "rm", "dup"), ("y", "n", "non-interactive", "no-confirm")),
-}
-_SETTINGS = ("/etc/apt/apt.conf", "/etc/yum.conf", "/etc/dnf/", "/etc/tdnf/")
 _ASSUME_YES = r"""(?im)^(?![ \t]*+(?:#|//)).*assume-?yes[ ="']*+(?:true|yes|on|1)"""
 
 
-def _sh_is(machine: Machine) -> str:
-    """dash, bash or ash; empty where nothing shows it."""
-    reconfigured = any(each.verb == "dash" for each in machine.running("dpkg-reconfigure"))
-    if reconfigured or machine.file("/bin/sh") or machine.file("/usr/bin/sh"):
-        return "bash"
-    if machine.distro:
-        return machine.image.sh
-    on_coreos = any(
-        each.kind.value in ("coreos-cloud-config", "butane", "container-linux-config", "ignition")
-        for each in machine.documents
-    )
-    if (
-        on_coreos
-        or machine.running("yum", "dnf", "zypper", "pacman", "cfn-init")
-        or get(machine.config, "yum_repos")
-        or _has_account(machine, "ec2-user")
-    ):
-        return "bash"
-    if machine.running("apk", "rc-update"):
-        return "ash"
-    return "dash" if get(machine.config, "apt") or machine.running("apt-get", "apt", "dpkg", "ufw") else ""
+class _Bashism(NamedTuple):
+    at: Text
+    outcome: str
+    """What dash makes of it, to follow "dash" in a message."""
 
 
-def _has_account(machine: Machine, name: str) -> bool:
-    """A command or a file counts on the account, or on its home."""
-    words = [word for command in machine.commands if command.program != "echo" for word in command.arguments]
-    words += [text for file in machine.files for text in (file.path, file.owner) if text]
-    return any(name in word.raw.split(":") or word.raw.startswith(f"/home/{name}") for word in words)
-
-
-def _bashisms(machine: Machine) -> dict[Script, list[tuple[Text, str]]]:
-    found = {script: list(script.bashisms) for script in machine.scripts if script.shell in ("sh", "dash")}
-    for command in machine.running(*_BASH_BUILTINS, "set", "[", "curl") if found else ():
-        here, words = (
-            found.get(command.context.script) if command.context.script else None,
-            {each.raw: each for each in command.arguments},
-        )
-        if here is None:
+def _bashisms(machine: Machine) -> dict[Script, list[_Bashism]]:
+    """For each script that sh runs, those in its syntax and then those in its commands."""
+    scripts = (script for script in machine.scripts if script.shell in ("sh", "dash"))
+    by_script = {script: [_Bashism(*bashism) for bashism in script.bashisms] for script in scripts}
+    for command in machine.running(*known_programs().bash_builtins, "set", "[", "curl"):
+        script = command.context.script
+        if script is None or script not in by_script:
             continue
-        if command.program in _BASH_BUILTINS:
-            here.append((command.argv[0], "has no such command"))
-        elif command.program == "set" and "pipefail" in words:
-            here.append((words["pipefail"], "before 0.5.12-7 stops with `Illegal option`"))
-        elif command.program == "[" and "==" in words:
-            here.append((words["=="], "has no such operator, so the test is always false"))
+        if bashism := _bashism_in(command):
+            by_script[script].append(bashism)
         elif command.program == "curl" and not command.flag("g", "globoff"):
             # curl expands a list in braces itself.
             lists = re.findall(r"\{[^{},]*,[^{}]*\}", command.at.raw)
-            here[:] = [each for each in here if each[0].raw not in lists]
-    return {script: each for script, each in found.items() if each}
+            by_script[script] = [other for other in by_script[script] if other.at.raw not in lists]
+    return {script: bashisms for script, bashisms in by_script.items() if bashisms}
+
+
+def _bashism_in(command: Command) -> _Bashism | None:
+    if command.program in known_programs().bash_builtins:
+        return _Bashism(command.argv[0], "has no such command")
+    words = {word.raw: word for word in command.arguments}
+    if command.program == "set" and "pipefail" in words:
+        return _Bashism(words["pipefail"], "before 0.5.12-7 stops with `Illegal option`")
+    if command.program == "[" and "==" in words:
+        return _Bashism(words["=="], "has no such operator, so the test is always false")
+    return None
 
 
 @rule(Severity.WARNING)
@@ -104,18 +78,20 @@ def bashism_in_sh(machine: Machine) -> Iterator[Finding]:
         runcmd:
           - . /etc/os-release
     """
-    found = _bashisms(machine)
-    shell = _sh_is(machine) if found else ""
-    for script, bashisms in found.items() if shell in ("dash", "") else ():
-        (at, outcome), *others = sorted(bashisms, key=lambda each: each[0].raw.startswith("&>"))
+    by_script = _bashisms(machine)
+    if not by_script or machine.sh not in ("dash", ""):
+        return
+    for script, bashisms in by_script.items():
+        # dash still runs a command with `&>`, so any other bashism is the one to show.
+        (at, outcome), *others = sorted(bashisms, key=lambda bashism: bashism.at.raw.startswith("&>"))
         as_written = machine.instance.evaluated or not script.text.raw.startswith("#!")
-        likely = shell == "dash" or (script.home_unset and as_written and not at.raw.startswith("&>"))
-        which = "is dash here" if shell else "is dash on Debian and Ubuntu"
+        likely = machine.sh == "dash" or (script.home_unset and as_written and not at.raw.startswith("&>"))
+        which = "is dash here" if machine.sh else "is dash on Debian and Ubuntu"
         yield Finding(
             at,
             f"`{at}` needs bash, but /bin/sh runs this; that {which}, and dash {outcome}",
             "write it for POSIX sh, or run the script with bash",
-            related=[(other, "also needs bash") for other, _ in others],
+            related=[(other.at, "also needs bash") for other in others],
             fix=None if others else _as_dot(machine, at),
             doubt=None if likely else Doubt("/bin/sh may be bash on this image"),
         )
@@ -123,7 +99,7 @@ def bashism_in_sh(machine: Machine) -> Iterator[Finding]:
 
 def _as_dot(machine: Machine, at: Text) -> Fix | None:
     """dash's `.` passes no arguments on, and does not look in the working directory."""
-    command = next((each for each in machine.running("source") if each.argv[0] is at), None)
+    command = next((source for source in machine.running("source") if source.argv[0] is at), None)
     same = command and at.raw == "source" and len(command.arguments) == 1 and "/" in command.arguments[0].raw
     return Fix.replace(at, ".") if same else None
 
@@ -143,37 +119,61 @@ def command_waits_for_input(machine: Machine) -> Iterator[Finding]:
         #!/bin/sh -e
         apt-get install -y nginx
     """
-    unattended = [each for each in machine.running(*_ASKS) if each.context.unattended and each.stdin is None]
-    if not unattended or _assumes_yes(machine):
+    asking = list(_unanswered_questions(machine))
+    if not asking or _assumes_yes(machine):
         return
-    aliased = {word.raw.partition("=")[0] for each in machine.running("alias") for word in each.arguments}
-    for command in unattended:
-        asks = command.verb in _ASKS[command.program][0] and not command.context.container
-        if asks and command.program not in aliased and not _is_answered(command):
-            verb, *packages = command.operands
-            by_apt = command.program.startswith("apt") and verb.raw == "install"
-            may_pass = by_apt and len(packages) == 1 and not machine.image.has_dependencies(packages[0].raw)
-            question = "asks before it adds a dependency" if by_apt else "asks before it goes on"
-            message = f"`{command.program} {verb}` {question}, and with nobody to answer it gives up"
-            doubt = Doubt(f"{packages[0]} may need no other package") if may_pass else None
-            if hole := next((word for word in packages if word.raw.startswith(HOLE)), None):
-                doubt = Doubt(f"`{hole}` may hold -y")
-            yield Finding(command.at, message, "add -y", fix=command.add_argument("-y", after=verb), doubt=doubt)
+    for command in asking:
+        verb = command.operands[0]
+        question = "asks before it adds a dependency" if _is_apt_install(command) else "asks before it goes on"
+        message = f"`{command.program} {verb}` {question}, and with nobody to answer it gives up"
+        fix = command.add_argument("-y", after=verb)
+        yield Finding(command.at, message, "add -y", fix=fix, doubt=_may_not_ask(machine, command))
 
 
-def _is_answered(command: Command) -> bool:
+def _unanswered_questions(machine: Machine) -> Iterator[Command]:
+    """The runs of package managers that ask a question, and that neither a flag nor any input answers."""
+    prompts = {program: prompt for prompt in known_programs().prompts for program in prompt.programs}
+    aliased = {word.raw.partition("=")[0] for alias in machine.running("alias") for word in alias.arguments}
+    for command in machine.running(*prompts):
+        if not command.context.unattended or command.stdin is not None or command.context.container:
+            continue
+        prompt = prompts[command.program]
+        if (
+            command.verb in prompt.verbs
+            and command.program not in aliased
+            and not _is_answered(command, prompt.answers)
+        ):
+            yield command
+
+
+def _is_apt_install(command: Command) -> bool:
+    return command.program.startswith("apt") and command.verb == "install"
+
+
+def _may_not_ask(machine: Machine, command: Command) -> Doubt | None:
+    packages = command.operands[1:]
+    if hole := next((word for word in packages if word.raw.startswith(HOLE)), None):
+        return Doubt(f"`{hole}` may hold -y")
+    if _is_apt_install(command) and len(packages) == 1 and not machine.image.has_dependencies(packages[0].raw):
+        return Doubt(f"{packages[0]} may need no other package")
+    return None
+
+
+def _is_answered(command: Command, answers: tuple[str, ...]) -> bool:
     """A flag says yes, as apt's `-qq` does too."""
-    quiet = command.program.startswith("apt") and sum(flag.name in ("q", "quiet") for flag in command.flags) > 1
+    quiet_flags = [flag for flag in command.flags if flag.name in ("q", "quiet")]
+    very_quiet = command.program.startswith("apt") and len(quiet_flags) > 1
     by_option = any(re.search(_ASSUME_YES, word.raw) for word in command.arguments)
-    return bool(command.flag(*_ASKS[command.program][1]) or quiet or command.value("q") or by_option)
+    return bool(command.flag(*answers) or very_quiet or command.value("q") or by_option)
 
 
 def _assumes_yes(machine: Machine) -> bool:
     """The package manager's own settings answer for it."""
+    paths = known_programs().package_manager_settings
     settings = texts_of(machine.config, "apt", "conf")
-    settings += [file.content for file in machine.files if file.content and file.location.startswith(_SETTINGS)]
+    settings += [file.content for file in machine.files if file.content and file.location.startswith(paths)]
     for editor in machine.running("sed", "yum-config-manager", "dnf"):
-        if editor.flag("save") or any(word.raw.startswith(_SETTINGS) for word in editor.arguments):
+        if editor.flag("save") or any(word.raw.startswith(paths) for word in editor.arguments):
             settings += editor.arguments
     return any(re.search(_ASSUME_YES, text.raw) for text in settings)
 
@@ -193,28 +193,27 @@ def home_is_unset(machine: Machine) -> Iterator[Finding]:
         export HOME=/root
         mkdir -p "$HOME/.kube"
     """
-    scripts = [each for each in machine.scripts if each.home_unset and each.inherited]
-    shell = _sh_is(machine) if scripts else ""
-    for script in scripts:
-        by_dash = script.shell in ("sh", "dash") and shell == "dash"
-        uses = sorted(
-            (use for use in script.inherited if use.name == "HOME" or by_dash),
-            key=lambda use: use.name != "HOME" or not use.strict,
+    for script in machine.scripts:
+        if not script.home_unset or not script.inherited:
+            continue
+        # bash looks `~` up in the user database.
+        by_dash = script.shell in ("sh", "dash") and machine.sh == "dash"
+        uses = [use for use in script.inherited if use.name == "HOME" or by_dash]
+        if not uses:
+            continue
+        first, *others = sorted(uses, key=lambda use: use.name != "HOME" or not use.strict)
+        fatal = first.name == "HOME" and first.strict
+        if fatal:
+            outcome = "`set -u` ends the script here"
+        else:
+            outcome = "this is empty" if first.name == "HOME" else "dash leaves `~` as it is"
+        yield Finding(
+            first.at,
+            f"{script.started_by} runs scripts without HOME, so {outcome}",
+            "begin with `export HOME=/root`",
+            severity=Severity.ERROR if fatal else None,
+            related=[(use.at, "used again") for use in others],
         )
-        if uses:
-            fatal = uses[0].strict and uses[0].name == "HOME"
-            outcome = (
-                "`set -u` ends the script here"
-                if fatal
-                else "this is empty"
-                if uses[0].name == "HOME"
-                else "dash leaves `~` as it is"
-            )
-            related = [(use.at, "used again") for use in uses[1:]]
-            message = f"{script.started_by} runs scripts without HOME, so {outcome}"
-            yield Finding(
-                uses[0].at, message, "begin with `export HOME=/root`", Severity.ERROR if fatal else None, related
-            )
 
 
 def _with_next(
@@ -253,24 +252,33 @@ def interactive_shell_in_script(machine: Machine) -> Iterator[Finding]:
         su - shop -c 'mkdir -p orders'
     """
     for command, following in _with_next(machine, "su", "sudo", "newgrp"):
-        names = [word for word in command.operands if word.raw != "-"]
-        bare = not command.operands and command.flag("i", "s") if command.program == "sudo" else len(names) < 2
-        if bare and following and command.stdin is None and not command.flag("c"):
-            user = str(command.value("u") or next(iter(names), "root"))
-            harmless = command.when.stage is not Stage.PROVISIONERS and (user == "root" or command.program == "newgrp")
-            how = "in it" if harmless else f"as {user}"
-            message = f"this starts a shell with nothing to run; the lines after it do not run {how}"
-            hint = (
-                "remove it: the script runs as root"
-                if harmless
-                else f"run each command with `sudo -u {user}`, or pass them in a here-document"
-            )
-            yield Finding(
-                command.at, message, hint, Severity.INFO if harmless else None, [(following.at, "runs as before")]
-            )
+        if not following or not _starts_idle_shell(command):
+            continue
+        user = str(command.value("u") or next((word for word in command.operands if word.raw != "-"), "root"))
+        # A provisioner logs in as some other user; every other script is root's already.
+        harmless = command.when.stage is not Stage.PROVISIONERS and (user == "root" or command.program == "newgrp")
+        if harmless:
+            how, hint = "in it", "remove it: the script runs as root"
+        else:
+            how, hint = f"as {user}", f"run each command with `sudo -u {user}`, or pass them in a here-document"
+        yield Finding(
+            command.at,
+            f"this starts a shell with nothing to run; the lines after it do not run {how}",
+            hint,
+            severity=Severity.INFO if harmless else None,
+            related=[(following.at, "runs as before")],
+        )
 
 
-def _reboots(command: Command) -> bool:
+def _starts_idle_shell(command: Command) -> bool:
+    if command.stdin is not None or command.flag("c"):
+        return False
+    if command.program == "sudo":
+        return not command.operands and command.flag("i", "s") is not None
+    return len([word for word in command.operands if word.raw != "-"]) < 2
+
+
+def _ends_script(command: Command) -> bool:
     if command.program == "shutdown":
         return command.verb in ("now", "0", "+0")
     return command.program != "systemctl" or command.verb in ("reboot", "poweroff")
@@ -297,25 +305,22 @@ def script_ends_early(machine: Machine) -> Iterator[Finding]:
         power_state:
           mode: reboot
     """
-    may_exit = {each.context.script for each in machine.running("exit")}
-    idle = ("exit", "echo", "sleep", "logger", "true", "")
-    for command, lost in _with_next(machine, "exit", "reboot", "poweroff", "shutdown", "systemctl", skipping=idle):
-        if command.context.remote or not _reboots(command):
+    may_exit = {command.context.script for command in machine.running("exit")}
+    harmless = ("exit", "echo", "sleep", "logger", "true", "")
+    for command, lost in _with_next(machine, "exit", "reboot", "poweroff", "shutdown", "systemctl", skipping=harmless):
+        if command.context.remote or not _ends_script(command):
             continue
-        if command.program != "exit" and command.when.stage is Stage.BOOTCMD and command.context.script not in may_exit:
+        related = [(lost.at, "the next command")] if lost else []
+        if command.program == "exit":
+            if lost:
+                message = f"`{command.at}` ends the script, so what follows never runs"
+                yield Finding(command.at, message, "remove it, or make it conditional", related=related)
+        elif command.when.stage is Stage.BOOTCMD and command.context.script not in may_exit:
             message = "bootcmd runs at every boot, so the machine never gets past this"
             yield Finding(command.at, message, "use power_state, or `cloud-init-per once`", Severity.ERROR)
         elif lost:
-            hint = (
-                "remove it, or make it conditional"
-                if command.program == "exit"
-                else "move it to the end, or use power_state"
-            )
-            if command.program == "exit":
-                message = f"`{command.at}` ends the script, so what follows never runs"
-            else:
-                message = f"the script goes on after `{command.at}`, so the shutdown may cut off what follows"
-            yield Finding(command.at, message, hint, related=[(lost.at, "the next command")])
+            message = f"the script goes on after `{command.at}`, so the shutdown may cut off what follows"
+            yield Finding(command.at, message, "move it to the end, or use power_state", related=related)
 
 
 @rule(Severity.ERROR)
@@ -344,11 +349,11 @@ def unclosed_here_document(stack: Stack) -> Iterator[Finding]:
 
 @rule(Severity.WARNING)
 def shellcheck(stack: Stack) -> Iterator[Finding]:
-    """ShellCheck finds a fault in an embedded script.
+    """ShellCheck finds a mistake in an embedded script.
 
     This rule runs only with `--shellcheck` or `shellcheck = true`, and needs ShellCheck: install
     `cfgcheck[shellcheck]`. Its errors and warnings keep their severity, and the rest are info. Lines that hold a hole
-    are passed over.
+    are skipped.
 
     Options: --shellcheck
 
@@ -364,4 +369,5 @@ def shellcheck(stack: Stack) -> Iterator[Finding]:
           - cd /srv/shop || exit
           - rm -r cache
     """
-    yield from stack.shellcheck() if stack.given.shellcheck else ()
+    if stack.given.shellcheck:
+        yield from stack.shellcheck()

@@ -32,7 +32,7 @@ from cfgcheck.machine.model import Stack
 from cfgcheck.machine.rule import Rule
 from cfgcheck.text.locate import leading_pieces
 from cfgcheck.text.mapped import Text
-from cfgcheck.wrappers.recognise import FileType, is_foreign, recognise
+from cfgcheck.wrappers.plain_files import FileType, is_foreign, recognise
 from cfgcheck.wrappers.terraform.functions.table import FUNCTIONS
 
 HANG_SECONDS = 2

@@ -7,7 +7,7 @@ import pytest
 from sample_projects import MODULE, ROOT
 
 from cfgcheck import api
-from cfgcheck.wrappers.recognise import FileType
+from cfgcheck.wrappers.plain_files import FileType
 from cfgcheck.wrappers.terraform.functions.table import FUNCTIONS
 
 

@@ -12,7 +12,7 @@ from cfgcheck.engine.config.settings import Settings, UsageError, hint
 from cfgcheck.engine.config.targets import target_fault
 from cfgcheck.engine.discovery import STDIN
 from cfgcheck.text import limits
-from cfgcheck.wrappers.recognise import FileType
+from cfgcheck.wrappers.plain_files import FileType
 
 
 def input_settings(arguments: Namespace) -> Settings:

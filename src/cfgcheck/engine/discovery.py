@@ -17,7 +17,7 @@ from cfgcheck.engine.storage import reason, repository_of
 from cfgcheck.engine.walk import Walk
 from cfgcheck.text import limits
 from cfgcheck.text.source import Source
-from cfgcheck.wrappers.recognise import TERRAFORM_SUFFIXES, FileType, is_foreign, recognise, unit_path
+from cfgcheck.wrappers.plain_files import TERRAFORM_SUFFIXES, FileType, is_foreign, recognise, unit_path
 from cfgcheck.wrappers.unread import UNREAD_ENDINGS, unread_format
 
 if TYPE_CHECKING:

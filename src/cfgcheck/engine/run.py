@@ -10,7 +10,7 @@ from cfgcheck.core.reading import Files, Reading, Unreadable, display_path
 from cfgcheck.engine.config.settings import Settings, UsageError
 from cfgcheck.engine.discovery import Discovery, Workspace
 from cfgcheck.engine.results.result import Report
-from cfgcheck.wrappers.recognise import FileType
+from cfgcheck.wrappers.plain_files import FileType
 
 if TYPE_CHECKING:
     from cfgcheck.machine.model import Stack

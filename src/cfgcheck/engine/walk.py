@@ -10,7 +10,7 @@ from pathlib import Path
 from cfgcheck.core.reading import display_path
 from cfgcheck.engine.config.settings import Settings, UsageError
 from cfgcheck.engine.storage import reason, repository_of
-from cfgcheck.wrappers.recognise import is_foreign
+from cfgcheck.wrappers.plain_files import is_foreign
 
 _SKIPPED = frozenset([".git", ".hg", ".terraform", ".terragrunt-cache", ".venv", ".tox", "node_modules", "__pycache__"])
 

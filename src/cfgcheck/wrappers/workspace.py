@@ -20,7 +20,7 @@ from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import FileText, LimitExceeded, ParseError, Text
 from cfgcheck.wrappers.model import Deployment, Instance, Payload, Role
 from cfgcheck.wrappers.multipass import is_for_multipass
-from cfgcheck.wrappers.recognise import FileType, suffix_of, unit_path, writes_cloud_config
+from cfgcheck.wrappers.plain_files import FileType, suffix_of, unit_path, writes_cloud_config
 
 _ALONE = {
     FileType.USER_DATA: (Role.USER_DATA, None),

@@ -10,8 +10,8 @@ from pathlib import Path
 from cfgcheck import __version__
 from cfgcheck.core.finding import Severity
 from cfgcheck.core.reading import display_path
-from cfgcheck.engine.baseline.fingerprints import Mark, compare, fingerprint_in_0_1, mark_of
 from cfgcheck.engine.config.settings import UsageError
+from cfgcheck.engine.results.fingerprints import Mark, compare, fingerprint_in_0_1, mark_of
 from cfgcheck.engine.results.result import Report, Result
 from cfgcheck.engine.storage import read_text, write_bytes
 

@@ -10,13 +10,13 @@ from contextlib import chdir
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
-from cfgcheck.engine.baseline.fingerprints import Mark, compare, mark_of
 from cfgcheck.engine.config.settings import Settings, UsageError
 from cfgcheck.engine.git import git_environment, run_git
+from cfgcheck.engine.results.fingerprints import Mark, compare, mark_of
 from cfgcheck.engine.results.result import Report, Result
 from cfgcheck.engine.run import lint
 from cfgcheck.text import limits
-from cfgcheck.wrappers.recognise import TERRAFORM_SUFFIXES, is_foreign
+from cfgcheck.wrappers.plain_files import TERRAFORM_SUFFIXES, is_foreign
 
 _LINK = "120000"
 _MOST_HOPS = 40

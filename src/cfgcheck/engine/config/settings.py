@@ -10,7 +10,7 @@ from typing import NamedTuple
 from cfgcheck.core.reading import Given
 from cfgcheck.core.suggest import closest
 from cfgcheck.engine.config.policy import Policy
-from cfgcheck.wrappers.recognise import FileType
+from cfgcheck.wrappers.plain_files import FileType
 
 
 class UsageError(Exception):

@@ -16,7 +16,7 @@ from cfgcheck.syntax import nodes
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import FileText, ParseError, Text
 from cfgcheck.text.source import Source
-from cfgcheck.wrappers.recognise import FileType
+from cfgcheck.wrappers.plain_files import FileType
 
 if TYPE_CHECKING:
     from cfgcheck.syntax.hcl.nodes import Expression

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from cfgcheck.engine.baseline.fingerprints import fingerprinted
 from cfgcheck.engine.check import Outcome
 from cfgcheck.engine.config.policy import Policy
 from cfgcheck.engine.discovery import Discovery, Workspace
 from cfgcheck.engine.registry import unknown_rule
+from cfgcheck.engine.results.fingerprints import fingerprinted
 from cfgcheck.engine.results.result import Gap, Report, Result
 from cfgcheck.engine.results.severity import as_configured, as_deployed
 from cfgcheck.engine.results.suppression import Suppression

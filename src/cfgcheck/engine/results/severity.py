@@ -14,7 +14,7 @@ from cfgcheck.engine.discovery import Workspace
 from cfgcheck.engine.results.result import Lowered, Result
 from cfgcheck.engine.storage import repository_of
 from cfgcheck.machine.rule import Rule
-from cfgcheck.wrappers.recognise import TERRAFORM_SUFFIXES, FileType
+from cfgcheck.wrappers.plain_files import TERRAFORM_SUFFIXES, FileType
 
 # What such a caller passes says nothing about the module's real callers.
 _TRIES_OUT = r"(?:^|/)(?:examples?|tests?)/"

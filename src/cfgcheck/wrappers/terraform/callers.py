@@ -15,7 +15,7 @@ from pathlib import Path
 from cfgcheck.core.reading import Files, Unreadable
 from cfgcheck.documents.detect import is_template_name
 from cfgcheck.text.mapped import LimitExceeded
-from cfgcheck.wrappers.recognise import TERRAFORM_SUFFIXES
+from cfgcheck.wrappers.plain_files import TERRAFORM_SUFFIXES
 
 _SOURCE = r'source"?\s*+[=:]\s*+"(\.[^"\n]*+)"'
 # As much of a path as is written out, and the character that ends that.

@@ -13,6 +13,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import NamedTuple, TypeVar, cast
 
+from cfgcheck.core.files import Files, ReadFailure, Unreadable
 from cfgcheck.core.finding import Finding, Unchecked
 from cfgcheck.core.reader_rules import ReaderFinding, ReaderRule
 from cfgcheck.text import limits
@@ -20,8 +21,6 @@ from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import FileText, LimitExceeded, ParseError, Text
 from cfgcheck.text.source import Source
 from cfgcheck.text.tokens import count_tokens, refuse_if_long
-
-T = TypeVar("T")
 
 
 class Given(NamedTuple):
@@ -34,87 +33,6 @@ class Given(NamedTuple):
     shellcheck: bool = False
     deleted: frozenset[Path] = frozenset()
     """What the commit in the making deletes, by real path. Such a file may still lie on the disk."""
-
-
-class ReadFailure(Enum):
-    MISSING = "does not exist"
-    OUTSIDE = "lies outside the repository"
-    IRREGULAR = "is not a regular file"
-    DENIED = "cannot be read"
-
-
-class Unreadable(Exception):
-    def __init__(self, path: Path, failure: ReadFailure) -> None:
-        super().__init__(f"{display_path(path)} {failure.value}")
-        self.failure = failure
-
-
-def display_path(path: Path) -> str:
-    """Relative to the working directory where the file lies below it."""
-    cwd = f"{os.getcwd().rstrip(os.sep)}{os.sep}"  # noqa: PTH109 - a Path costs more than all the rest
-    absolute = os.path.normpath(path if path.is_absolute() else f"{cwd}{path}")
-    return (absolute if cwd == os.sep else absolute.removeprefix(cwd)).replace(os.sep, "/")
-
-
-class Files:
-    """Reads and parses each file once. `overlay` holds content that is not on disk: standard input, or a trial fix."""
-
-    def __init__(self, overlay: Mapping[str, bytes] = MappingProxyType({})) -> None:
-        self.overlay = overlay
-        self._texts: dict[str, FileText] = {}
-        self._parsed: dict[tuple[object, Text], object] = {}
-        self._listings: dict[tuple[Path, str], list[Path]] = {}
-        self._real_folder = cache(os.path.realpath)
-
-    def read(self, path: Path) -> FileText:
-        name = display_path(path)
-        if name not in self._texts:
-            data = self.overlay[name] if name in self.overlay else _read_bytes(path)
-            if len(data) > limits.FILE_BYTES:
-                raise LimitExceeded(FileText(Source(name, "")), f"the file is over {limits.FILE_BYTES:,} bytes")
-            self._texts[name] = FileText(Source.decode(name, data))
-        return self._texts[name]
-
-    def listing(self, directory: Path, pattern: str) -> list[Path]:
-        """Sorted; nothing for a directory that is missing."""
-        if (directory, pattern) not in self._listings:
-            try:
-                names = set(os.listdir(directory))  # noqa: PTH208 - most names need no Path
-            except OSError:
-                return self._listings.setdefault((directory, pattern), [])
-            names.update(Path(n).name for n in self.overlay if display_path(directory / Path(n).name) == n)
-            wanted = filter(re.compile(pattern).fullmatch, names) if pattern else names
-            self._listings[directory, pattern] = [directory / name for name in sorted(wanted)]
-        return self._listings[directory, pattern]
-
-    def real_path(self, path: Path) -> str:
-        """With every link followed."""
-        folder, name = os.path.split(path)
-        if name in ("", "..") or os.path.islink(path):  # noqa: PTH114 - never raises
-            return os.path.realpath(path)
-        return f"{self._real_folder(folder).rstrip(os.sep)}{os.sep}{name}"
-
-    def source(self, name: str) -> Source | None:
-        """A file that has been read, by its path as reports show it."""
-        return self._texts[name].source if name in self._texts else None
-
-    def parsed(self, text: Text, parse: Callable[[Text], T]) -> T:
-        key = (parse, text)
-        if key not in self._parsed:
-            self._parsed[key] = parse(text)
-        return cast(T, self._parsed[key])
-
-
-def _read_bytes(path: Path) -> bytes:
-    try:
-        if not stat.S_ISREG((status := path.stat()).st_mode):  # opening a FIFO would block
-            raise Unreadable(path, ReadFailure.IRREGULAR)
-        with path.open("rb") as file:  # a read sets aside as much memory as it asks for
-            return file.read(min(status.st_size or limits.FILE_BYTES, limits.FILE_BYTES) + 1)
-    except (FileNotFoundError, NotADirectoryError, ValueError):
-        raise Unreadable(path, ReadFailure.MISSING) from None
-    except OSError:
-        raise Unreadable(path, ReadFailure.DENIED) from None
 
 
 def past_a_limit(error: LimitExceeded) -> Finding:
@@ -143,9 +61,9 @@ class Reading:
     def read(self, path: Path) -> FileText:
         """Raises Unreadable, or LimitExceeded for a file that is too large. The user's --var-file may be anywhere."""
         if not self.allows(path) and path not in self.given.variable_files:
-            raise Unreadable(path, ReadFailure.OUTSIDE)
+            raise Unreadable(self.files.name(path), ReadFailure.OUTSIDE)
         if self.is_deleted(path):
-            raise Unreadable(path, ReadFailure.MISSING)
+            raise Unreadable(self.files.name(path), ReadFailure.MISSING)
         return self.files.read(path)
 
     def is_deleted(self, path: Path) -> bool:

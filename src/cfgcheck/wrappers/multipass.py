@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from cfgcheck.core.reading import Reading, Unreadable
+from cfgcheck.core.files import Unreadable
+from cfgcheck.core.reading import Reading
 from cfgcheck.text.mapped import LimitExceeded
 
 _SCRIPTS = r"(?i)makefile|justfile|.*\.(?:sh|ps1|ya?ml)"
@@ -23,6 +24,6 @@ def is_for_multipass(path: Path, reading: Reading) -> bool:
 def _code(path: Path, reading: Reading) -> Iterator[str]:
     """Of each script, without its comments."""
     for folder in filter(reading.allows, path.parents):
-        for script in (each for name in _SCRIPT_FOLDERS for each in reading.listing(folder / name, _SCRIPTS)):
+        for script in (file for name in _SCRIPT_FOLDERS for file in reading.listing(folder / name, _SCRIPTS)):
             with suppress(Unreadable, LimitExceeded):
                 yield re.sub(r"(?m)^[ \t]*+#.*", "", reading.read(script).raw)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+from cfgcheck.wrappers.format import Candidate
+
 
 class _Format(NamedTuple):
     name: str
@@ -24,12 +26,20 @@ _FORMATS = (
         r"(?:NetworkName|Subnet|Driver|Internal|DisableDNS|IPRange|IPAMDriver|IPv6|Label|PodmanArgs|Options)=",
     ),
 )
-UNREAD_ENDINGS = tuple(ending for each in _FORMATS for ending in each.endings)
+UNREAD_ENDINGS = tuple(ending for format in _FORMATS for ending in format.endings)
 
 
-def unread_format(name: str, raw: str) -> tuple[int, str] | None:
-    """The line and the reason for a file's entry."""
-    for each in _FORMATS:
-        if name.endswith(each.endings) and (sign := re.search(rf"(?m)^[ \t]*+(?:{each.sign})", raw)):
-            return raw.count("\n", 0, sign.start()) + 1, f"cfgcheck does not read {each.name} files"
+def is_in_unread_format(file: Candidate) -> bool:
+    if not file.name.endswith(UNREAD_ENDINGS):
+        return False
+    if file.suffix == "network":  # networkd's files end as Podman's do
+        return "[Match]" not in file.text and unread_entry(file.name, file.text) is not None
+    return True
+
+
+def unread_entry(name: str, text: str) -> tuple[int, str] | None:
+    """The line and the reason for a file's entry in `unchecked`."""
+    for format in _FORMATS:
+        if name.endswith(format.endings) and (sign := re.search(rf"(?m)^[ \t]*+(?:{format.sign})", text)):
+            return text.count("\n", 0, sign.start()) + 1, f"cfgcheck does not read {format.name} files"
     return None

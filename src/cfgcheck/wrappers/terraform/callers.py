@@ -12,11 +12,11 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from cfgcheck.core.reading import Files, Unreadable
+from cfgcheck.core.files import Files, Unreadable
 from cfgcheck.documents.detect import is_template_name
 from cfgcheck.text.mapped import LimitExceeded
-from cfgcheck.wrappers.plain_files import TERRAFORM_SUFFIXES
 
+ENDINGS = (".tf", ".tofu", ".tfvars", ".tf.json", ".tofu.json", ".tfvars.json")
 _SOURCE = r'source"?\s*+[=:]\s*+"(\.[^"\n]*+)"'
 # As much of a path as is written out, and the character that ends that.
 _OWN_PATH = r'"\$\{path\.module\}/([^"$%\n\\]*+)(["$%\\])'
@@ -49,21 +49,22 @@ class Callers:
 
     def naming(self, path: Path) -> list[Path]:
         """The Terraform files that name a file, or a folder in which they compute a name."""
-        found = [self._by_path.get(each, ()) for each in (path, *path.parents)]
-        found += [self._by_name.get(name.rpartition(" ")[2], ()) for name in (path.name, path.parent.name)]
-        return sorted({file for files in found for file in files})
+        groups = [self._by_path.get(place, ()) for place in (path, *path.parents)]
+        groups += [self._by_name.get(name.rpartition(" ")[2], ()) for name in (path.name, path.parent.name)]
+        return sorted({file for files in groups for file in files})
 
-    def of(self, path: Path, is_ours: bool) -> list[Path]:
+    def of(self, path: Path, is_boot_configuration: bool) -> list[Path]:
         """The modules that use a template or a module's file, and those that call them with their values."""
-        if path.name.endswith(TERRAFORM_SUFFIXES):
+        if path.name.endswith(ENDINGS):
             pending = [*self._by_source.get(path.parent, ())]
         else:
             pending = [file.parent for file in self.naming(path)]
-            if is_ours or is_template_name(path.name):  # its name may be computed, or stand in another template
+            # Its name may be computed, or stand in another template.
+            if is_boot_configuration or is_template_name(path.name):
                 pending += [folder for folder in path.parents if folder in self._readers]
-        found: set[Path] = set()
+        modules: set[Path] = set()
         while pending:
-            if (module := pending.pop()) not in found:
-                found.add(module)
+            if (module := pending.pop()) not in modules:
+                modules.add(module)
                 pending += self._by_source.get(module, ())
-        return sorted(found)
+        return sorted(modules)

@@ -1,0 +1,34 @@
+"""The CloudFormation templates in one file."""
+
+from __future__ import annotations
+
+from typing import TypeGuard
+
+from cfgcheck.core.reading import Reading
+from cfgcheck.syntax.nodes import Mapping, Node, entries_of, texts_of
+from cfgcheck.text.mapped import FileText
+from cfgcheck.wrappers.cloudformation.cut_off import check_complete
+from cfgcheck.wrappers.cloudformation.reader import read_template
+from cfgcheck.wrappers.model import Deployment, Ingress, Instance
+from cfgcheck.wrappers.structured import parse_documents
+
+
+def read_file(text: FileText, reading: Reading) -> Deployment:
+    reading.checked(text, "cloudformation")
+    instances: list[Instance] = []
+    ingress: list[Ingress] = []
+    for template in filter(_is_template, parse_documents(text, "cloudformation", reading)):
+        with reading.tolerating():
+            check_complete(template)
+        for name, resource in entries_of(template, "Resources"):
+            rules = texts_of(resource, "Metadata", "cfgcheck", "ignore")
+            reading.waivers += [(rule, name.written + resource.written) for rule in rules]
+        stack = read_template(template, reading)
+        instances += stack.instances
+        ingress += stack.ingress
+    return Deployment(tuple(instances), tuple(ingress))
+
+
+def _is_template(root: Node) -> TypeGuard[Mapping]:
+    """A file may hold other documents too, and a key `Resources` further down is not a template's."""
+    return isinstance(root, Mapping) and any(key in root.by_key for key in ("Resources", "AWSTemplateFormatVersion"))

@@ -1,0 +1,58 @@
+"""Kubernetes objects, and any other YAML or JSON that has user-data somewhere in it."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from cfgcheck.core.reading import Reading
+from cfgcheck.text.mapped import FileText, LimitExceeded, ParseError
+from cfgcheck.wrappers.format import Candidate, Format, suffix_of
+from cfgcheck.wrappers.model import Deployment
+
+_HOLDS_USER_DATA = (
+    r"#cloud-config|I2Nsb3VkLWNvbmZp|cloudInit(?:NoCloud|ConfigDrive)|[kK]ubeadmConfig|(?m:^ +user[dD]ata:)"
+    r"|apiVersion: kubevirt\.io/v1\s++kind: VirtualMachine"
+)
+
+
+def _recognises(file: Candidate) -> bool:
+    return file.is_named_as_yaml_or_json and re.search(_HOLDS_USER_DATA, file.text) is not None
+
+
+def _read(path: Path, reading: Reading) -> Deployment:
+    from cfgcheck.wrappers.kubernetes import read_objects
+    from cfgcheck.wrappers.structured import TEMPLATE_SYNTAX, parse_documents
+
+    text = reading.files.read(path)
+    try:
+        roots = parse_documents(text, FORMAT.name, reading, rf"{TEMPLATE_SYNTAX}|\$\{{")  # clusterctl fills in ${NAME}
+    except ParseError as error:
+        if "apiVersion" in text.raw or isinstance(error, LimitExceeded):
+            reading.checked(text, FORMAT.name)
+            raise
+        _skip_unparsed(text, error, reading)
+        roots = []
+    deployment = read_objects(roots, reading)
+    if not deployment.instances:
+        reading.note(text, "no user-data was found in it")
+    return deployment
+
+
+def _skip_unparsed(text: FileText, error: ParseError, reading: Reading) -> None:
+    """Nothing says that it is a manifest, so its syntax is no finding. Without a suffix it may well be prose."""
+    reason = f"this file mentions user-data, but is not YAML or JSON ({error.message})"
+    if suffix_of(Path(text.source.path).name):
+        reading.unchecked(error.at, reason)
+        reading.skip(text, FORMAT.name)
+    else:
+        reading.note(error.at, reason)
+
+
+FORMAT = Format(
+    name="kubernetes",
+    read=_read,
+    recognises=_recognises,
+    signs=(b"cloud", b"ubeadm", b"erData", b"erdata", b"I2Nsb3VkLWNvbmZp", b"kubevirt.io/"),
+    last_resort=True,
+)

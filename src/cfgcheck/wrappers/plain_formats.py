@@ -1,0 +1,104 @@
+"""Reading the files that no wrapper surrounds. Each stands for one machine, which receives just that file."""
+
+from __future__ import annotations
+
+import re
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from cfgcheck.core.files import Unreadable
+from cfgcheck.core.reading import Reading
+from cfgcheck.documents.charset import check_charset
+from cfgcheck.documents.detect import by_header
+from cfgcheck.documents.model import DocumentKind
+from cfgcheck.text.encoding import GZIP_MAGIC, decode_bytes
+from cfgcheck.text.locate import locate
+from cfgcheck.text.mapped import FileText, ParseError, Text
+from cfgcheck.wrappers.format import Format
+from cfgcheck.wrappers.model import Deployment, Instance, Payload, Role
+from cfgcheck.wrappers.multipass import is_for_multipass
+
+
+def writes_cloud_config(script: str) -> bool:
+    return "#cloud-config" in script and re.search(r"<<.{1,300}+\n\t*+#cloud-config\r?\n", script) is not None
+
+
+def _read_document(role: Role, kind: DocumentKind | None, path: Path, reading: Reading) -> Deployment:
+    text = reading.files.read(path)
+    # UTF-16 has a byte order mark, which the header's rule reports.
+    if text.source.encoding == "latin-1" and not _is_gzipped(text) and not text.raw.startswith("#!"):
+        check_charset(text, "the machine", reading)
+    return Deployment((_machine(text, role, kind),))
+
+
+def _read_user_data(role: Role, path: Path, reading: Reading) -> Deployment:
+    if not by_header(reading.files.read(path).raw) and is_for_multipass(path, reading):
+        return _read_document(Role.FILE, DocumentKind.CLOUD_CONFIG, path, reading)
+    return _read_document(role, None, path, reading)
+
+
+def _read_script(path: Path, reading: Reading) -> Deployment:
+    """The script, and as further machines the cloud-configs that it writes."""
+    script = reading.files.read(path)
+    machines = [_machine(script, Role.FILE, DocumentKind.SCRIPT)]
+    if writes_cloud_config(script.raw):
+        from cfgcheck.wrappers.shell import embedded_configs
+
+        with suppress(ParseError):  # it is reported when the script itself is checked
+            for written, config in embedded_configs(script):
+                line, _ = script.source.position(locate(written).start)
+                payload = Payload(config, Role.FILE)
+                machines.append(Instance(f"{script.source.path}:{line}", written[:0], (payload,), evaluated=False))
+    return Deployment(tuple(machines))
+
+
+def _read_unit(path: Path, reading: Reading) -> Deployment:
+    """A unit and the drop-ins beside it are one unit, whichever of them is named."""
+    text = reading.files.read(path)
+    if _is_gzipped(text):
+        return Deployment((_machine(text, Role.FILE, DocumentKind.UNIT),))
+    unit = _unit_file(path)
+    drop_ins = [file for file in reading.listing(unit.with_name(f"{unit.name}.d")) if file.suffix == ".conf"]
+    parts = []
+    for file in (unit, *drop_ins):
+        with suppress(Unreadable):
+            parts.append(text if file == path else reading.read(file))
+    parts = parts or [text]
+    for part in parts:
+        settings = (line for line in part.lines() if not line.raw.lstrip().startswith(("#", ";")))
+        check_charset(part, "systemd", reading, settings)
+    payloads = tuple(Payload(part, Role.FILE, kind=DocumentKind.UNIT) for part in parts)
+    return Deployment((Instance(text.source.path, text[:0], payloads, evaluated=False),))
+
+
+def _unit_file(path: Path) -> Path:
+    """The unit's own file, for that file or for one of its drop-ins."""
+    return path.parent.with_suffix("") if path.suffix == ".conf" and path.parent.suffix == ".d" else path
+
+
+def _machine(text: FileText, role: Role, kind: DocumentKind | None) -> Instance:
+    gzipped = _is_gzipped(text)
+    payload = Payload(_decompressed(text) if gzipped else text, role, gzipped, kind)
+    return Instance(text.source.path, text[:0], (payload,), evaluated=False)
+
+
+def _is_gzipped(text: Text) -> bool:
+    return text.raw[:2].encode("latin-1", "replace") == GZIP_MAGIC
+
+
+def _decompressed(text: Text) -> Text:
+    if decoded := decode_bytes(text.raw.encode("latin-1", "replace"), text[:0]):
+        return decoded.text
+    raise ParseError(text[:0], "the gzip data is damaged")
+
+
+USER_DATA = Format(name="user-data", read=partial(_read_user_data, Role.USER_DATA))
+CLOUD_CONFIG = Format(name="cloud-config", read=partial(_read_user_data, Role.FILE))
+CLOUD_CFG = Format(name="cloud-cfg", read=partial(_read_document, Role.FILE, DocumentKind.CLOUD_CONFIG))
+NETWORK_CONFIG = Format(name="network-config", read=partial(_read_document, Role.NETWORK_CONFIG, None))
+BUTANE = Format(name="butane", read=partial(_read_document, Role.BUTANE, None))
+IGNITION = Format(name="ignition", read=partial(_read_document, Role.FILE, DocumentKind.IGNITION))
+SCRIPT = Format(name="script", read=_read_script)
+UNIT = Format(name="systemd-unit", read=_read_unit, first_file=_unit_file)
+FORMATS = (USER_DATA, CLOUD_CONFIG, CLOUD_CFG, NETWORK_CONFIG, BUTANE, IGNITION, SCRIPT, UNIT)

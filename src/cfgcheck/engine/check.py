@@ -3,47 +3,32 @@
 from __future__ import annotations
 
 import sys
+import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
-from typing import NamedTuple
 
+from cfgcheck.core.files import Files, Unreadable
 from cfgcheck.core.finding import Finding, Unchecked
-from cfgcheck.core.reading import Files, Given, Reading, Unreadable, display_path, past_a_limit
-from cfgcheck.engine.discovery import Workspace
-from cfgcheck.engine.results.locate import place_finding, place_gap
+from cfgcheck.core.reader_rules import ReaderRule
+from cfgcheck.core.reading import Given, Reading, past_a_limit
+from cfgcheck.engine.results.locate import place_finding, place_unchecked
+from cfgcheck.engine.results.outcome import Outcome
 from cfgcheck.engine.results.redaction import Redactor
-from cfgcheck.engine.results.result import Gap, Result
-from cfgcheck.engine.results.suppression import Suppression, comments_in, waiver
+from cfgcheck.engine.results.result import UncheckedPlace
+from cfgcheck.engine.results.suppression import comments_in, region_suppression
 from cfgcheck.machine.boot.build import build_stack
 from cfgcheck.machine.model import Stack
 from cfgcheck.machine.rule import Rule
 from cfgcheck.text import limits
 from cfgcheck.text.locate import lies_in, locate
 from cfgcheck.text.mapped import LimitExceeded
-from cfgcheck.text.source import Span
+from cfgcheck.text.source import Source
 from cfgcheck.wrappers.model import Deployment
-from cfgcheck.wrappers.workspace import read_workspace
+from cfgcheck.wrappers.workspace import Workspace
 
 # The limits on nesting and on layers multiply, and each level takes several frames.
 _FRAMES = 20_000
-
-
-class Outcome(NamedTuple):
-    results: list[Result]
-    files: dict[str, str]
-    """Each that was read as boot configuration, with its kind."""
-    suppressions: list[Suppression]
-    errors: list[str]
-    notes: list[str]
-    traces: list[str]
-    unchecked: list[Gap]
-    skipped: set[str]
-    """Those of `files` whose content was not checked."""
-
-    @classmethod
-    def failed(cls, error: str) -> Outcome:
-        return cls([], {}, [], [error], [], [], [], set())
 
 
 def evaluate(workspace: Workspace, reading: Reading) -> Stack:
@@ -51,80 +36,104 @@ def evaluate(workspace: Workspace, reading: Reading) -> Stack:
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES))
     deployment = Deployment()
     with reading.tolerating():
-        deployment = read_workspace(workspace.path, workspace.file_type, reading)
+        deployment = workspace.format.read(workspace.path, reading)
     return build_stack(deployment, reading)
-
-
-def check(workspace: Workspace, rules: Sequence[Rule], given: Given, files: Files) -> Outcome:
-    reading = Reading(workspace.root, given, files)
-    outcome = Outcome([], reading.kinds, [], [], reading.notes, [], [], reading.skipped)
-    with _guarded(workspace, "", outcome):
-        stack = evaluate(workspace, reading)
-        said: list[tuple[Rule, Finding | Unchecked]] = []
-        for rule in rules:
-            try:
-                said += [(rule, each) for each in _findings(rule, stack)]
-            except LimitExceeded as error:
-                said.append((rule, Unchecked(error.at, error.message)))
-                said += [(each, past_a_limit(error)) for each in rules if each.id == "limit-exceeded"]
-            except (Exception, SystemExit) as error:
-                _record(error, workspace, f" in rule {rule.id}", outcome)
-        gaps = [*reading.gaps, *(each for _, each in said if isinstance(each, Unchecked))]
-        found = [(rule, each) for rule, each in said if not isinstance(each, Unchecked)]
-        sources = [source for path in reading.kinds if (source := files.source(path)) and "cfgcheck" in source.text]
-        redactor = redactor_for(stack) if found or gaps or sources else Redactor(())
-        causes = [finding.explains for _, finding in found if finding.explains is not None]
-        credentials = _credentials(stack) if found else set()
-        for rule, finding in found:
-            with _guarded(workspace, f" in rule {rule.id}", outcome):
-                if rule.id != "syntax-error" or not any(lies_in(finding.at, cause) for cause in causes):
-                    result = place_finding(rule, finding, redactor)
-                    outcome.results.append(result._replace(on_credential=locate(finding.at[:1]) in credentials))
-        unexplained = [gap for gap in gaps if not any(lies_in(gap.at, cause) for cause in causes)]
-        outcome.unchecked.extend(place_gap(each, redactor) for each in unexplained)
-        for source in sources:
-            comments = comments_in(source, redactor)
-            outcome.suppressions.extend(islice(comments, limits.SUPPRESSIONS))
-            if first_unread := next(comments, None):
-                reason = f"only the first {limits.SUPPRESSIONS:,} suppressions of a file are read"
-                outcome.unchecked.append(Gap(source.path, first_unread.place.line, reason))
-        outcome.suppressions.extend(waiver(name, region, redactor) for name, region in reading.waivers)
-    return outcome
-
-
-def _findings(rule: Rule, stack: Stack) -> Iterator[Finding | Unchecked]:
-    for count, each in enumerate(rule.findings(stack), 1):
-        if count > limits.FINDINGS:
-            yield Unchecked(each.at, f"{rule.id} stopped after {limits.FINDINGS:,} findings")
-            return
-        yield each
-
-
-def _credentials(stack: Stack) -> set[Span]:
-    """Where each secret begins that is no placeholder or well-known password."""
-    return {locate(secret.value[:1]) for machine in stack.machines for secret in machine.secrets if not secret.weak}
 
 
 def redactor_for(stack: Stack) -> Redactor:
     return Redactor(secret.value for machine in stack.machines for secret in machine.secrets)
 
 
-@contextmanager
-def _guarded(workspace: Workspace, where: str, outcome: Outcome) -> Iterator[None]:
-    try:
-        yield
-    except (Exception, SystemExit) as error:
-        _record(error, workspace, where, outcome)
+def check(workspace: Workspace, rules: Sequence[Rule], given: Given, files: Files) -> Outcome:
+    return _Check(workspace, Reading(workspace.root, given, files)).run(rules)
 
 
-def _record(error: BaseException, workspace: Workspace, where: str, outcome: Outcome) -> None:
-    """A bug of ours, or of someone's own rule, fails the run and loses nothing else."""
-    if isinstance(error, Unreadable):
-        outcome.errors.append(str(error))
-        return
-    import traceback
+class _Check:
+    def __init__(self, workspace: Workspace, reading: Reading) -> None:
+        self._workspace = workspace
+        self._reading = reading
+        self._findings: list[tuple[Rule, Finding]] = []
+        self._unchecked: list[Unchecked] = []
+        self._outcome = Outcome(files=reading.kinds, skipped=reading.skipped, notes=reading.notes)
 
-    name = display_path(workspace.path)
-    # The exception's own words may quote the file, and so a secret.
-    outcome.errors.append(f"{name}: internal error{where} ({type(error).__name__}); --verbose shows where")
-    outcome.traces.extend("".join(traceback.format_tb(error.__traceback__, -8)).splitlines())
+    def run(self, rules: Sequence[Rule]) -> Outcome:
+        with self._surviving_bugs():
+            stack = evaluate(self._workspace, self._reading)
+            for rule in rules:
+                with self._surviving_bugs(rule):
+                    self._ask(rule, stack, rules)
+            self._unchecked[:0] = self._reading.gaps
+            commented = list(self._sources_that_name_us())
+            # Finding the secrets takes time, which is saved where nothing will be quoted.
+            redactor = redactor_for(stack) if self._findings or self._unchecked or commented else Redactor(())
+            self._outcome.unchecked.extend(place_unchecked(entry, redactor) for entry in self._unchecked)
+            if self._findings:
+                self._place_findings(stack, redactor)
+            self._read_suppressions(commented, redactor)
+        return self._outcome
+
+    def _ask(self, rule: Rule, stack: Stack, rules: Sequence[Rule]) -> None:
+        try:
+            answers = list(islice(rule.findings(stack), limits.FINDINGS + 1))
+        except LimitExceeded as error:
+            self._unchecked.append(Unchecked(error.at, error.message))
+            self._findings += [(other, past_a_limit(error)) for other in rules if other.id == ReaderRule.LIMIT_EXCEEDED]
+            return
+        if len(answers) > limits.FINDINGS:
+            answers[-1] = Unchecked(answers[-1].at, f"{rule.id} stopped after {limits.FINDINGS:,} findings")
+        for answer in answers:
+            if isinstance(answer, Unchecked):
+                self._unchecked.append(answer)
+            else:
+                self._findings.append((rule, answer))
+
+    def _place_findings(self, stack: Stack, redactor: Redactor) -> None:
+        explained = [finding.explains for _, finding in self._findings if finding.explains is not None]
+        secrets = (secret for machine in stack.machines for secret in machine.secrets)
+        credentials = {locate(secret.value[:1]) for secret in secrets if not secret.weak}
+        for rule, finding in self._findings:
+            with self._surviving_bugs(rule):
+                if rule.id == ReaderRule.SYNTAX_ERROR and any(lies_in(finding.at, text) for text in explained):
+                    continue  # another finding gives its cause
+                result = place_finding(rule, finding, redactor)._replace(
+                    on_credential=locate(finding.at[:1]) in credentials,
+                    explains=self._unchecked_for(finding, redactor),
+                )
+                self._outcome.results.append(result)
+
+    def _unchecked_for(self, finding: Finding, redactor: Redactor) -> frozenset[UncheckedPlace]:
+        if finding.explains is None:
+            return frozenset()
+        entries = (entry for entry in self._unchecked if lies_in(entry.at, finding.explains))
+        return frozenset(place_unchecked(entry, redactor) for entry in entries)
+
+    def _sources_that_name_us(self) -> Iterator[Source]:
+        for name in self._reading.kinds:
+            source = self._reading.files.source(name)
+            if source and "cfgcheck" in source.text:
+                yield source
+
+    def _read_suppressions(self, sources: list[Source], redactor: Redactor) -> None:
+        for source in sources:
+            comments = comments_in(source, redactor)
+            self._outcome.suppressions.extend(islice(comments, limits.SUPPRESSIONS))
+            if first_unread := next(comments, None):
+                reason = f"only the first {limits.SUPPRESSIONS:,} suppressions of a file are read"
+                self._outcome.unchecked.append(UncheckedPlace(source.path, first_unread.place.line, reason))
+        for name, region in self._reading.waivers:
+            self._outcome.suppressions.append(region_suppression(name, region, redactor))
+
+    @contextmanager
+    def _surviving_bugs(self, rule: Rule | None = None) -> Iterator[None]:
+        """A bug of ours, or of someone's own rule, fails the run and loses nothing else."""
+        try:
+            yield
+        except Unreadable as error:
+            self._outcome.errors.append(str(error))
+        except (Exception, SystemExit) as error:
+            name = self._reading.files.name(self._workspace.path)
+            where = f" in rule {rule.id}" if rule else ""
+            # The exception's own words may quote the file, and so a secret.
+            message = f"{name}: internal error{where} ({type(error).__name__}); --verbose shows where"
+            self._outcome.errors.append(message)
+            self._outcome.traces.extend("".join(traceback.format_tb(error.__traceback__, -8)).splitlines())

@@ -3,163 +3,156 @@
 from __future__ import annotations
 
 import os
-import stat
 from collections import Counter
-from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
 
-from cfgcheck.core.reading import Files, display_path
+from cfgcheck.core.files import Files, PathKind, reason_for, repository_of
 from cfgcheck.engine.config.settings import Settings
-from cfgcheck.engine.results.result import Gap
-from cfgcheck.engine.storage import reason, repository_of
+from cfgcheck.engine.results.result import Report, UncheckedPlace
 from cfgcheck.engine.walk import Walk
-from cfgcheck.text import limits
 from cfgcheck.text.source import Source
-from cfgcheck.wrappers.plain_files import TERRAFORM_SUFFIXES, FileType, is_foreign, recognise, unit_path
-from cfgcheck.wrappers.unread import UNREAD_ENDINGS, unread_format
-
-if TYPE_CHECKING:
-    from cfgcheck.wrappers.terraform.callers import Callers
+from cfgcheck.wrappers.format import Callers, Format
+from cfgcheck.wrappers.registry import FORMATS, is_foreign, recognise
+from cfgcheck.wrappers.unread import UNREAD_ENDINGS, unread_entry
+from cfgcheck.wrappers.workspace import Workspace
 
 STDIN = "<stdin>"
 _MOST_FOLDERS = 20_000
 """Searched for callers outside a repository, where the working directory may be a whole disk."""
 
 
-class Workspace(NamedTuple):
-    path: Path
-    """A module's directory, or a file."""
-    file_type: FileType
-    root: Path
-    """Nothing outside it is read."""
-
-
 class Discovery:
-    def __init__(self, settings: Settings, files: Files) -> None:
+    def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self._files = files
-        self._callers: dict[Path, Callers] = {}
-        self._walk = Walk(settings)
+        self.files = settings.open_files()
         self.workspaces: dict[Path, Workspace] = {}
-        self.scope: set[str] = set()
-        """The files that were named or lie below a named directory."""
         self.sizes: Counter[Path] = Counter()
         """The bytes of each workspace's own files."""
+        self.scope: set[str] = set()
+        """The files that were named or lie below a named directory."""
+        self._walk = Walk(settings, self.files)
         self.errors = self._walk.errors
-        self.notes = self._walk.notes
-        self.unrelated: list[str] = []
-        self.unchecked: list[Gap] = []
-        self._units: dict[Path, Path] = {}
-        self._cwd = Path.cwd()
+        self._unrelated: list[str] = []
+        self._unchecked: list[UncheckedPlace] = []
+        self._callers: dict[Path, dict[Format, Callers]] = {}
+        self._first_seen: dict[Path, Path] = {}
         for name in settings.paths:
             self._add(name)
         for path in sorted(settings.given.deleted):
             self._add_callers_of_deleted(path)
 
+    def report(self) -> Report:
+        """What is known before any workspace is checked."""
+        return Report(
+            directory=self.settings.directory,
+            results=[],
+            files={},
+            errors=self.errors,
+            notes=self._walk.notes,
+            scope=frozenset(self.scope),
+            unchecked=tuple(sorted(self._unchecked)),
+            unrelated=tuple(self._unrelated),
+        )
+
     def _add(self, name: str) -> None:
-        path = Path(os.path.normpath(self._cwd / name))
+        path = self.files.absolute(name)
         try:
-            mode = stat.S_IFREG if display_path(path) in self.settings.overlay else path.stat().st_mode
+            kind = self.files.kind(path)
         except OSError as error:
-            self.errors.append(f"{name}: {reason(error)}")
+            self.errors.append(f"{name}: {reason_for(error)}")
             return
-        if self._walk.is_excluded(f"{path}/" if stat.S_ISDIR(mode) else str(path)):
+        if self._walk.is_excluded(f"{path}/" if kind is PathKind.DIRECTORY else str(path)):
             return
-        if stat.S_ISDIR(mode):
-            repository = repository_of(path)
-            root = repository or path.resolve()
-            is_whole_repository = path.resolve() == repository
-            for found in chain.from_iterable(self._walk.folders(path, root)):
-                file_type = self._consider(found, root, None)
-                if repository and not is_whole_repository:
-                    self._add_callers(Path(found), repository, repository, bool(file_type))
-        elif stat.S_ISREG(mode):
-            repository = repository_of(path.parent)
-            file_type = self._consider(str(path), repository or path.parent.resolve(), self.settings.file_type)
-            if not is_foreign(path.name):
-                top = repository or (self._cwd if path.is_relative_to(self._cwd) else path.parent)
-                self._add_callers(path, top, repository, bool(file_type))
+        if kind is PathKind.DIRECTORY:
+            self._add_directory(path)
+        elif kind is PathKind.FILE:
+            self._add_named_file(path)
         else:
             self.errors.append(f"{name}: not a regular file; to check a stream, name `-` and send it to standard input")
 
-    def _add_callers(self, path: Path, top: Path, repository: Path | None, is_ours: bool) -> None:
-        for module in self._callers_below(top, repository, path).of(path, is_ours):
-            root = repository or Path(os.path.commonpath([module, path])).resolve()
-            known = self.workspaces.get(module)
-            if not known or known.root.is_relative_to(root):
-                self.workspaces[module] = Workspace(module, FileType.TERRAFORM, root)
+    def _add_directory(self, directory: Path) -> None:
+        repository = repository_of(directory)
+        root = repository or directory.resolve()
+        is_whole_repository = directory.resolve() == repository
+        for file in chain.from_iterable(self._walk.folders(directory, root)):
+            is_ours = self._add_file(file, root, None)
+            if repository and not is_whole_repository:
+                self._add_callers(Path(file), repository, repository, is_ours)
+
+    def _add_named_file(self, file: Path) -> None:
+        repository = repository_of(file.parent)
+        forced = FORMATS[self.settings.format_name] if self.settings.format_name else None
+        is_ours = self._add_file(str(file), repository or file.parent.resolve(), forced)
+        if not is_foreign(file.name):
+            nearby = self.files.directory if file.is_relative_to(self.files.directory) else file.parent
+            self._add_callers(file, repository or nearby, repository, is_ours)
+
+    def _add_file(self, path: str, root: Path, forced: Format | None) -> bool:
+        """Whether it is in a format that we read."""
+        name = self.files.name(path)
+        self.scope.add(name)
+        if not forced and is_foreign(name.rpartition("/")[2]):
+            self._unrelated.append(name)
+            return False
+        try:
+            data = self.files.head(path)
+        except OSError as error:
+            self.errors.append(f"{name}: {reason_for(error)}")
+            return False
+        format = forced or recognise(name, data)
+        if format is None:
+            self._add_unrecognised(name, data)
+            return False
+        if format.module_file and not path.endswith(format.endings):
+            endings = ", ".join(format.endings)
+            self.errors.append(f"{name}: {format.name} is read only from files whose names end in one of {endings}")
+        place = self._workspace_path(Path(path), format)
+        self.sizes[place] += len(data)
+        self.workspaces.setdefault(place, Workspace(place, format.name, root))
+        return True
+
+    def _workspace_path(self, file: Path, format: Format) -> Path:
+        if format.module_file:
+            return file.parent
+        if format.first_file:  # whichever of the files comes first reads them all
+            return self._first_seen.setdefault(format.first_file(file), file)
+        return file
+
+    def _add_unrecognised(self, name: str, data: bytes) -> None:
+        if name == STDIN and data.strip():
+            self.errors.append("cannot tell what standard input holds; say so with --type or --stdin-filename")
+        elif name.endswith(UNREAD_ENDINGS) and (entry := unread_entry(name, Source.decode(name, data).text)):
+            self._unchecked.append(UncheckedPlace(name, *entry))
+        else:
+            self._unrelated.append(name)
+
+    def _add_callers(self, file: Path, top: Path, repository: Path | None, is_ours: bool) -> None:
+        for format, callers in self._callers_below(top, repository, file).items():
+            for caller in callers.of(file, is_ours):
+                root = repository or Path(os.path.commonpath([caller, file])).resolve()
+                known = self.workspaces.get(caller)
+                if not known or known.root.is_relative_to(root):
+                    self.workspaces[caller] = Workspace(caller, format.name, root)
 
     def _add_callers_of_deleted(self, path: Path) -> None:
         """To delete a template is to change the files that name it."""
         if repository := repository_of(path.parent):
-            for file in self._callers_below(repository, repository, path).naming(path):
-                self._add(str(file))
+            for callers in self._callers_below(repository, repository, path).values():
+                for file in callers.naming(path):
+                    self._add(str(file))
 
-    def _callers_below(self, top: Path, repository: Path | None, asked_for: Path) -> Callers:
-        from cfgcheck.wrappers.terraform.callers import Callers
-
+    def _callers_below(self, top: Path, repository: Path | None, asked_for: Path) -> dict[Format, Callers]:
         if top not in self._callers:
             # What this walk skips or cannot read was not asked for, so it has its own notes, which nobody reads.
-            folders = Walk(self.settings).folders(top, top.resolve())
-            searched = islice(folders, None if repository else _MOST_FOLDERS)
-            files = [Path(file) for folder in searched for file in folder if file.endswith(TERRAFORM_SUFFIXES)]
+            folders = Walk(self.settings, self.files).folders(top, top.resolve())
+            paths = list(chain.from_iterable(islice(folders, None if repository else _MOST_FOLDERS)))
             if next(folders, None) is not None:
-                why = f"outside a repository, only {_MOST_FOLDERS:,} directories are searched for its callers"
-                self.unchecked.append(Gap(display_path(asked_for), 1, why))
-            self._callers[top] = Callers(files, self._files)
+                reason = f"outside a repository, only {_MOST_FOLDERS:,} directories are searched for its callers"
+                self._unchecked.append(UncheckedPlace(self.files.name(asked_for), 1, reason))
+            self._callers[top] = {
+                format: format.callers([Path(path) for path in paths if path.endswith(format.endings)], self.files)
+                for format in FORMATS.values()
+                if format.callers
+            }
         return self._callers[top]
-
-    def _consider(self, path: str, root: Path, forced: FileType | None) -> FileType | None:
-        shown = path.removeprefix(f"{self._cwd}{os.sep}").replace(os.sep, "/")
-        self.scope.add(shown)
-        if not forced and is_foreign(shown.rpartition("/")[2]):
-            self.unrelated.append(shown)
-            return None
-        try:
-            data = self.settings.overlay[shown] if shown in self.settings.overlay else _head(path)
-        except OSError as error:
-            self.errors.append(f"{shown}: {reason(error)}")
-            return None
-        file_type = forced or recognise(shown, data)
-        if file_type is None and shown == STDIN and data.strip():
-            self.errors.append("cannot tell what standard input holds; say so with --type or --stdin-filename")
-            return None
-        if file_type is None:
-            if shown.endswith(UNREAD_ENDINGS) and (unread := unread_format(shown, Source.decode(shown, data).text)):
-                self.unchecked.append(Gap(shown, *unread))
-            else:
-                self.unrelated.append(shown)
-            return None
-        place = Path(path).parent if file_type is FileType.TERRAFORM else Path(path)
-        if file_type is FileType.UNIT:  # whichever of a unit's files comes first reads them all
-            place = self._units.setdefault(unit_path(place), place)
-        self.sizes[place] += len(data)
-        if file_type is FileType.TERRAFORM and not path.endswith(TERRAFORM_SUFFIXES):
-            self.errors.append(f"{shown}: Terraform reads only files whose names end in .tf, .tofu or .tfvars")
-        self.workspaces.setdefault(place, Workspace(place, file_type, root))
-        return file_type
-
-
-def repository_path(path: str) -> str:
-    """A file as its repository names it, which is how code hosts want it; outside a repository, as reports show it."""
-    return _repository_path(path, Path.cwd())
-
-
-@lru_cache(maxsize=1024)
-def _repository_path(path: str, cwd: Path) -> str:
-    real = (cwd / path).parent.resolve() / Path(path).name
-    for top in (repository_of(cwd), repository_of(real.parent)):
-        if top and real.is_relative_to(top):
-            return real.relative_to(top).as_posix()
-    return path
-
-
-def _head(path: str) -> bytes:
-    """As much of a file as recognising it may need: all of a text, the start of anything else."""
-    with open(path, "rb", buffering=0) as file:  # noqa: PTH123 - a Path for each of many thousand files costs more than the read
-        data = file.read(65536)
-        if len(data) == 65536 and (b"\0" not in data or data.startswith((b"\xff\xfe", b"\xfe\xff"))):
-            data += file.read(limits.FILE_BYTES)
-    return data

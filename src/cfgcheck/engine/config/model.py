@@ -7,13 +7,14 @@ from ipaddress import ip_network
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic_core import ErrorDetails
 
 from cfgcheck.engine.config.policy import DEFAULT_OVERRIDES, matcher
-from cfgcheck.engine.config.settings import hint
-from cfgcheck.engine.config.targets import NAMES, target_fault
+from cfgcheck.engine.config.targets import NAMES, check_target
+from cfgcheck.engine.usage import hint
 
 Level = Literal["info", "warning", "error"]
-Where = tuple[str | int, ...]
+KeyPath = tuple[str | int, ...]
 
 
 def _pattern(text: str) -> str:
@@ -33,8 +34,7 @@ def _block(text: str) -> str:
 
 def _targets(targets: dict[str, str]) -> dict[str, str]:
     for name, value in targets.items():
-        if fault := target_fault(name, value):
-            raise ValueError(fault)
+        check_target(name, value)
     return targets
 
 
@@ -73,9 +73,9 @@ class DefaultOverride(BaseModel):
 
 _DEFAULT_OVERRIDES = [
     DefaultOverride.model_validate(
-        {"paths": list(each.patterns or ()), "severity": {name: str(level) for name, level in each.severity.items()}}
+        {"paths": list(section.patterns or ()), "severity": {name: str(level) for name, level in section.severity.items()}}
     )
-    for each in DEFAULT_OVERRIDES
+    for section in DEFAULT_OVERRIDES
 ]
 
 
@@ -116,19 +116,24 @@ _EXPECTED = {
 }
 
 
-def faults(error: ValidationError) -> Iterator[tuple[Where, str]]:
-    """Pydantic's complaints in the words of TOML. A mistyped key comes first, since it explains a missing one."""
-    for each in sorted(error.errors(), key=lambda each: each["type"] != "extra_forbidden"):
-        where, kind = each["loc"], each["type"]
-        key = ".".join(part for part in where if isinstance(part, str)) or "tool.cfgcheck"
-        if kind == "extra_forbidden":
-            fields = _TABLES.get(where[0] if len(where) > 1 else None, Config).model_fields.values()
-            yield where, f"`{key}` is not a setting; {hint(str(where[-1]), [str(field.alias) for field in fields])}"
-        elif kind == "literal_error":
-            yield where, f"`{key}` cannot be `{each['input']}`; {hint(str(each['input']), get_args(Level))}"
-        elif kind == "missing":
-            yield where, f"`{key}` is missing"
-        elif kind in _EXPECTED:
-            yield where, f"{'each of ' * isinstance(where and where[-1], int)}`{key}` must be {_EXPECTED[kind]}"
-        else:
-            yield where, each["msg"].removeprefix("Value error, ")
+def violations(error: ValidationError) -> Iterator[tuple[KeyPath, str]]:
+    """Pydantic's errors in the words of TOML. A mistyped key comes first, since it explains a missing one."""
+    for details in sorted(error.errors(), key=lambda details: details["type"] != "extra_forbidden"):
+        yield details["loc"], _message(details)
+
+
+def _message(details: ErrorDetails) -> str:
+    key_path, kind, value = details["loc"], details["type"], details["input"]
+    key = ".".join(part for part in key_path if isinstance(part, str)) or "tool.cfgcheck"
+    if kind == "extra_forbidden":
+        table = _TABLES.get(key_path[0], Config) if len(key_path) > 1 else Config
+        settings = [str(field.alias) for field in table.model_fields.values()]
+        return f"`{key}` is not a setting; {hint(str(key_path[-1]), settings)}"
+    if kind == "literal_error":
+        return f"`{key}` cannot be `{value}`; {hint(str(value), get_args(Level))}"
+    if kind == "missing":
+        return f"`{key}` is missing"
+    if kind in _EXPECTED:
+        is_list_item = key_path and isinstance(key_path[-1], int)
+        return f"{'each of ' if is_list_item else ''}`{key}` must be {_EXPECTED[kind]}"
+    return details["msg"].removeprefix("Value error, ")

@@ -2,44 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+from cfgcheck.core.files import Files
 from cfgcheck.core.reading import Given
-from cfgcheck.core.suggest import closest
 from cfgcheck.engine.config.policy import Policy
-from cfgcheck.wrappers.plain_files import FileType
 
-
-class UsageError(Exception):
-    """The run cannot start. The message is one line for the user."""
-
-
-def hint(name: str, choices: Collection[str], otherwise: str = "") -> str:
-    """The end of a message about a mistyped name."""
-    longer = [each for each in choices if name in each]
-    near = closest(name, choices) or (len(longer) == 1 and longer[0])
-    return f"did you mean `{near}`?" if near else otherwise or f"it takes {', '.join(choices)}"
+if TYPE_CHECKING:
+    from cfgcheck.machine.rule import Rule
 
 
 class Settings(NamedTuple):
+    directory: Path
+    """Absolute. Relative paths start here, and so do the names in the report."""
     paths: tuple[str, ...] = (".",)
     select: tuple[str, ...] = ()
     """Rule ids and topics; none means all."""
     ignore: tuple[str, ...] = ()
     given: Given = Given()
-    file_type: FileType | None = None
+    format_name: str | None = None
     """Forced on the files that are named."""
-    overlay: Mapping[str, bytes] = MappingProxyType({})
-    """Content to use in place of what is on disk, by path as reports show it."""
+    overlay: Mapping[Path, bytes] = MappingProxyType({})
+    """Content to use in place of what is on disk, by absolute path."""
     policy: Policy = Policy()
-    rule_paths: tuple[str, ...] = ()
-    """Python files that hold a team's own rules, or directories of them."""
+    own_rules: tuple[Rule | Path, ...] = ()
+    """A team's own rules, or the Python files and directories that hold them."""
     only: frozenset[Path] | None = None
     """Where set, the workspaces to check of those that `paths` lead to."""
     jobs: int = 0
     """0 lets the amount of work decide."""
     all_tracked: bool = False
     """The files come from a commit, so .gitignore leaves none out."""
+
+    def open_files(self) -> Files:
+        """A fresh view of the disk and the overlay, with nothing read yet."""
+        return Files(self.directory, self.overlay)

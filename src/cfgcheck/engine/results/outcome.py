@@ -1,0 +1,22 @@
+"""What checking one workspace gave, as plain values that a worker process sends back."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from cfgcheck.engine.results.result import Result, UncheckedPlace
+from cfgcheck.engine.results.suppression import Suppression
+
+
+@dataclass(frozen=True)
+class Outcome:
+    results: list[Result] = field(default_factory=list)
+    unchecked: list[UncheckedPlace] = field(default_factory=list)
+    suppressions: list[Suppression] = field(default_factory=list)
+    files: dict[str, str] = field(default_factory=dict)
+    """Each that was read as boot configuration, with its kind."""
+    skipped: set[str] = field(default_factory=set)
+    """Those of `files` whose content was not checked."""
+    errors: list[str] = field(default_factory=list)
+    traces: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)

@@ -8,13 +8,17 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+from cfgcheck.core.files import Files
 from cfgcheck.core.finding import Severity
 from cfgcheck.engine.check import redactor_for
-from cfgcheck.engine.config.settings import Settings, UsageError
+from cfgcheck.engine.config.settings import Settings
 from cfgcheck.engine.results.redaction import Redactor
 from cfgcheck.engine.results.result import FileEdit, Report, Result
-from cfgcheck.engine.run import lint, stacks
-from cfgcheck.engine.storage import read_bytes, write_bytes
+from cfgcheck.engine.run import lint
+from cfgcheck.engine.schedule import stacks
+from cfgcheck.engine.storage import read_bytes
+from cfgcheck.engine.usage import UsageError
+from cfgcheck.engine.writing import write_bytes
 from cfgcheck.text.source import Source
 
 _MOST_ROUNDS = 20
@@ -40,31 +44,35 @@ class Fixed(NamedTuple):
 def fix(settings: Settings, report: Report, wanted: Callable[[Report], list[Result]]) -> Fixed:
     """Fixes that overlap wait for a later round. Nothing is written."""
     originals: dict[str, bytes] = {}
-    refused: dict[str, Result] = {}
+    contents: dict[str, bytes] = {}
+    refused: set[str] = set()
     applied = 0
     for _ in range(_MOST_ROUNDS):
         batch = _apart([result for result in wanted(report) if result.edits and result.fingerprint not in refused])
         if not batch:
             break
-        trial = _Trial(settings, report)
+        trial = _Trial(_overlaid(settings, contents), report)
         sound = trial.sound_part(batch)
-        refused.update((result.fingerprint, result) for result in trial.failed)
+        refused.update(result.fingerprint for result in trial.failed)
         if edited := trial.edited(sound):
             originals = {path: trial.content(path) for path in edited} | originals
-            settings = settings._replace(overlay={**settings.overlay, **edited})
-            report = lint(settings)
+            contents.update(edited)
+            report = lint(_overlaid(settings, contents))
             applied += len(sound)
-    results = [each._replace(edits=()) if each.fingerprint in refused else each for each in report.results]
-    changes = [Change(path, before, settings.overlay[path]) for path, before in sorted(originals.items())]
-    left = [each for each in report.results if each.fingerprint in refused]
-    return Fixed(changes, report._replace(results=results), applied, left)
+    results = [result._replace(edits=()) if result.fingerprint in refused else result for result in report.results]
+    return Fixed(
+        changes=[Change(path, originals[path], after) for path, after in sorted(contents.items())],
+        report=report._replace(results=results),
+        applied=applied,
+        refused=[result for result in report.results if result.fingerprint in refused],
+    )
 
 
-def save(change: Change) -> None:
-    path = Path(change.path)
-    if (now := read_bytes(path)) == change.before:
-        write_bytes(path, change.after)
-    elif now != change.after:  # it may have been fixed already, under another name
+def save(change: Change, directory: Path) -> None:
+    on_disk = read_bytes(change.path, Files(directory))
+    if on_disk == change.before:
+        write_bytes(directory / change.path, change.after, change.path)
+    elif on_disk != change.after:  # it may have been fixed already, under another name
         raise UsageError(f"{change.path} changed while it was being checked, so it was not fixed")
 
 
@@ -73,11 +81,16 @@ def masked(settings: Settings, report: Report, contents: Mapping[str, bytes]) ->
     sources = {path: Source.decode(path, data) for path, data in contents.items()}
     shown = {path: Redactor(()).text(source) for path, source in sources.items()}
     only = _reading_any(report, set(contents))
-    for stack, reading in stacks(settings._replace(only=only, overlay={**settings.overlay, **contents})):
+    for stack, reading in stacks(_overlaid(settings, contents)._replace(only=only)):
         for path in sources.keys() & reading.kinds.keys():
             hidden = redactor_for(stack).text(reading.files.source(path) or sources[path])
             shown[path] = "".join(new if new == "*" else old for old, new in zip(shown[path], hidden, strict=True))
     return {path: (source.text, shown[path]) for path, source in sources.items()}
+
+
+def _overlaid(settings: Settings, contents: Mapping[str, bytes]) -> Settings:
+    added = {settings.directory / path: data for path, data in contents.items()}
+    return settings._replace(overlay={**settings.overlay, **added})
 
 
 def _reading_any(report: Report, paths: set[str]) -> frozenset[Path]:
@@ -99,12 +112,13 @@ def _apart(results: Sequence[Result]) -> list[Result]:
 class _Trial:
     def __init__(self, settings: Settings, report: Report) -> None:
         # Every rule has its say, also those that the user has turned off: one of them is syntax-error.
-        sections = tuple(each._replace(ignore=(), severity={}) for each in settings.policy.sections)
+        sections = tuple(section._replace(ignore=(), severity={}) for section in settings.policy.sections)
         policy = settings.policy._replace(sections=sections, default_overrides=())
         self._settings = settings._replace(select=(), ignore=(), policy=policy)
         self._report = report
         self._before: dict[frozenset[Path], Report] = {}
-        self._contents = dict(settings.overlay)
+        self._files = settings.open_files()
+        self._contents: dict[str, bytes] = {}
         self.failed: list[Result] = []
 
     def sound_part(self, batch: list[Result]) -> list[Result]:
@@ -119,7 +133,7 @@ class _Trial:
 
     def content(self, path: str) -> bytes:
         if path not in self._contents:
-            self._contents[path] = read_bytes(Path(path))
+            self._contents[path] = read_bytes(path, self._files)
         return self._contents[path]
 
     def edited(self, batch: Sequence[Result]) -> Mapping[str, bytes]:
@@ -127,7 +141,7 @@ class _Trial:
         edits: dict[str, list[FileEdit]] = {}
         for edit in (edit for result in batch for edit in result.edits):
             edits.setdefault(edit.place.path, []).append(edit)
-        return {path: _spliced(Source.decode(path, self.content(path)), each) for path, each in edits.items()}
+        return {path: _spliced(Source.decode(path, self.content(path)), edits[path]) for path in edits}
 
     def _passes(self, batch: Sequence[Result]) -> bool:
         try:
@@ -139,16 +153,16 @@ class _Trial:
         if only not in self._before:
             self._before[only] = lint(self._settings._replace(only=only))
         before = self._before[only]
-        after = lint(self._settings._replace(only=only, overlay={**self._settings.overlay, **edited}))
+        after = lint(_overlaid(self._settings, edited)._replace(only=only))
         if set(after.errors) - set(before.errors) or before.files.keys() - after.files.keys():
             return False
         fixed, was, now = _tally(batch), _tally(before.results), _tally(after.results)
-        grave = [_tally([r for r in each.results if r.severity >= Severity.WARNING]) for each in (before, after)]
-        return all(now[key] <= was[key] - count for key, count in fixed.items()) and grave[1] <= grave[0]
+        cleared = all(now[key] <= was[key] - count for key, count in fixed.items())
+        return cleared and _tally(after.results, Severity.WARNING) <= _tally(before.results, Severity.WARNING)
 
 
-def _tally(results: Sequence[Result]) -> Tally:
-    return Counter((result.rule, result.place.path) for result in results)
+def _tally(results: Sequence[Result], least: Severity = Severity.INFO) -> Tally:
+    return Counter((result.rule, result.place.path) for result in results if result.severity >= least)
 
 
 def _spliced(source: Source, edits: list[FileEdit]) -> bytes:

@@ -7,8 +7,8 @@ import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
-from cfgcheck.engine.config.settings import UsageError
-from cfgcheck.engine.storage import repository_of
+from cfgcheck.core.files import repository_of
+from cfgcheck.engine.usage import UsageError
 
 _PLACES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
 
@@ -32,8 +32,8 @@ def run_git(
     except OSError as error:
         raise UsageError(f"git cannot be started: {error.strerror}") from None
     if done.returncode and not may_fail:
-        said = os.fsdecode(done.stderr).strip().partition("\n")[0].removeprefix("fatal: ")
-        raise UsageError(f"git says: {said}")
+        first_line = os.fsdecode(done.stderr).strip().partition("\n")[0].removeprefix("fatal: ")
+        raise UsageError(f"git says: {first_line}")
     return b"" if done.returncode else done.stdout
 
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
+import signal
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from cfgcheck.core.reading import display_path
-from cfgcheck.engine.check import Outcome
-from cfgcheck.engine.discovery import Workspace
+from cfgcheck.core.files import Files
+from cfgcheck.engine.results.outcome import Outcome
+from cfgcheck.wrappers.workspace import Workspace
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
@@ -19,14 +20,17 @@ _BYTES_A_WORKER = 150_000
 
 
 def worker_count(asked: int, size: int) -> int:
+    if not hasattr(os, "fork"):
+        return 1
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return (asked or min(cores, size // _BYTES_A_WORKER)) if hasattr(os, "fork") else 1
+    return asked or min(cores, size // _BYTES_A_WORKER)
 
 
 class Pool:
     """A forked worker has the rules already, and keeps what it loads for the next batch."""
 
-    def __init__(self, checker: Callable[[Workspace], Outcome], workers: int) -> None:
+    def __init__(self, checker: Callable[[Workspace], Outcome], workers: int, files: Files) -> None:
+        self._files = files
         self._checker = checker
         self._workers = workers
         self._processes: list[BaseProcess] = []
@@ -36,9 +40,9 @@ class Pool:
     def check(self, workspaces: Sequence[Workspace]) -> Iterator[tuple[Workspace, Outcome]]:
         """In the order in which they end. A worker that dies costs only the workspace that it held."""
         if min(self._workers, len(workspaces)) < 2:
-            yield from ((each, self._checker(each)) for each in workspaces)
+            yield from ((workspace, self._checker(workspace)) for workspace in workspaces)
             return
-        from multiprocessing.connection import wait
+        from multiprocessing.connection import wait  # most runs are over before it would pay
 
         waiting = list(reversed(workspaces))
         while waiting or self._busy:
@@ -60,8 +64,8 @@ class Pool:
         try:
             outcome = pipe.recv()
         except (EOFError, OSError):
-            lost = f"{display_path(workspace.path)}: the worker that was checking it died"
-            return workspace, Outcome.failed(lost)
+            lost = f"{self._files.name(workspace.path)}: the worker that was checking it died"
+            return workspace, Outcome(errors=[lost])
         self._idle.append(pipe)
         return workspace, outcome
 
@@ -76,8 +80,6 @@ class Pool:
         return ours
 
     def _serve(self, pipe: Connection, parent_end: Connection) -> None:
-        import signal
-
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         for end in (parent_end, *self._idle, *self._busy):
             end.close()

@@ -9,11 +9,12 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from importlib import import_module
 from pathlib import Path
+from traceback import extract_tb
 from types import ModuleType
 
-from cfgcheck.core.reading import display_path
-from cfgcheck.engine.config.settings import UsageError, hint
+from cfgcheck.core.files import Files
 from cfgcheck.engine.storage import read_bytes
+from cfgcheck.engine.usage import UsageError, hint
 from cfgcheck.machine.rule import Rule
 
 _GROUP = "cfgcheck.rules"
@@ -27,34 +28,38 @@ def shipped_rules() -> Mapping[str, Rule]:
     return {rule.id: rule for module in modules for rule in _rules_in(module)}
 
 
-def all_rules(paths: Iterable[str] = ()) -> Mapping[str, Rule]:
-    """Ours, those of installed packages, and those in the files or directories that the command line names."""
-    return _all_rules(tuple(dict.fromkeys(Path(path).absolute() for path in paths)), tuple(sys.path))
-
-
-@cache
-def _all_rules(paths: tuple[Path, ...], search_path: tuple[str, ...]) -> Mapping[str, Rule]:
+def all_rules(own: Iterable[Rule | Path] = (), directory: Path = Path()) -> Mapping[str, Rule]:
+    """Ours, those of installed packages, and a team's own: rules, or the files and directories that hold them."""
     rules = dict(shipped_rules())
-    for origin, found in (*_installed(search_path), *((display_path(path), _from_path(path)) for path in paths)):
-        if not found:
+    origins = list(_installed(tuple(sys.path)))
+    files = Files(directory.absolute())
+    for source in own:
+        if isinstance(source, Rule):
+            origins.append((f"rule {source.id}", [source]))
+        else:
+            origins.append((files.name(source), _from_path(files.absolute(source), files)))
+    for origin, added in origins:
+        if not added:
             raise UsageError(f"{origin} holds no rules; mark each with @rule from cfgcheck.api")
-        for rule in found:
+        for rule in added:
             if rules.setdefault(rule.id, rule) is not rule:
                 raise UsageError(f"{origin}: there is already a rule called `{rule.id}`")
     return rules
 
 
-def _installed(search_path: Iterable[str]) -> Iterator[tuple[str, list[Rule]]]:
+@cache
+def _installed(search_path: tuple[str, ...]) -> list[tuple[str, list[Rule]]]:
     if not any(_declares_rules(folder) for folder in search_path):
-        return
+        return []
     from importlib.metadata import entry_points
 
+    origins = []
     for point in sorted(entry_points(group=_GROUP), key=lambda point: point.name):
         origin = f"the entry point {point.name} ({point.value})"
         with _loading(origin):
             loaded = point.load()
-            found = [loaded] if isinstance(loaded, Rule) else _rules_in(loaded)
-        yield origin, found
+            origins.append((origin, [loaded] if isinstance(loaded, Rule) else _rules_in(loaded)))
+    return origins
 
 
 def _declares_rules(folder: str) -> bool:
@@ -68,16 +73,19 @@ def _declares_rules(folder: str) -> bool:
     return False
 
 
-def _from_path(path: Path) -> list[Rule]:
-    rules = []
-    for file in _modules_in(path) if path.is_dir() else [path]:
-        code = read_bytes(file)
-        module = sys.modules[f"cfgcheck_own.{file.stem}"] = ModuleType(f"cfgcheck_own.{file.stem}")
-        module.__file__ = str(file)
-        with _loading(display_path(file)):  # not imported, which would leave a __pycache__ in the user's tree
-            exec(compile(code, file, "exec", dont_inherit=True), vars(module))
-        rules += _rules_in(module)
-    return rules
+def _from_path(path: Path, files: Files) -> list[Rule]:
+    modules = _modules_in(path) if path.is_dir() else [path]
+    return [rule for file in modules for rule in _from_code(read_bytes(file, files), file, files.name(file))]
+
+
+@cache
+def _from_code(code: bytes, file: Path, name: str) -> list[Rule]:
+    """It is run once, and not imported, which would leave a __pycache__ in the user's tree."""
+    module = sys.modules[f"cfgcheck_own.{file.stem}"] = ModuleType(f"cfgcheck_own.{file.stem}")
+    module.__file__ = str(file)
+    with _loading(name):
+        exec(compile(code, file, "exec", dont_inherit=True), vars(module))
+    return _rules_in(module)
 
 
 @contextmanager
@@ -85,8 +93,6 @@ def _loading(origin: str) -> Iterator[None]:
     try:
         yield
     except (Exception, SystemExit) as error:
-        from traceback import extract_tb
-
         lines = [f":{frame.lineno}" for frame in extract_tb(error.__traceback__) if frame.filename.endswith(origin)]
         raise UsageError(f"{origin}{''.join(lines[-1:])}: cannot be loaded: {type(error).__name__}: {error}") from None
 

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from functools import lru_cache
 from itertools import pairwise
 
-from cfgcheck.core.finding import RESTS_ON_A_DEFAULT, Edit, Finding, Side, Unchecked
+from cfgcheck.core.finding import RESTS_ON_A_DEFAULT, Doubt, Edit, Finding, Fix, Side, Unchecked
 from cfgcheck.engine.results.redaction import Redactor
-from cfgcheck.engine.results.result import Excerpt, FileEdit, Gap, Place, Result
+from cfgcheck.engine.results.result import Excerpt, FileEdit, Place, Result, UncheckedPlace
 from cfgcheck.machine.rule import Rule
-from cfgcheck.text.locate import Piece, Route, leading_pieces, locate, span_of
+from cfgcheck.text.locate import Piece, leading_pieces, locate, span_of
 from cfgcheck.text.source import Source, Span
 
 _MOST_LINES = 3
@@ -21,33 +21,30 @@ _LONGEST_MESSAGE = 500
 
 
 def place_finding(rule: Rule, finding: Finding, redactor: Redactor) -> Result:
-    own = leading_pieces(finding.at)
-    route, span = own[0].route, span_of(own)
-    doubt = finding.doubt
-    if doubt:
-        doubt = doubt._replace(reason=_worded(doubt.reason, redactor, span))
-    elif finding.severity is None and any(piece.route.default for piece in own):
-        doubt = RESTS_ON_A_DEFAULT
-    inner = f" (line {route.inner_line} of the decoded text)" if route.inner_line else ""
-    related = [(leading_pieces(text), label) for text, label in finding.related[:_MOST_RELATED]]
-    every = [*own, *(piece for found, _ in related for piece in found)]
-    edits = [_file_edit(edit, redactor) for edit in finding.fix.edits] if finding.fix else []
+    pieces = leading_pieces(finding.at)
+    route, span = pieces[0].route, span_of(pieces)
     place = place_span(span, redactor)
+    related = [(leading_pieces(text), label) for text, label in finding.related[:_MOST_RELATED]]
+    all_pieces = [*pieces, *(piece for related_pieces, _ in related for piece in related_pieces)]
+    doubt = _doubt(finding, pieces, redactor)
+    message = _worded(finding.message, redactor, span)
+    if route.inner_line:
+        message += f" (line {route.inner_line} of the decoded text)"
     return Result(
-        rule.id,
-        rule.severity if finding.severity is None else finding.severity,
-        _worded(finding.message, redactor, span) + inner,
-        _worded(finding.help, redactor, span),
-        place,
-        tuple(_worded(layer, redactor) for layer in dict.fromkeys(route.layers)),
-        tuple(place_span(span_of(found), redactor, label) for found, label in related),
-        tuple(filter(None, edits)) if all(edits) else (),
-        bool(finding.fix and finding.fix.safe),
-        route.inner_line,
-        _files_of(every),
-        _context(span, redactor.line),
-        next((place_span(span_of(found)) for found, _ in related if _arrives_at(found[0].route, span)), None),
-        by_default=any(piece.route.default for piece in every) or bool(doubt and doubt.default),
+        rule=rule.id,
+        severity=rule.severity if finding.severity is None else finding.severity,
+        message=message,
+        help=_worded(finding.help, redactor, span),
+        place=place,
+        via=tuple(_worded(layer, redactor) for layer in dict.fromkeys(route.layers)),
+        related=tuple(place_span(span_of(related_pieces), redactor, label) for related_pieces, label in related),
+        edits=_file_edits(finding.fix, redactor),
+        safe_fix=bool(finding.fix and finding.fix.safe),
+        inner_line=route.inner_line,
+        involves=_files_of(all_pieces),
+        context=_context(span, redactor.line),
+        origin=_origin(span, [related_pieces for related_pieces, _ in related]),
+        by_default=any(piece.route.default for piece in all_pieces) or bool(doubt and doubt.default),
         doubt=doubt,
         as_in_0_1=(
             _first_excerpt(place, redactor.line_as_in_0_1(span.source, place.line)),
@@ -56,18 +53,33 @@ def place_finding(rule: Rule, finding: Finding, redactor: Redactor) -> Result:
     )
 
 
-def place_gap(unchecked: Unchecked, redactor: Redactor) -> Gap:
-    source, start, _ = span = locate(unchecked.at[:1])
-    return Gap(source.path, source.position(start)[0], _worded(unchecked.reason, redactor, span))
+def place_unchecked(unchecked: Unchecked, redactor: Redactor) -> UncheckedPlace:
+    span = locate(unchecked.at[:1])
+    line, _ = span.source.position(span.start)
+    return UncheckedPlace(span.source.path, line, _worded(unchecked.reason, redactor, span))
 
 
-def _arrives_at(route: Route, span: Span) -> bool:
-    references = map(locate, route.references)
-    return any(each.source is span.source and span.start <= each.start < span.end for each in references)
+def _doubt(finding: Finding, pieces: list[Piece], redactor: Redactor) -> Doubt | None:
+    if finding.doubt:
+        return finding.doubt._replace(reason=_worded(finding.doubt.reason, redactor, span_of(pieces)))
+    if finding.severity is None and any(piece.route.default for piece in pieces):
+        return RESTS_ON_A_DEFAULT
+    return None
+
+
+def _origin(span: Span, related: list[list[Piece]]) -> Place | None:
+    """The first related place whose value arrives through a reference inside `span`."""
+    for pieces in related:
+        for reference in map(locate, pieces[0].route.references):
+            if reference.source is span.source and span.start <= reference.start < span.end:
+                return place_span(span_of(pieces))
+    return None
 
 
 def _context(span: Span, masked_line: Callable[[Source, int], str]) -> tuple[str, ...]:
-    outline, number, lines = _outline(span.source), span.source.position(span.start)[0], list[str]()
+    outline = _outline(span.source)
+    number, _ = span.source.position(span.start)
+    lines: list[str] = []
     while (number := outline.parent(number)) and len(lines) < _MOST_CONTEXT:
         lines.append(masked_line(span.source, number)[: _WIDEST * 2])
     return tuple(lines)
@@ -80,19 +92,25 @@ class _Outline:
         self._source = source
         self._parents = [0]
         self._enclosing = [(-1, 0)]
+        """The indentation and the number of each line that the next may be under."""
 
     def parent(self, number: int) -> int:
         """0 for a line that is under none."""
-        for each in range(len(self._parents), number + 1):
-            line = self._source.line(each)
-            indent = len(line) - len(text := line.lstrip())
-            if counts := text and not text.startswith(("#", "//")):
-                while self._enclosing[-1][0] >= indent:
-                    self._enclosing.pop()
-            self._parents.append(self._enclosing[-1][1])
-            if counts:
-                self._enclosing.append((indent, each))
+        while len(self._parents) <= number:
+            self._add_line(len(self._parents))
         return self._parents[number]
+
+    def _add_line(self, number: int) -> None:
+        line = self._source.line(number)
+        text = line.lstrip()
+        if not text or text.startswith(("#", "//")):
+            self._parents.append(self._enclosing[-1][1])
+            return
+        indent = len(line) - len(text)
+        while self._enclosing[-1][0] >= indent:
+            self._enclosing.pop()
+        self._parents.append(self._enclosing[-1][1])
+        self._enclosing.append((indent, number))
 
 
 _outline = lru_cache(maxsize=16)(_Outline)
@@ -103,9 +121,9 @@ def _worded(message: str, redactor: Redactor, about: Span | None = None) -> str:
     return message if len(message) <= _LONGEST_MESSAGE else f"{message[:_LONGEST_MESSAGE]}…"
 
 
-def _files_of(found: list[Piece]) -> frozenset[str]:
-    references = {reference for piece in found for reference in piece.route.references}
-    return frozenset(span.source.path for span in (*(piece.span for piece in found), *map(locate, references)))
+def _files_of(pieces: list[Piece]) -> frozenset[str]:
+    references = {reference for piece in pieces for reference in piece.route.references}
+    return frozenset(span.source.path for span in (*(piece.span for piece in pieces), *map(locate, references)))
 
 
 def place_span(span: Span, redactor: Redactor | None = None, label: str = "") -> Place:
@@ -131,23 +149,33 @@ def _first_excerpt(place: Place, text: str) -> Excerpt:
 
 def _excerpt(number: int, text: str, start: int, end: int) -> Excerpt:
     left = max(min(start - _WIDEST // 4, len(text) - _WIDEST), 0)
-    shown = text[left : left + _WIDEST] + "…" * (left + _WIDEST < len(text))
+    shown = text[left : left + _WIDEST]
+    if left + _WIDEST < len(text):
+        shown += "…"
     return Excerpt(number, f"…{shown[1:]}" if left else shown, start - left, min(end - left, len(shown)))
+
+
+def _file_edits(fix: Fix | None, redactor: Redactor) -> tuple[FileEdit, ...]:
+    """All of a fix, or none of it."""
+    if fix is None:
+        return ()
+    edits = [_file_edit(edit, redactor) for edit in fix.edits]
+    return tuple(filter(None, edits)) if all(edits) else ()
 
 
 def _file_edit(edit: Edit, redactor: Redactor) -> FileEdit | None:
     """None where the text is not written in one stretch of one file, or a layer cannot hold the new text."""
-    found = leading_pieces({Side.INSTEAD: edit.at, Side.BEFORE: edit.at[:1], Side.AFTER: edit.at[-1:]}[edit.side])
-    for before, after in pairwise(found):
+    pieces = leading_pieces({Side.INSTEAD: edit.at, Side.BEFORE: edit.at[:1], Side.AFTER: edit.at[-1:]}[edit.side])
+    for before, after in pairwise(pieces):
         in_order = before.span.source is after.span.source and before.span.end <= after.span.start
         if not in_order or before.route.references != after.route.references:
             return None
     text: str | None = edit.text
-    for escape in found[0].route.escapes:
+    for escape in pieces[0].route.escapes:
         text = None if text is None else escape(text)
-    if text is None or not all(piece.route.editable for piece in found):
+    if text is None or not all(piece.route.editable for piece in pieces):
         return None
-    source, start, end = found[0].span.source, found[0].span.start, found[-1].span.end
+    source, start, end = pieces[0].span.source, pieces[0].span.start, pieces[-1].span.end
     start, end = {Side.INSTEAD: (start, end), Side.BEFORE: (start, start), Side.AFTER: (end, end)}[edit.side]
     if source.text[: source.line_starts[min(1, len(source.line_starts) - 1)]].endswith("\r\n"):
         text = text.replace("\n", "\r\n")

@@ -3,115 +3,110 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 
-from cfgcheck.engine.check import Outcome
 from cfgcheck.engine.config.policy import Policy
-from cfgcheck.engine.discovery import Discovery, Workspace
-from cfgcheck.engine.registry import unknown_rule
 from cfgcheck.engine.results.fingerprints import fingerprinted
-from cfgcheck.engine.results.result import Gap, Report, Result
+from cfgcheck.engine.results.outcome import Outcome
+from cfgcheck.engine.results.result import Report, Result, UncheckedPlace
 from cfgcheck.engine.results.severity import as_configured, as_deployed
-from cfgcheck.engine.results.suppression import Suppression
+from cfgcheck.engine.results.suppression import UNCHECKED, UNUSED, Suppression, suppress, unused_findings
 from cfgcheck.machine.rule import Rule
-
-_UNUSED = "unused-suppression"
-_UNCHECKED = "unchecked"
-"""In a suppression comment, it accepts the entries of `unchecked` that the comment covers."""
+from cfgcheck.wrappers.workspace import Workspace
 
 
 def merge(
-    found: Discovery, checked: Mapping[Workspace, Outcome], active: Sequence[Rule], rules: Mapping[str, Rule]
+    discovered: Report,
+    checked: Mapping[Workspace, Outcome],
+    policy: Policy,
+    active: Sequence[Rule],
+    rules: Mapping[str, Rule],
 ) -> Report:
-    outcomes, policy = list(checked.values()), found.settings.policy
-    unique: dict[object, Result] = {}
-    for result in as_deployed(checked, policy, rules):
-        key = (result.rule, result.place[:5], result.inner_line, result.origin)
-        kept = unique.setdefault(key, result)
-        unique[key] = (result if result.severity > kept.severity else kept)._replace(
-            involves=kept.involves | result.involves
-        )
-    suppressions = {each.place[:3]: each for outcome in outcomes for each in outcome.suppressions}
-    errors = list(dict.fromkeys([*found.errors, *(error for outcome in outcomes for error in outcome.errors)]))
-    results, unused = _suppress(list(unique.values()), list(suppressions.values()), rules)
-    gaps = {*found.unchecked, *(gap for outcome in outcomes for gap in _gaps_in_scope(outcome, found.scope))}
-    accepted = [each for each in unused if each.name == _UNCHECKED]
-    gaps = {gap for gap in gaps if not any(each.place.path == gap.path and gap.line in each.lines for each in accepted)}
-    if not errors and rules[_UNUSED] in active:
-        complaints = list(_complaints(unused, active, rules))
-        results += _suppress(complaints, [each for each in unused if each.name == _UNUSED], rules)[0]
-    in_scope = (each for each in results if each.involves & found.scope)
-    results = sorted(_configured(in_scope, policy, rules), key=lambda each: (each.place[:3], each.rule))
-    files = {
-        path: kind
-        for outcome in reversed(outcomes)
-        if found.scope & outcome.files.keys()
-        for path, kind in outcome.files.items()
-        if path not in outcome.skipped and not policy.excludes(path)
+    """Completes the report that discovery began."""
+    outcomes, directory = list(checked.values()), discovered.directory
+    errors = _once_each([*discovered.errors, *(error for outcome in outcomes for error in outcome.errors)])
+    suppressions = {
+        suppression.place[:3]: suppression for outcome in outcomes for suppression in outcome.suppressions
     }
-    read = {path for outcome in outcomes for path in outcome.files}
-    notes = [*dict.fromkeys(note for outcome in outcomes for note in outcome.notes), *found.notes]
-    return Report(
-        list(fingerprinted(results)),
-        dict(sorted(files.items())),
-        errors,
-        notes,
-        tuple(line for outcome in outcomes for line in outcome.traces),
-        frozenset(found.scope),
-        {workspace.path: frozenset(outcome.files) for workspace, outcome in checked.items()},
-        rules,
-        frozenset(rules) - {rule.id for rule in active},
-        unchecked=tuple(sorted(gap for gap in gaps if not policy.excludes(gap.path))),
-        unrelated=tuple(path for path in found.unrelated if path not in read),
+    results = _without_repeats(as_deployed(checked, policy, rules, directory))
+    results, unused = suppress(results, suppressions.values(), rules)
+    if not errors and rules[UNUSED] in active:  # after an error, the finding that a comment hides may be missing
+        results += unused_findings(unused, active, rules)
+    in_scope = (result for result in results if result.involves & discovered.scope)
+    results = sorted(_configured(in_scope, policy, rules, directory), key=lambda result: (result.place[:3], result.rule))
+    unchecked = _unchecked(discovered, checked, results, unused)
+    read = {name for outcome in outcomes for name in outcome.files}
+    return discovered._replace(
+        results=list(fingerprinted(results, directory)),
+        files=_checked_files(discovered, outcomes, policy),
+        errors=errors,
+        notes=[*_once_each(note for outcome in outcomes for note in outcome.notes), *discovered.notes],
+        traces=tuple(line for outcome in outcomes for line in outcome.traces),
+        workspaces={workspace.path: frozenset(outcome.files) for workspace, outcome in checked.items()},
+        rules=rules,
+        idle_rules=frozenset(rules) - {rule.id for rule in active},
+        unchecked=tuple(sorted(place for place in unchecked if not policy.excludes(directory / place.path))),
+        unrelated=tuple(name for name in discovered.unrelated if name not in read),
     )
 
 
-def _gaps_in_scope(outcome: Outcome, scope: set[str]) -> Iterator[Gap]:
-    """A gap in a module may bear on each of its templates; one in a template bears on the module, and on no other."""
-    kinds = {kind for path, kind in outcome.files.items() if path in scope}
-    for gap in outcome.unchecked:
-        in_module = outcome.files.get(gap.path, "terraform") == "terraform"
-        if gap.path in scope or "terraform" in kinds or (kinds and in_module):
-            yield gap
+def _once_each(lines: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(lines))
 
 
-def _configured(results: Iterable[Result], policy: Policy, rules: Mapping[str, Rule]) -> Iterator[Result]:
+def _without_repeats(results: Iterable[Result]) -> list[Result]:
+    """Several machines and callers may give the same finding. The most severe is kept."""
+    unique: dict[object, Result] = {}
     for result in results:
-        rule = rules[result.rule]
-        if not policy.ignores(result.place.path, rule.id, rule.topic):
-            editable = not any(policy.excludes(edit.place.path) for edit in result.edits)
-            yield as_configured(result, rule, policy)._replace(edits=result.edits if editable else ())
+        key = (result.rule, result.place[:5], result.inner_line, result.origin)
+        kept = unique.setdefault(key, result)
+        most_severe = result if result.severity > kept.severity else kept
+        unique[key] = most_severe._replace(
+            involves=kept.involves | result.involves, explains=kept.explains | result.explains
+        )
+    return list(unique.values())
 
 
-def _suppress(
-    results: list[Result], suppressions: list[Suppression], rules: Mapping[str, Rule]
-) -> tuple[list[Result], list[Suppression]]:
-    """The results that remain, and the suppressions that hid none. Any of a finding's places may be covered."""
-    by_line: dict[tuple[str, str, int], list[Suppression]] = {}
-    for each in suppressions:
-        for block in range(each.lines.start // 64, each.lines.stop // 64 + 1):
-            by_line.setdefault((each.place.path, each.name, block), []).append(each)
-    remaining, used = [], set()
+def _configured(
+    results: Iterable[Result], policy: Policy, rules: Mapping[str, Rule], directory: Path
+) -> Iterator[Result]:
     for result in results:
-        hiding = [
-            each
-            for place in (result.place, *result.related)
-            for name in (result.rule, rules[result.rule].topic)
-            for each in by_line.get((place.path, name, place.line // 64), ())
-            if place.line in each.lines
-        ]
-        used.update(hiding)
-        if not hiding:
-            remaining.append(result)
-    return remaining, [each for each in suppressions if each not in used]
+        rule, path = rules[result.rule], directory / result.place.path
+        if policy.ignores(path, rule.id, rule.topic):
+            continue
+        if any(policy.excludes(directory / edit.place.path) for edit in result.edits):
+            result = result._replace(edits=())
+        yield as_configured(result, rule, policy.sections_for(path))
 
 
-def _complaints(unused: list[Suppression], active: Sequence[Rule], rules: Mapping[str, Rule]) -> Iterator[Result]:
-    running = {rule.id for rule in active}
-    for name, place, _ in unused:
-        meant = {rule.id for rule in rules.values() if name in (rule.id, rule.topic)}
-        if meant <= running and name not in (_UNUSED, _UNCHECKED):
-            message = f"there is no `{name}` finding here to ignore" if meant else unknown_rule(name, rules)
-            advice = "remove it" if meant else ""
-            if not name:
-                message, advice = "this comment names no rule, so it ignores nothing", "write `ignore[rule-id]`"
-            yield Result(_UNUSED, rules[_UNUSED].severity, message, advice, place, involves=frozenset([place.path]))
+def _checked_files(discovered: Report, outcomes: list[Outcome], policy: Policy) -> dict[str, str]:
+    kinds: dict[str, str] = {}
+    for outcome in outcomes:
+        if discovered.scope.isdisjoint(outcome.files):
+            continue
+        for name, kind in outcome.files.items():
+            if name not in outcome.skipped and not policy.excludes(discovered.directory / name):
+                kinds.setdefault(name, kind)
+    return dict(sorted(kinds.items()))
+
+
+def _unchecked(
+    discovered: Report, checked: Mapping[Workspace, Outcome], reported: list[Result], unused: list[Suppression]
+) -> set[UncheckedPlace]:
+    """Less those whose cause is reported, and those that a comment accepts."""
+    places = set(discovered.unchecked)
+    for workspace, outcome in checked.items():
+        places.update(_unchecked_in_scope(workspace, outcome, discovered.scope))
+    places -= {place for result in reported for place in result.explains}
+    accepting = [suppression for suppression in unused if suppression.name == UNCHECKED]
+    return {place for place in places if not any(comment.covers(place.path, place.line) for comment in accepting)}
+
+
+def _unchecked_in_scope(workspace: Workspace, outcome: Outcome, scope: frozenset[str]) -> Iterator[UncheckedPlace]:
+    """A place in a module may bear on each of its templates; one in a template bears on the module, and no other."""
+    own_kind = workspace.format_name if workspace.format.reads_other_files else None
+    kinds_in_scope = {kind for name, kind in outcome.files.items() if name in scope}
+    for place in outcome.unchecked:
+        in_a_template = outcome.files.get(place.path, own_kind) != own_kind
+        if place.path in scope or own_kind in kinds_in_scope or (kinds_in_scope and not in_a_template):
+            yield place

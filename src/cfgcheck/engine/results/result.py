@@ -50,7 +50,7 @@ class Lowered(NamedTuple):
     reason: str
 
 
-class Gap(NamedTuple):
+class UncheckedPlace(NamedTuple):
     """An entry of `unchecked`."""
 
     path: str
@@ -75,12 +75,14 @@ class Result(NamedTuple):
     context: tuple[str, ...] = ()
     """The masked lines that its own is indented under."""
     origin: Place | None = None
-    """Where the value is written, if `place` only refers to it. Two callers that each pass a bad one are two faults."""
+    """Where the value is written, if `place` only refers to it. Two callers that each pass a bad one are two findings."""
     by_default: bool = False
     """Some of its text comes from a default that a caller may override."""
     doubt: Doubt | None = None
     on_credential: bool = False
     """It points at a real secret, which has leaked wherever the file lies."""
+    explains: frozenset[UncheckedPlace] = frozenset()
+    """The entries of `unchecked` that it is the cause of. They are left out as long as it is reported."""
     lowered: Lowered | None = None
     fingerprint: str = ""
     as_in_0_1: tuple[Excerpt, tuple[str, ...]] | None = None
@@ -92,6 +94,8 @@ class Result(NamedTuple):
 
 
 class Report(NamedTuple):
+    directory: Path
+    """Where the names of its files start."""
     results: list[Result]
     """In order of place, of every severity."""
     files: dict[str, str]
@@ -99,7 +103,7 @@ class Report(NamedTuple):
     errors: list[str]
     """Why the run itself failed."""
     notes: list[str]
-    """What was skipped and is no gap in the check, and why."""
+    """What was skipped and leaves nothing unchecked, and why."""
     traces: tuple[str, ...] = ()
     """The lines of each internal error's traceback."""
     scope: frozenset[str] = frozenset()
@@ -112,8 +116,8 @@ class Report(NamedTuple):
     """Those that were not run."""
     known: int = 0
     """How many findings were left out because a baseline or an earlier commit has them."""
-    mended: int = 0
+    gone: int = 0
     """How many of the baseline's findings are no longer found."""
-    unchecked: tuple[Gap, ...] = ()
+    unchecked: tuple[UncheckedPlace, ...] = ()
     unrelated: tuple[str, ...] = ()
     """The files in which nothing marks boot configuration."""

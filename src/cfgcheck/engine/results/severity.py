@@ -3,29 +3,29 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
+from cfgcheck.core.files import display_path, repository_of
 from cfgcheck.core.finding import Severity
-from cfgcheck.core.reading import display_path
-from cfgcheck.engine.check import Outcome
 from cfgcheck.engine.config.policy import Policy, Section
-from cfgcheck.engine.discovery import Workspace
+from cfgcheck.engine.results.outcome import Outcome
 from cfgcheck.engine.results.result import Lowered, Result
-from cfgcheck.engine.storage import repository_of
 from cfgcheck.machine.rule import Rule
-from cfgcheck.wrappers.plain_files import TERRAFORM_SUFFIXES, FileType
+from cfgcheck.wrappers.workspace import Workspace
 
 # What such a caller passes says nothing about the module's real callers.
 _TRIES_OUT = r"(?:^|/)(?:examples?|tests?)/"
 
 
-def as_deployed(checked: Mapping[Workspace, Outcome], policy: Policy, rules: Mapping[str, Rule]) -> Iterator[Result]:
+def as_deployed(checked: Mapping[Workspace, Outcome], policy: Policy, rules: Mapping[str, Rule], directory: Path) -> Iterator[Result]:
     """Every result, at the severity that it has for the module or file that it was found in."""
-    called = _called_modules(checked)
+    called = _called_modules(checked, directory)
     for workspace, outcome in checked.items():
-        is_called = workspace.file_type is FileType.TERRAFORM and _folder(workspace) in called
-        overrides = policy.default_overrides_for(_inner_path(workspace)) if outcome.results else []
+        if not outcome.results:
+            continue
+        is_called = workspace.is_module and _folder(workspace, directory) in called
+        overrides = list(policy.default_overrides_for(_inner_path(workspace, directory)))
         for result in outcome.results:
             result = _by_facts(result, is_called)
             if not result.on_credential:
@@ -33,8 +33,8 @@ def as_deployed(checked: Mapping[Workspace, Outcome], policy: Policy, rules: Map
             yield result
 
 
-def as_configured(result: Result, rule: Rule, policy: Policy) -> Result:
-    for section in policy.sections_for(result.place.path):
+def as_configured(result: Result, rule: Rule, sections: Iterable[Section]) -> Result:
+    for section in sections:
         if (severity := section.severity_of(rule.id, rule.topic)) is not None:
             where = f" for {', '.join(section.patterns)}" if section.patterns else ""
             result = _changed(result, severity, f"the configuration's severity{where}")
@@ -68,23 +68,22 @@ def _changed(result: Result, severity: Severity, reason: str) -> Result:
     return result._replace(severity=severity, lowered=None if severity is own else Lowered(own, reason))
 
 
-def _called_modules(checked: Mapping[Workspace, Outcome]) -> set[str]:
+def _called_modules(checked: Mapping[Workspace, Outcome], directory: Path) -> set[str]:
     """The folders of the modules that some other module calls."""
     called: set[str] = set()
     for caller, outcome in checked.items():
-        if caller.file_type is FileType.TERRAFORM and not re.search(_TRIES_OUT, _inner_path(caller)):
-            folders = {name.rpartition("/")[0] for name in outcome.files if name.endswith(TERRAFORM_SUFFIXES)}
-            called |= folders - {_folder(caller)}
+        if caller.is_module and not re.search(_TRIES_OUT, _inner_path(caller, directory)):
+            folders = {name.rpartition("/")[0] for name in outcome.files if name.endswith(caller.format.endings)}
+            called |= folders - {_folder(caller, directory)}
     return called
 
 
-def _folder(module: Workspace) -> str:
-    return display_path(module.path / "main.tf").rpartition("/")[0]
+def _folder(module: Workspace, directory: Path) -> str:
+    return display_path(module.main_file, directory).rpartition("/")[0]
 
 
-def _inner_path(workspace: Workspace) -> str:
+def _inner_path(workspace: Workspace, directory: Path) -> str:
     """From the repository's root, or outside one from where the run looks: folders above that do not count."""
-    path = workspace.path / "main.tf" if workspace.file_type is FileType.TERRAFORM else workspace.path
-    path = path.parent.resolve() / path.name
-    top = repository_of(workspace.root) or (Path.cwd() if path.is_relative_to(Path.cwd()) else workspace.root)
+    path = workspace.main_file.parent.resolve() / workspace.main_file.name
+    top = repository_of(workspace.root) or (directory if path.is_relative_to(directory) else workspace.root)
     return path.relative_to(top).as_posix() if path.is_relative_to(top) else path.name

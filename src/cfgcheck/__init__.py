@@ -1,3 +1,3 @@
-"""A linter for what a machine is told at first boot. The public API is `cfgcheck.api`."""
+"""A linter for a machine's boot configuration. The public API is `cfgcheck.api`."""
 
 __version__ = "0.2.0"

@@ -5,9 +5,10 @@ from __future__ import annotations
 import gc
 import os
 import sys
-from collections.abc import Sequence
+from argparse import Namespace
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from importlib import import_module
+from traceback import format_tb
 
 from cfgcheck.cli.arguments import parse_arguments
 
@@ -15,24 +16,37 @@ _INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = parse_arguments(argv)
+    arguments = parse_arguments(argv)  # --help and --version end here, before anything else is imported
     from cfgcheck.cli.streams import FAILED, complain, say
-    from cfgcheck.engine.config.settings import UsageError
+    from cfgcheck.engine.usage import UsageError
 
     try:
-        status: int = import_module(f"cfgcheck.cli.{arguments.command}").execute(arguments)
+        return _command(arguments.command)(arguments)
     except UsageError as error:
         complain(str(error))
         return FAILED
     except Exception as error:  # Python would end with 1, which means findings
-        from traceback import format_tb
-
         # The exception's own words may quote a file, and so a secret.
         complain(f"internal error ({type(error).__name__}) at")
         for line in "".join(format_tb(error.__traceback__, -8)).splitlines():
             say(line)
         return FAILED
-    return status
+
+
+def _command(name: str) -> Callable[[Namespace], int]:
+    """Only the command that runs is imported."""
+    match name:
+        case "render":
+            from cfgcheck.cli.render import execute
+        case "show":
+            from cfgcheck.cli.show import execute
+        case "rules":
+            from cfgcheck.cli.rules import execute
+        case "explain":
+            from cfgcheck.cli.explain import execute
+        case _:
+            from cfgcheck.cli.lint import execute
+    return execute
 
 
 def run() -> None:

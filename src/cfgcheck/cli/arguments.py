@@ -8,16 +8,16 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace, RawDescriptio
 from collections.abc import Callable, Sequence
 
 from cfgcheck import __version__
-from cfgcheck.report import FORMATS
+from cfgcheck.core.suggest import closest
 
 _SEVERITIES = ("info", "warning", "error")
 _ABOUT = """\
-Check what a machine is told at first boot: cloud-config, systemd units and
-scripts, and the Terraform and CloudFormation around them."""
+Check a machine's boot configuration: cloud-config, systemd units and scripts,
+and the Terraform and CloudFormation around them."""
 _EXAMPLES = """\
 examples:
   cfgcheck lint                       check everything below this directory
-  cfgcheck lint --fix master.yaml     mend what has one right answer
+  cfgcheck lint --fix master.yaml     fix what has one right answer
   cfgcheck explain unknown-key        read about a rule
   cfgcheck show main.tf               see the machines that would result
 
@@ -40,37 +40,58 @@ exit status:
 
 def parse_arguments(argv: Sequence[str] | None) -> Namespace:
     words = list(sys.argv[1:] if argv is None else argv)
-    parser = ArgumentParser("cfgcheck", None, _ABOUT, _EXAMPLES, formatter_class=_Formatter, allow_abbrev=False)
-    parser.add_argument("--version", "-V", action="version", version=f"cfgcheck {__version__}")
-    commands = parser.add_subparsers(dest="command", title="commands", metavar="COMMAND")
-    for name, (purpose, add_flags, examples) in _COMMANDS.items():
-        command = commands.add_parser(
-            name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.", epilog=examples,
-            formatter_class=_Formatter, allow_abbrev=False,
-        )  # fmt: skip
-        if name in words:
-            add_flags(command)
-    if words and not words[0].startswith("-") and words[0] not in _COMMANDS:
-        near = f"lint {words[0]}" if os.path.lexists(words[0]) else _nearest(words[0], list(_COMMANDS))
+    parser, commands = _parsers(words)
+    if words and not words[0].startswith("-") and words[0] not in commands:
+        near = f"lint {words[0]}" if os.path.lexists(words[0]) else closest(words[0], commands)
         parser.error(f"{words[0]!a} is not a command" + (f"; did you mean {near!a}?" if near else ""))
     arguments, rest = parser.parse_known_args(words)
     if arguments.command is None and not rest:
         parser.print_help(sys.stderr)
         parser.exit(2)
-    command = commands.choices.get(arguments.command, parser)
-    for word in rest:  # argparse takes no paths after a flag that follows a path
+    command = commands.get(arguments.command, parser)
+    _add_late_paths(command, arguments, rest)
+    _refuse_unusable_values(command, arguments)
+    return arguments
+
+
+def _parsers(words: list[str]) -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
+    """The main one and each command's. A command gets its flags only if it may be the one that is run."""
+    parser = ArgumentParser(
+        "cfgcheck", description=_ABOUT, epilog=_EXAMPLES, formatter_class=_Formatter, allow_abbrev=False
+    )
+    parser.add_argument("--version", "-V", action="version", version=f"cfgcheck {__version__}")
+    commands = parser.add_subparsers(dest="command", title="commands", metavar="COMMAND")
+    for name, (purpose, add_flags, examples) in _COMMANDS.items():
+        command = commands.add_parser(
+            name,
+            help=purpose,
+            description=f"{purpose[0].upper()}{purpose[1:]}.",
+            epilog=examples,
+            formatter_class=_Formatter,
+            allow_abbrev=False,
+        )
+        if name in words:
+            add_flags(command)
+    return parser, commands.choices
+
+
+def _add_late_paths(command: ArgumentParser, arguments: Namespace, rest: list[str]) -> None:
+    """argparse takes no paths after a flag that follows a path."""
+    for word in rest:
         if word.startswith("-") and word != "-":
-            near = _nearest(word.partition("=")[0], list(command._option_string_actions))
+            near = closest(word.partition("=")[0], command._option_string_actions)
             command.error(f"{word!a} is not a flag here" + (f"; did you mean {near}?" if near else ""))
         if not hasattr(arguments, "paths"):
             command.error(f"unexpected {word!a}")
         arguments.paths = [*arguments.paths, word]
+
+
+def _refuse_unusable_values(command: ArgumentParser, arguments: Namespace) -> None:
     for name, value in vars(arguments).items():
         if value == "" and name != "name":  # as an unset variable in a CI script leaves it
             command.error(f"--{name.replace('_', '-')} was given an empty value")
     if getattr(arguments, "diff", False) and arguments.write_baseline:
         command.error("--diff changes no file, so it cannot go with --write-baseline")
-    return arguments
 
 
 class _Formatter(RawDescriptionHelpFormatter):
@@ -83,13 +104,9 @@ class _Formatter(RawDescriptionHelpFormatter):
         super().__init__(prog, max_help_position=30, width=min(columns, 120) - 2)
 
 
-def _nearest(word: str, choices: list[str]) -> str | None:
-    from cfgcheck.core.suggest import closest
-
-    return closest(word, choices)
-
-
 def _lint_flags(parser: ArgumentParser) -> None:
+    from cfgcheck.report.formats import FORMATS
+
     parser.usage = "%(prog)s [FLAGS] [PATH ...]"
     parser.add_argument("paths", nargs="*", metavar="PATH", help="files, directories (default: .), or - for stdin")
     parser.add_argument("--hook", action="store_true", help="also check callers of what the commit deletes")
@@ -109,7 +126,7 @@ def _lint_flags(parser: ArgumentParser) -> None:
     add = group.add_mutually_exclusive_group().add_argument
     add("--write-baseline", metavar="FILE", help="record today's findings there, and succeed")
     add("--since", metavar="REF", help="leave out those that were there when HEAD left REF")
-    group.add_argument("--no-baseline", action="store_true", help="pass over the configuration's baseline")
+    group.add_argument("--no-baseline", action="store_true", help="skip the configuration's baseline")
     add = parser.add_argument_group("fixes").add_argument
     add("--fix", action="store_true", help="apply the fixes that have one right answer")
     add("--diff", action="store_true", help="print them as a patch, and change nothing")
@@ -174,7 +191,7 @@ def _input_flags(parser: ArgumentParser) -> None:
 
 
 _COMMANDS = {
-    "lint": ("find faults", _lint_flags, _LINT_EXAMPLES),
+    "lint": ("find mistakes before a machine boots", _lint_flags, _LINT_EXAMPLES),
     "render": (
         "print the user-data that each machine would receive",
         _render_flags,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from argparse import Namespace
+from pathlib import Path
 from shutil import get_terminal_size
 
 from cfgcheck.cli.streams import CLEAN, emit, painter
@@ -13,7 +14,7 @@ _WIDEST = 100
 
 
 def execute(arguments: Namespace) -> int:
-    known = all_rules(arguments.rules)
+    known = all_rules(map(Path, arguments.rules))
     rules = [known[arguments.name]] if arguments.name in known else selected([arguments.name], (), known)
     width = min(get_terminal_size().columns, _WIDEST)
     emit("\n\n".join(explanation(rule, painter(), width) for rule in rules))

@@ -6,10 +6,12 @@ from argparse import Namespace
 
 from cfgcheck.cli.gate import Gate
 from cfgcheck.cli.streams import emit, emit_bytes, painter, say
-from cfgcheck.engine.config.settings import Settings, UsageError
+from cfgcheck.engine.config.settings import Settings
 from cfgcheck.engine.fixing import Fixed, fix, masked, save
 from cfgcheck.engine.results.result import Report, Result
 from cfgcheck.engine.run import lint
+from cfgcheck.engine.usage import UsageError
+from cfgcheck.report.diff import as_diff
 from cfgcheck.report.terminal import count
 
 
@@ -18,12 +20,14 @@ def apply_fixes(arguments: Namespace, settings: Settings, report: Report, gate: 
     if settings.overlay and len(settings.paths) > 1:
         raise UsageError("--fix takes standard input or paths, not both")
     fixed = _fixed(arguments, settings, report, gate)
-    for data in settings.overlay.values():
-        emit_bytes(fixed.changes[0].after if fixed.changes else data)
+    if settings.overlay:
+        (unchanged,) = settings.overlay.values()
+        emit_bytes(fixed.changes[0].after if fixed.changes else unchanged)
+        return fixed.report, fixed.applied
     errors = list(fixed.report.errors)
-    for change in () if settings.overlay else fixed.changes:
+    for change in fixed.changes:
         try:
-            save(change)
+            save(change, settings.directory)
             say(f"fixed {change.path}")
         except UsageError as error:
             errors.append(str(error))
@@ -34,8 +38,6 @@ def apply_fixes(arguments: Namespace, settings: Settings, report: Report, gate: 
 
 def print_diff(arguments: Namespace, settings: Settings, report: Report, gate: Gate) -> bool:
     """Whether there is anything to change."""
-    from cfgcheck.report.diff import as_diff
-
     fixed = _fixed(arguments, settings, report, gate)
     paths = [change.path for change in fixed.changes]
     before = masked(settings, report, {change.path: change.before for change in fixed.changes})
@@ -44,16 +46,19 @@ def print_diff(arguments: Namespace, settings: Settings, report: Report, gate: G
     emit("".join(as_diff(path, before[path], after[path], paint) for path in paths), arguments.output)
     line = f"Would fix {count(fixed.applied, 'finding')} in {count(len(paths), 'file')}" if paths else "Nothing to fix"
     unsafe = sum(bool(result.edits) for result in gate.shown(gate.new(fixed.report)) if not result.safe_fix)
-    say(f"{line}; --unsafe-fixes mends {unsafe} more." if unsafe and not arguments.unsafe_fixes else f"{line}.")
+    say(f"{line}; {unsafe} more with --unsafe-fixes." if unsafe and not arguments.unsafe_fixes else f"{line}.")
     return bool(paths)
 
 
 def _fixed(arguments: Namespace, settings: Settings, report: Report, gate: Gate) -> Fixed:
     def wanted(report: Report) -> list[Result]:
-        results = [each for each in gate.shown(gate.new(report)) if each.safe_fix or arguments.unsafe_fixes]
+        results = [result for result in gate.shown(gate.new(report)) if result.safe_fix or arguments.unsafe_fixes]
         if settings.overlay:  # an editor that sends its buffer expects no other file to change
-            return [each for each in results if all(edit.place.path in settings.overlay for edit in each.edits)]
+            return [result for result in results if edits_only_the_buffer(result)]
         return results
+
+    def edits_only_the_buffer(result: Result) -> bool:
+        return all(settings.directory / edit.place.path in settings.overlay for edit in result.edits)
 
     fixed = fix(settings, report, wanted)
     for result in fixed.refused:

@@ -5,46 +5,51 @@ from __future__ import annotations
 from argparse import Namespace
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from cfgcheck.core.finding import Severity
-from cfgcheck.engine.config.load import Configuration
 from cfgcheck.engine.config.settings import Settings
 from cfgcheck.engine.results.result import Report, Result
 
+if TYPE_CHECKING:
+    from cfgcheck.engine.config.file import Configuration
+
 
 class Gate:
-    def __init__(self, arguments: Namespace, found: Configuration | None, settings: Settings) -> None:
+    def __init__(self, arguments: Namespace, configuration: Configuration | None, settings: Settings) -> None:
         """Raises UsageError for a baseline or a commit that cannot be had."""
-        fail_on = arguments.fail_on or (found and found.values.fail_on) or "warning"
-        least = arguments.min_severity or (found and found.values.min_severity)
-        self.fail_on = Severity[fail_on.upper()]
-        self.strict = bool(arguments.strict or (found and found.values.strict))
+        fail_on, least, self.strict = arguments.fail_on, arguments.min_severity, arguments.strict
+        baseline = None if arguments.baseline is None else Path(arguments.baseline)
+        if configuration:
+            values = configuration.values
+            fail_on, least = fail_on or values.fail_on, least or values.min_severity
+            self.strict = self.strict or values.strict
+            if baseline is None and values.baseline and not arguments.no_baseline:
+                baseline = configuration.file("baseline", values.baseline)
+        self.fail_on = Severity[fail_on.upper()] if fail_on else Severity.WARNING
         # Unless the user says otherwise, what fails the run is shown.
         self.least = Severity[least.upper()] if least else min(Severity.WARNING, self.fail_on)
-        self._sieves: list[Callable[[Report], Report]] = []
-        baseline = None if arguments.baseline is None else Path(arguments.baseline)
-        if baseline is None and found and found.values.baseline and not arguments.no_baseline:
-            baseline = found.file("baseline", found.values.baseline)
+        self._filters: list[Callable[[Report], Report]] = []
         if baseline and not arguments.write_baseline:
             from cfgcheck.engine.baseline.file import Baseline
 
-            self._sieves.append(Baseline(baseline).load().sift)
+            self._filters.append(Baseline(baseline, settings.directory).load().without_known)
         if arguments.since is not None:
             from cfgcheck.engine.baseline.since import History
 
-            self._sieves.append(History(arguments.since, settings).sift)
+            self._filters.append(History(arguments.since, settings).without_known)
 
     def new(self, report: Report) -> Report:
         """Without the findings that are known. Only those that would have been shown are counted as such."""
-        if not self._sieves:
+        if not self._filters:
             return report
-        # Each sieve sees every finding: an entry spent on an old one must not be left to hide a new one like it.
-        sifted = [sieve(report) for sieve in self._sieves]
-        new = set.intersection(*({result.fingerprint for result in each.results} for each in sifted))
+        # Each filter sees every finding: an entry spent on an old one must not be left to hide a new one like it.
+        filtered = [without_known(report) for without_known in self._filters]
+        new = set.intersection(*({result.fingerprint for result in kept.results} for kept in filtered))
         return report._replace(
             results=[result for result in report.results if result.fingerprint in new],
             known=sum(result.fingerprint not in new for result in self.shown(report)),
-            mended=sifted[0].mended,
+            gone=filtered[0].gone,
         )
 
     def shown(self, report: Report) -> list[Result]:

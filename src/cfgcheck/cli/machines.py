@@ -4,19 +4,22 @@ from __future__ import annotations
 
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from cfgcheck.cli.streams import say
-from cfgcheck.core.reading import display_path
+from cfgcheck.core.files import display_path
+from cfgcheck.core.reader_rules import ReaderRule
 from cfgcheck.engine.config.settings import Settings
-from cfgcheck.engine.run import stacks
+from cfgcheck.engine.schedule import stacks
 
 if TYPE_CHECKING:
     from cfgcheck.machine.model import Stack
     from cfgcheck.report.outline import Outline
     from cfgcheck.report.render import Rendering
 
+NOT_WHOLLY_READ = frozenset(
+    [ReaderRule.LIMIT_EXCEEDED, ReaderRule.MISSING_TEMPLATE_FILE, ReaderRule.REFERENCE_CYCLE, ReaderRule.SYNTAX_ERROR]
+)
 View = TypeVar("View", "Outline", "Rendering")
 
 
@@ -24,9 +27,10 @@ def named_machines(
     arguments: Namespace, settings: Settings, view: Callable[[Stack], Sequence[View]]
 ) -> Iterator[tuple[Stack, Sequence[View]]]:
     """A template stands for the machines that get it, not for all those of its module."""
-    named = {display_path(Path(path)) for path in settings.paths}
+    named = {display_path(path, settings.directory) for path in settings.paths}
     for stack, reading in stacks(settings):
         every = view(stack)
-        yield stack, [each for each in every if each.files & named] or every
-        for note in reading.notes if arguments.verbose else ():
-            say(f"skipped {note}")
+        yield stack, [machine for machine in every if machine.files & named] or every
+        if arguments.verbose:
+            for note in reading.notes:
+                say(f"skipped {note}")

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from time import monotonic
 from typing import TYPE_CHECKING
-
-from cfgcheck.engine.run import Progress
 
 if TYPE_CHECKING:
     import rich.progress
@@ -19,7 +17,7 @@ _BETWEEN_DRAWS = 0.1
 
 
 @contextmanager
-def progress_bar() -> Iterator[Progress | None]:
+def progress_bar() -> Iterator[Callable[[int, int], None] | None]:
     due = monotonic() + _DELAY
     bar: rich.progress.Progress | None = None
 

@@ -7,9 +7,10 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from shutil import get_terminal_size
 from typing import TextIO
 
-from cfgcheck.engine.config.settings import UsageError
+from cfgcheck.engine.usage import UsageError
 from cfgcheck.report.inert import inert_path
 from cfgcheck.report.terminal import Painter
 
@@ -22,8 +23,6 @@ def painter(file: str | None = None, stream: TextIO | None = None) -> Painter:
     stream = stream or sys.stdout
     if file is not None or not stream or not stream.isatty():
         return Painter()
-    from shutil import get_terminal_size
-
     colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     return Painter(colour, max(get_terminal_size().columns, _NARROWEST))
 

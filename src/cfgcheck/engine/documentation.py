@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import re
 from textwrap import dedent
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from cfgcheck.machine.rule import Rule
+if TYPE_CHECKING:
+    from cfgcheck.machine.rule import Rule
+
 
 
 class Documentation(NamedTuple):

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from hashlib import sha256
 
 from cfgcheck.core.finding import Severity
-from cfgcheck.engine.discovery import repository_path
-from cfgcheck.engine.results.result import Gap, Report, Result
+from cfgcheck.engine.results.repository_paths import with_repository_paths
+from cfgcheck.engine.results.result import Report, Result, UncheckedPlace
 from cfgcheck.report.inert import inert
 from cfgcheck.report.json import dumps
 from cfgcheck.report.terminal import Painter, why_lowered
@@ -20,22 +20,23 @@ _XML = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"})
 
 
 def as_github(report: Report, paint: Painter) -> str:
+    report = with_repository_paths(report)
     return "".join(f"{line}\n" for line in (*map(_annotation, report.results), *map(_notice, report.unchecked)))
 
 
 def _annotation(result: Result) -> str:
     place = result.place
-    properties = {"file": repository_path(place.path), "line": place.line, "endLine": place.end_line}
+    properties = {"file": place.path, "line": place.line, "endLine": place.end_line}
     if place.end_line == place.line:  # GitHub takes columns within one line only
         properties |= {"col": place.column, "endColumn": place.end_column}
     properties["title"] = f"cfgcheck ({result.rule})"
     return _workflow_command(_GITHUB[result.severity], properties, _described(result))
 
 
-def _notice(gap: Gap) -> str:
-    path = repository_path(gap.path)
-    properties = {"file": path, "line": gap.line, "title": "cfgcheck (unchecked)"}
-    return _workflow_command("notice", properties, inert(f"{path}:{gap.line}: unchecked: {gap.reason}"))
+def _notice(place: UncheckedPlace) -> str:
+    path = place.path
+    properties = {"file": path, "line": place.line, "title": "cfgcheck (unchecked)"}
+    return _workflow_command("notice", properties, inert(f"{path}:{place.line}: unchecked: {place.reason}"))
 
 
 def _workflow_command(level: str, properties: Mapping[str, object], message: str) -> str:
@@ -46,14 +47,15 @@ def _workflow_command(level: str, properties: Mapping[str, object], message: str
 def _described(result: Result) -> str:
     """It starts with the place, since a job's log shows the message alone."""
     place = result.place
-    lines = [f"{repository_path(place.path)}:{place.line}:{place.column}: {result.message}"]
-    lines += [f"see {repository_path(each.path)}:{each.line}: {each.label}" for each in result.related]
+    lines = [f"{place.path}:{place.line}:{place.column}: {result.message}"]
+    lines += [f"see {related.path}:{related.line}: {related.label}" for related in result.related]
     remarks = {"via": " > ".join(result.via), "note": why_lowered(result), "help": result.help}
     lines += [f"{name}: {text}" for name, text in remarks.items() if text]
     return "\n".join(map(inert, lines))
 
 
 def as_gitlab(report: Report, paint: Painter) -> str:
+    report = with_repository_paths(report)
     return dumps([*map(_issue, report.results), *map(_unchecked_issue, report.unchecked)])
 
 
@@ -64,23 +66,24 @@ def _issue(result: Result) -> dict[str, object]:
         "check_name": result.rule,
         "fingerprint": result.fingerprint,
         "severity": _GITLAB[result.severity],
-        "location": {"path": repository_path(place.path), "lines": {"begin": place.line, "end": place.end_line}},
+        "location": {"path": place.path, "lines": {"begin": place.line, "end": place.end_line}},
     }
 
 
-def _unchecked_issue(gap: Gap) -> dict[str, object]:
-    path = repository_path(gap.path)
+def _unchecked_issue(place: UncheckedPlace) -> dict[str, object]:
+    path = place.path
     return {
-        "description": inert(f"unchecked: {gap.reason}"),
+        "description": inert(f"unchecked: {place.reason}"),
         "check_name": "unchecked",
-        "fingerprint": sha256(ascii((path, gap.line, gap.reason)).encode()).hexdigest()[:32],
+        "fingerprint": sha256(ascii((path, place.line, place.reason)).encode()).hexdigest()[:32],
         "severity": "info",
-        "location": {"path": path, "lines": {"begin": gap.line, "end": gap.line}},
+        "location": {"path": path, "lines": {"begin": place.line, "end": place.line}},
     }
 
 
 def as_junit(report: Report, paint: Painter) -> str:
     """A suite for each file, with a failed case for each finding, or else one that passed."""
+    report = with_repository_paths(report)
     by_file: dict[str, list[Result]] = {path: [] for path in report.files}
     for result in report.results:
         by_file.setdefault(result.place.path, []).append(result)
@@ -89,7 +92,7 @@ def as_junit(report: Report, paint: Painter) -> str:
     lines = [
         '<?xml version="1.0" encoding="UTF-8"?>',
         f"<testsuites{totals}>",
-        *(line for path, results in sorted(by_file.items()) for line in _suite(repository_path(path), results)),
+        *(line for path, results in sorted(by_file.items()) for line in _suite(path, results)),
         *_skipped(report.unchecked),
         *_errors(report.errors),
         "</testsuites>\n",
@@ -110,14 +113,14 @@ def _suite(path: str, results: list[Result]) -> Iterator[str]:
     yield "  </testsuite>"
 
 
-def _skipped(gaps: tuple[Gap, ...]) -> Iterator[str]:
-    if gaps:
-        yield f"  <testsuite{_attributes(name='unchecked', tests=len(gaps), failures=0, errors=0, skipped=len(gaps))}>"
-        for gap in gaps:
-            path = repository_path(gap.path)
-            case = _attributes(name=f"unchecked at {gap.line}", classname=path, file=path, line=gap.line)
+def _skipped(unchecked: tuple[UncheckedPlace, ...]) -> Iterator[str]:
+    if unchecked:
+        yield f"  <testsuite{_attributes(name='unchecked', tests=len(unchecked), failures=0, errors=0, skipped=len(unchecked))}>"
+        for place in unchecked:
+            path = place.path
+            case = _attributes(name=f"unchecked at {place.line}", classname=path, file=path, line=place.line)
             yield f"    <testcase{case}>"
-            yield f"      <skipped{_attributes(message=gap.reason)}/>"
+            yield f"      <skipped{_attributes(message=place.reason)}/>"
             yield "    </testcase>"
         yield "  </testsuite>"
 

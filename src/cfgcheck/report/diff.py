@@ -24,7 +24,9 @@ def as_diff(path: str, before: Version, after: Version, paint: Painter) -> str:
         hunks = list(_hunks(SequenceMatcher(None, *texts), context, old, new))
         if all(line == shown for _, line, shown in hunks):
             break
-    name = inert(path.lstrip("/")) + "\t" * (" " in path)
+    name = inert(path.lstrip("/"))
+    if " " in path:  # `patch` takes a name with spaces only up to a tab
+        name += "\t"
     printed = [paint(BOLD, f"--- a/{name}"), paint(BOLD, f"+++ b/{name}")]
     for sign, line, shown in hunks:
         text = sign + shown.removesuffix("\n")

@@ -13,7 +13,7 @@ VERSION = 1
 def as_json(report: Report, paint: Painter) -> str:
     files = [{"path": path, "kind": kind} for path, kind in report.files.items()]
     findings = [_finding(result) for result in report.results]
-    unchecked = [gap._asdict() for gap in report.unchecked]
+    unchecked = [place._asdict() for place in report.unchecked]
     return dumps({"version": VERSION, "findings": findings, "files": files, "unchecked": unchecked})
 
 

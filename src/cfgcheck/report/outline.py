@@ -53,7 +53,7 @@ class Outline(NamedTuple):
 
 
 def outlines(stack: Stack) -> list[Outline]:
-    """Of the machines that the values at hand give, and that are told anything."""
+    """Of the machines that the values at hand give, and that have any boot configuration."""
     first = {machine.instance: machine for machine in reversed(stack.machines) if machine.instance.primary}
     drawer = _Drawer(stack)
     return [outline for machine in reversed(first.values()) if (outline := drawer.outline(machine)).sections]
@@ -70,32 +70,35 @@ class _Drawer:
         sections: dict[str, list[Fact]] = {}
         by_unit: dict[str | None, list[Fact]] = {unit.name: [] for unit in machine.units}
         running = {command.when: command.context.unit for command in machine.commands}
-        unit = None
-        for when, fact in sorted(self._timeline(machine), key=lambda each: each[0]):
-            unit = running.get(when, unit) if when.stage is Stage.UNITS else None
+        unit_name = None
+        for when, fact in sorted(self._timeline(machine), key=lambda event: event[0]):
+            unit_name = running.get(when, unit_name) if when.stage is Stage.UNITS else None
             # coreos-cloudinit makes its users as early as Ignition does.
             stage = Stage.USERS if when.stage is Stage.IGNITION and machine.config else when.stage
-            (by_unit[unit] if unit in by_unit else sections.setdefault(STAGES[stage], [])).append(fact)
+            if unit_name in by_unit:
+                by_unit[unit_name].append(fact)
+            else:
+                sections.setdefault(STAGES[stage], []).append(fact)
         later = sections.pop(STAGES[Stage.LATER], [])
-        units = [self._unit(machine, each, by_unit[each.name]) for each in _in_start_order(machine.units)]
+        units = [self._unit(machine, unit, by_unit[unit.name]) for unit in _in_start_order(machine.units)]
         sections[STAGES[Stage.UNITS]] = units + sections.get(STAGES[Stage.UNITS], [])
         sections[STAGES[Stage.LATER]] = later
-        ports = sorted(machine.listeners, key=lambda each: each.port)
+        ports = sorted(machine.listeners, key=lambda listener: listener.port)
         sections[PORTS] = [self._port(machine, listener) for listener in ports]
         sections[UNSEEN] = [self._fact("unknown", text) for text in machine.unknowns if machine.documents]
-        told = [instance.at, *(payload.text for payload in instance.payloads)]
+        written = [instance.at, *(payload.text for payload in instance.payloads)]
         return Outline(
             self._fact("machine", instance.at, instance.name, distro=machine.distro or None),
             {name: facts for name, facts in sections.items() if facts},
-            frozenset(piece.span.source.path for text in told for piece in leading_pieces(text)),
+            frozenset(piece.span.source.path for text in written for piece in leading_pieces(text)),
         )
 
     def _timeline(self, machine: Machine) -> Iterator[tuple[Moment, Fact]]:
         for user in machine.users:
-            groups = [self._words(each) for each in user.groups]
+            groups = [self._words(group) for group in user.groups]
             yield user.when, self._fact("user", user.name, groups=groups, sudo=bool(user.sudo))
-        yield from ((each.when, self._fact("group", each.name)) for each in machine.groups)
-        yield from ((each.when, self._fact("package", each.name)) for each in machine.packages)
+        yield from ((group.when, self._fact("group", group.name)) for group in machine.groups)
+        yield from ((package.when, self._fact("package", package.name)) for package in machine.packages)
         for mount in machine.mounts:
             yield mount.when, self._fact("mount", mount.where, device=self._words(mount.device))
         for file in machine.files:
@@ -141,7 +144,7 @@ class _Drawer:
         return Fact(kind, name, source.path, source.position(start)[0], details)
 
     def _words(self, text: Text) -> str:
-        characters = [text.label_at(index) if each == HOLE else each for index, each in enumerate(text.raw)]
+        characters = [text.label_at(index) if char == HOLE else char for index, char in enumerate(text.raw)]
         for start, end in (*self._secrets.within(text), *ranges_by_looks(text)):
             characters[start:end] = ["*"] * (end - start)
         words = "".join(characters)

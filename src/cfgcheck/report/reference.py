@@ -7,11 +7,14 @@ import shlex
 import textwrap
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import groupby
+from typing import TYPE_CHECKING
 
 from cfgcheck.engine.documentation import Documentation, documentation_of
-from cfgcheck.machine.rule import Rule
 from cfgcheck.report.json import dumps
 from cfgcheck.report.terminal import BOLD, FRAME, SEVERITY, Painter
+
+if TYPE_CHECKING:
+    from cfgcheck.machine.rule import Rule
 
 _INTRODUCTION = """\
 # Rules
@@ -110,5 +113,9 @@ def _examples(page: Documentation) -> Iterator[tuple[str, str, str]]:
 
 
 def _language(name: str, text: str) -> str:
-    by_name = (language for pattern, language in _LANGUAGES.items() if re.search(pattern, name))
-    return next(by_name, "sh" if text.startswith("#!/") else "text" if text.startswith("Content-") else "yaml")
+    for pattern, language in _LANGUAGES.items():
+        if re.search(pattern, name):
+            return language
+    if text.startswith("#!/"):
+        return "sh"
+    return "text" if text.startswith("Content-") else "yaml"

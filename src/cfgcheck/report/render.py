@@ -12,6 +12,7 @@ from cfgcheck.engine.results.secret_text import secret_ranges
 from cfgcheck.machine.model import Stack
 from cfgcheck.report.inert import inert
 from cfgcheck.report.masking import ranges_by_looks, secrets_of
+from cfgcheck.report.terminal import count
 from cfgcheck.syntax.template.parser import fill_given
 from cfgcheck.text.locate import leading_pieces, locate
 from cfgcheck.text.mapped import HOLE, Text
@@ -40,9 +41,9 @@ class Rendering(NamedTuple):
 
 
 def renderings(stack: Stack, *, masked: bool = True) -> list[Rendering]:
-    """With the values at hand. Machines that are told the same are named together."""
+    """With the values at hand. Machines that receive the same are named together."""
     secrets = secrets_of(stack) if masked else None
-    found: dict[tuple[Role, str, str], Rendering] = {}
+    unique: dict[tuple[Role, str, str], Rendering] = {}
     for instance in dict.fromkeys(machine.instance for machine in stack.machines if machine.instance.primary):
         for payload in instance.payloads:
             if payload.kind is DocumentKind.UNIT:
@@ -50,15 +51,17 @@ def renderings(stack: Stack, *, masked: bool = True) -> list[Rendering]:
             if not instance.evaluated:
                 payload = payload._replace(text=fill_given(payload.text, stack.given.variables))
             new = _rendering(instance, payload, secrets)
-            old = found.setdefault(new[1:4], new)
-            found[new[1:4]] = old._replace(names=(*dict.fromkeys(old.names + new.names),), files=old.files | new.files)
-    return list(found.values())
+            key = (new.role, new.text, new.remarks)
+            old = unique.setdefault(key, new)
+            unique[key] = old._replace(names=tuple(dict.fromkeys(old.names + new.names)), files=old.files | new.files)
+    return list(unique.values())
 
 
 def _rendering(instance: Instance, payload: Payload, secrets: Overlap | None) -> Rendering:
     text = payload.text
     characters = list(text.raw)
-    for start, end in (*secrets.within(text), *ranges_by_looks(text)) if secrets else ():
+    if secrets:
+      for start, end in (*secrets.within(text), *ranges_by_looks(text)):
         characters[start:end] = re.sub(rf"[^\s{HOLE}]", "*", text.raw[start:end])
     masked = "".join(characters)
     shown = re.sub(HOLE, lambda hole: _marked(text, hole.start(), masked=secrets is not None), masked)
@@ -79,24 +82,27 @@ def _marked(text: Text, index: int, *, masked: bool) -> str:
 
 def _remarks(instance: Instance, payload: Payload, masked: bool) -> Iterator[str]:
     size, holes = instance.least_size(payload), payload.text.raw.count(HOLE)
-    form = " compressed" * payload.gzipped + " in base64" * (instance.limit_encoded or payload.encodings > 0)
-    amount = f"{'at least ' if holes or payload.gzipped else ''}{size:,} bytes{form}"
+    amount = f"at least {size:,} bytes" if holes or payload.gzipped else f"{size:,} bytes"
+    if payload.gzipped:
+        amount += " compressed"
+    if instance.limit_encoded or payload.encodings > 0:
+        amount += " in base64"
     if (limit := instance.limit_for(payload)) is None:
         yield amount
     else:
         yield f"{amount}, over the limit of {limit:,}" if size > limit else f"{amount} of {limit:,} allowed"
     if holes:
-        yield f"{holes} unknown value{'s' * (holes > 1)} marked «so»"
+        yield f"{count(holes, 'unknown value')} marked «so»"
     if masked:
         yield "secrets masked with * (--unmasked prints them)"
 
 
-def as_text(found: Sequence[Rendering], terminal: bool) -> str:
+def as_text(payloads: Sequence[Rendering], terminal: bool) -> str:
     """One payload stands alone; several have a heading each."""
-    texts = [each.text for each in found]
+    texts = [payload.text for payload in payloads]
     if terminal:
         texts = ["\n".join(map(inert, re.split("\r?\n", text))) for text in texts]
     texts = [text if text.endswith("\n") else f"{text}\n" for text in texts]
-    if len(found) == 1:
+    if len(payloads) == 1:
         return texts[0]
-    return "\n".join(f"==> {inert(each.title)} <==\n{text}" for each, text in zip(found, texts, strict=True))
+    return "\n".join(f"==> {inert(payload.title)} <==\n{text}" for payload, text in zip(payloads, texts, strict=True))

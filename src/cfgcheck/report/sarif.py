@@ -9,10 +9,12 @@ from urllib.parse import quote
 
 from cfgcheck import __version__
 from cfgcheck.core.finding import Severity
-from cfgcheck.engine.discovery import repository_path
-from cfgcheck.engine.results.result import FileEdit, Gap, Place, Report, Result
+from cfgcheck.engine.documentation import documentation_of
+from cfgcheck.engine.results.repository_paths import with_repository_paths
+from cfgcheck.engine.results.result import FileEdit, Place, Report, Result, UncheckedPlace
 from cfgcheck.report.inert import inert
 from cfgcheck.report.json import dumps
+from cfgcheck.report.reference import as_markdown
 from cfgcheck.report.terminal import Painter
 
 if TYPE_CHECKING:
@@ -27,11 +29,12 @@ _LONGEST_DESCRIPTION = 1000
 
 
 def as_sarif(report: Report, paint: Painter) -> str:
+    report = with_repository_paths(report)
     results = report.results
     notices: list[Json] = [{"level": "error", "message": _message(error)} for error in report.errors]
     notices += map(_unchecked, report.unchecked)
     if len(results) > _MOST_RESULTS:  # GitHub would refuse the whole file
-        notices.append({"level": "warning", "message": _message(f"only the gravest {_MOST_RESULTS:,} are listed")})
+        notices.append({"level": "warning", "message": _message(f"only the {_MOST_RESULTS:,} most severe are listed")})
         results = sorted(results, key=lambda result: -result.severity)[:_MOST_RESULTS]
     indexes = {rule: index for index, rule in enumerate(sorted({result.rule for result in results}))}
     driver = {"name": "cfgcheck", "semanticVersion": __version__, "rules": [_rule(report.rules[id]) for id in indexes]}
@@ -44,20 +47,17 @@ def as_sarif(report: Report, paint: Painter) -> str:
     return dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
 
 
-def _unchecked(gap: Gap) -> Json:
-    place = {"artifactLocation": _artifact(gap.path), "region": {"startLine": gap.line}}
+def _unchecked(unchecked: UncheckedPlace) -> Json:
+    place = {"artifactLocation": _artifact(unchecked.path), "region": {"startLine": unchecked.line}}
     return {
         "descriptor": {"id": "unchecked"},
         "level": "warning",
-        "message": _message(f"unchecked: {gap.reason}"),
+        "message": _message(f"unchecked: {unchecked.reason}"),
         "locations": [{"physicalLocation": place}],
     }
 
 
 def _rule(rule: Rule) -> Json:
-    from cfgcheck.engine.documentation import documentation_of
-    from cfgcheck.report.reference import as_markdown
-
     page = documentation_of(rule)
     summary = page.summary or rule.id
     described = " ".join(f"{summary} {page.details}".split())
@@ -117,7 +117,6 @@ def _location(place: Place) -> Json:
 
 
 def _artifact(path: str) -> Json:
-    path = repository_path(path)
     if Path(path).is_absolute():
         return {"uri": Path(path).as_uri()}
     return {"uri": quote(os.fsencode(path)), "uriBaseId": "%SRCROOT%"}

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from textwrap import wrap
+from unicodedata import category, east_asian_width
 
 from cfgcheck.core.finding import Severity
-from cfgcheck.engine.results.result import Excerpt, Gap, Place, Report, Result
+from cfgcheck.engine.results.result import Excerpt, Place, Report, Result, UncheckedPlace
 from cfgcheck.report.inert import inert, inert_path
 
 SEVERITY = {Severity.ERROR: "1;31", Severity.WARNING: "1;33", Severity.INFO: "1;36"}
@@ -25,7 +27,6 @@ class Painter:
         """The lines of a text that begins in column `start`; all but the first are indented."""
         if self.width is None or start + len(text) <= self.width:
             return [text]
-        from textwrap import wrap
 
         first, *rest = wrap(
             text,
@@ -43,15 +44,15 @@ class Painter:
 
 def as_text(report: Report, paint: Painter) -> str:
     lines = [line for result in report.results for line in _finding(result, paint)]
-    lines += [unchecked_line(gap, paint) for gap in report.unchecked]
+    lines += [unchecked_line(place, paint) for place in report.unchecked]
     return "".join(f"{line}\n" for line in lines)
 
 
 def as_concise(report: Report, paint: Painter) -> str:
-    lines = [f"{_position(each.place)}: {_headline(each, Painter(paint.colour))}" for each in report.results]
+    lines = [f"{_position(result.place)}: {_headline(result, Painter(paint.colour))}" for result in report.results]
     # In a finding's shape, so that editors list them too.
     label = paint(SEVERITY[Severity.INFO], "info[unchecked]")
-    lines += [f"{inert_path(gap.path)}:{gap.line}:1: {label}: {inert(gap.reason)}" for gap in report.unchecked]
+    lines += [f"{inert_path(place.path)}:{place.line}:1: {label}: {inert(place.reason)}" for place in report.unchecked]
     return "".join(f"{line}\n" for line in lines)
 
 
@@ -63,7 +64,7 @@ def summary(report: Report, hidden: Sequence[Result], fixed: int = 0, strict: bo
         why = unchecked if report.unchecked else "no boot configuration was found (--verbose says why)"
         return f"Nothing was checked{refused}: {why}."
     counts = Counter(result.severity for result in report.results)
-    found = [
+    totals = [
         count(counts[level], str(level), "" if level is Severity.INFO else "s")
         for level in reversed(Severity)
         if counts[level]
@@ -75,17 +76,17 @@ def summary(report: Report, hidden: Sequence[Result], fixed: int = 0, strict: bo
         f"{unchecked}{refused}": len(report.unchecked),
         "{} fixed": fixed,
         "{} already known": report.known,
-        "{} in the baseline now gone (--write-baseline drops them)": report.mended,
-        "--fix mends {}": fixable[True],
-        "--unsafe-fixes mends {} more" if fixable[True] else "--fix --unsafe-fixes mends {}": fixable[False],
+        "{} in the baseline now gone (--write-baseline drops them)": report.gone,
+        "{} fixable with --fix": fixable[True],
+        "{} more with --unsafe-fixes" if fixable[True] else "{} fixable with --fix --unsafe-fixes": fixable[False],
         f"--min-severity {least!s} shows {{}} more": len(hidden),
     }
-    line = f"{', '.join(found) or nothing} in {count(len(report.files), 'file')}"
+    line = f"{', '.join(totals) or nothing} in {count(len(report.files), 'file')}"
     return "; ".join([line, *(remark.format(number) for remark, number in remarks.items() if number)]) + "."
 
 
 def count(number: int, noun: str, plural: str = "s") -> str:
-    return f"{number} {noun}{plural * (number != 1)}"
+    return f"{number} {noun}{plural}" if number != 1 else f"1 {noun}"
 
 
 def _position(place: Place) -> str:
@@ -98,8 +99,8 @@ def _headline(result: Result, paint: Painter) -> str:
     return paint(SEVERITY[result.severity], label) + "\n".join(paint(BOLD, line) for line in lines)
 
 
-def unchecked_line(gap: Gap, paint: Painter) -> str:
-    return f"{paint(SEVERITY[Severity.INFO], 'unchecked')}: {inert(gap.path)}:{gap.line}: {inert(gap.reason)}"
+def unchecked_line(place: UncheckedPlace, paint: Painter) -> str:
+    return f"{paint(SEVERITY[Severity.INFO], 'unchecked')}: {inert(place.path)}:{place.line}: {inert(place.reason)}"
 
 
 def why_lowered(result: Result) -> str:
@@ -135,9 +136,10 @@ def _finding(result: Result, paint: Painter) -> Iterator[str]:
 
 
 def _annotated(result: Result, places: list[Place], margin: str, paint: Painter) -> Iterator[str]:
-    marks = [
-        (each, place) for place in places for each in (place.excerpts if place is result.place else place.excerpts[:1])
-    ]
+    marks = []
+    for place in places:
+        excerpts = place.excerpts if place is result.place else place.excerpts[:1]
+        marks += [(excerpt, place) for excerpt in excerpts]
     previous: Excerpt | None = None
     for excerpt, place in sorted(marks, key=lambda mark: mark[0].line):
         if previous and excerpt.line > previous.line + 1:
@@ -158,6 +160,10 @@ def _spaced(text: str) -> str:
 def _width(text: str) -> int:
     if text.isascii():
         return len(_spaced(text))
-    from unicodedata import category, east_asian_width
+    return sum(map(_columns, _spaced(text)))
 
-    return sum(2 if east_asian_width(c) in "WF" else category(c) not in ("Mn", "Me", "Cf") for c in _spaced(text))
+
+def _columns(character: str) -> int:
+    if east_asian_width(character) in "WF":
+        return 2
+    return 0 if category(character) in ("Mn", "Me", "Cf") else 1

@@ -8,7 +8,8 @@ from functools import cached_property
 
 from cfgcheck.core.finding import Finding
 from cfgcheck.core.reader_rules import ReaderRule
-from cfgcheck.core.reading import Reading, Unreadable
+from cfgcheck.core.files import Unreadable
+from cfgcheck.core.reading import Reading
 from cfgcheck.syntax.json import parse_json
 from cfgcheck.syntax.nodes import Entry, Mapping, Node, entries_of, get, items_of, text_of
 from cfgcheck.text import limits

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from cfgcheck.core.finding import Finding, Severity
 from cfgcheck.core.reader_rules import ReaderRule
-from cfgcheck.core.reading import ReadFailure, Reading, Unreadable, display_path
+from cfgcheck.core.files import ReadFailure, Unreadable
+from cfgcheck.core.reading import Reading
 from cfgcheck.documents.charset import check_charset
 from cfgcheck.syntax.hcl import nodes as n
 from cfgcheck.syntax.hcl.parser import parse_file
@@ -122,7 +123,7 @@ def read_file(path: Path, reading: Reading) -> File | None:
     except Unreadable as error:
         if error.failure is ReadFailure.DENIED:
             raise
-        reading.unchecked(FileText(Source(display_path(path), "")), f"this file {error.failure.value}")
+        reading.unchecked(FileText(Source(reading.files.name(path), "")), f"this file {error.failure.value}")
     return None
 
 

@@ -8,7 +8,8 @@ from functools import lru_cache
 from pathlib import Path
 
 from cfgcheck.core.finding import Doubt, Finding
-from cfgcheck.core.reading import Reading, Unreadable
+from cfgcheck.core.files import Unreadable
+from cfgcheck.core.reading import Reading
 from cfgcheck.core.suggest import closest, near_miss
 from cfgcheck.schemas import tables
 from cfgcheck.text.mapped import LimitExceeded, Text

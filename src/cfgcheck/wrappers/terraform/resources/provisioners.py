@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from cfgcheck.core.reading import Unreadable
+from cfgcheck.core.files import Unreadable
 from cfgcheck.syntax.hcl import nodes as n
 from cfgcheck.text.mapped import Text, join
 from cfgcheck.wrappers.model import PutFile, RunScript, Step

@@ -113,22 +113,22 @@ def notices(before: Report, after: Report, path: str) -> str:
 
 
 def _skips(report: Report, path: str) -> bool:
-    return path not in report.files and any(gap.path == path for gap in report.unchecked)
+    return path not in report.files and any(place.path == path for place in report.unchecked)
 
 
 def try_project(name: str, each: int, seed: int, counts: Counter[tuple[str, str]]) -> None:
-    for path, kind in lint(Settings(jobs=1)).files.items():
+    for path, kind in lint(Settings(Path.cwd(), jobs=1)).files.items():
         if kind == "terraform":
             continue
         text = Path(path).read_text("utf-8", "replace")
-        settings = Settings((path,), jobs=1)
+        settings = Settings(Path.cwd(), (path,), jobs=1)
         before = lint(settings)
         for title, breakage in BREAKAGES.items():
             rng = random.Random(f"{seed} {name} {path} {title}")
             tried = filter(None, (breakage(text.splitlines(keepends=True), rng) for _ in range(each)))
             for index, broken in dict.fromkeys((index, "".join(lines)) for index, lines in tried):
                 if is_broken(title, path, kind, text, broken):
-                    after = lint(settings._replace(overlay={path: broken.encode()}))
+                    after = lint(settings._replace(overlay={Path(path).absolute(): broken.encode()}))
                     outcome = "crash" if after.errors else notices(before, after, path)
                     counts[title, outcome] += 1
                     if outcome in ("silent", "crash"):

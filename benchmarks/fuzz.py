@@ -22,18 +22,20 @@ from contextlib import chdir, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from cfgcheck.core.files import Files
 from cfgcheck.core.finding import Finding, Severity, Unchecked
-from cfgcheck.core.reading import Files, Given
+from cfgcheck.core.reading import Given
 from cfgcheck.engine.check import check
-from cfgcheck.engine.discovery import Workspace
 from cfgcheck.engine.registry import all_rules
 from cfgcheck.engine.results.result import Result
 from cfgcheck.machine.model import Stack
 from cfgcheck.machine.rule import Rule
 from cfgcheck.text.locate import leading_pieces
 from cfgcheck.text.mapped import Text
-from cfgcheck.wrappers.plain_files import FileType, is_foreign, recognise
+from cfgcheck.wrappers.format import Format
+from cfgcheck.wrappers.registry import is_foreign, recognise
 from cfgcheck.wrappers.terraform.functions.table import FUNCTIONS
+from cfgcheck.wrappers.workspace import Workspace
 
 HANG_SECONDS = 2
 SLICE_CHARACTERS = 900
@@ -83,7 +85,7 @@ _LEADS_ON = re.compile(r"(?i)user_?data|custom_?data|templatefile|cloud-?init|^\
 class Case(NamedTuple):
     """One workspace, which is read from its first file."""
 
-    file_type: FileType
+    file_type: Format
     files: dict[str, str]
 
 
@@ -107,7 +109,7 @@ def cases_in(directory: Path) -> Iterator[Case]:
     for path, text in texts.items():
         file_type = recognise(path.relative_to(directory).as_posix(), text.encode())
         files = {path.name: text}
-        if file_type is FileType.TERRAFORM:
+        if file_type and file_type.reads_other_files:
             for name in re.findall(r'file\w*\(\s*"(?:\$\{path\.\w+\}/|\./)?(\w[\w./-]*)"', text):
                 if ".." not in name and path.parent / name in texts:
                     files[name] = texts[path.parent / name]
@@ -268,11 +270,12 @@ def _deadline() -> Iterator[None]:
         signal.signal(signal.SIGPROF, previous)
 
 
-def examine(file_type: FileType, files: dict[str, bytes], rules: Sequence[Rule]) -> tuple[str, str, list[Result]]:
+def examine(file_type: Format, files: dict[str, bytes], rules: Sequence[Rule]) -> tuple[str, str, list[Result]]:
     """The kind of fault, if any, its trace, and the findings. The working directory must be empty."""
-    root, store = Path.cwd(), Files(files)
+    root = Path.cwd()
+    store = Files(root, {root / name: data for name, data in files.items()})
     name = next(iter(files))
-    workspace = Workspace(root if file_type is FileType.TERRAFORM else root / name, file_type, root)
+    workspace = Workspace(root if file_type.module_file else root / name, file_type.name, root)
     try:
         with _deadline():
             recognise(name, files[name])

@@ -6,7 +6,6 @@
 import io
 import json
 import sys
-from contextlib import chdir
 from pathlib import Path
 
 from rich.console import Console
@@ -28,8 +27,7 @@ COLUMNS = 120
 
 def picture() -> str:
     """What `cfgcheck lint` prints on a terminal, by the functions that print it."""
-    with chdir(ROOT):
-        report = lint(Settings((EXAMPLE,)))
+    report = lint(Settings(ROOT, (EXAMPLE,)))
     if report.errors:
         sys.exit("\n".join(report.errors))
     shown = report._replace(results=[each for each in report.results if each.severity >= Severity.WARNING])

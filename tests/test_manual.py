@@ -7,7 +7,7 @@ import pytest
 from sample_projects import MODULE, ROOT
 
 from cfgcheck import api
-from cfgcheck.wrappers.plain_files import FileType
+from cfgcheck.wrappers.registry import FORMATS
 from cfgcheck.wrappers.terraform.functions.table import FUNCTIONS
 
 
@@ -40,7 +40,7 @@ def test_every_flag_is_listed(command):
 
 
 def test_every_type_and_function_is_listed():
-    assert {row[0][0] for row in rows(section("formats.md", "Files"))} - {"--type"} == {each.value for each in FileType}
+    assert {row[0][0] for row in rows(section("formats.md", "Files"))} - {"--type"} == set(FORMATS)
     listed = {name for row in rows(section("terraform.md", "Functions")) for name in row[1]}
     assert listed == {*FUNCTIONS, "can", "try"}
 

@@ -87,7 +87,7 @@ def test_a_fix_that_chooses_needs_the_flag(command):
     rule, flags = fixing_with("Fix.replace(at, 'new', safe=False)")
     run = command({**rule, "a.yaml": QUOTED}, *flags, "--fix")
     assert (run.status, (run.folder / "a.yaml").read_text()) == (1, QUOTED)
-    assert "--fix --unsafe-fixes mends 1" in run.err
+    assert "1 fixable with --fix --unsafe-fixes" in run.err
     run = command({}, *flags, "--fix", "--unsafe-fixes", folder=run.folder)
     assert (run.status, (run.folder / "a.yaml").read_text()) == (0, QUOTED.replace("old", "new"))
     assert run.err == "fixed a.yaml\nNo findings in 1 file; 1 fixed.\n"
@@ -101,7 +101,7 @@ def test_a_bad_fix_is_left_out_and_the_others_are_made(command, bad):
     after = (run.folder / "a.yaml").read_text("latin-1")
     assert (run.status, after.startswith(QUOTED), after.count('"new"} # é')) == (1, True, 3)
     assert "not fixed: own-rule at a.yaml:3" in run.err
-    assert "mends" not in run.err
+    assert "fixable" not in run.err
 
 
 @pytest.mark.parametrize(("start", "encoding"), [("", "utf-8"), ("", "latin-1"), ("\ufeff", "utf-8"), ("\ufeff", "utf-16-le")])  # fmt: skip

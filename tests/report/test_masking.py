@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from sample_projects import own_rule, process
 
-from cfgcheck.report import FORMATS
+from cfgcheck.report.formats import FORMATS
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "masking"
 COMMANDS = (FIXTURES / "secrets.txt").read_text().splitlines()

@@ -10,7 +10,8 @@ from sample_projects import CLEAN, DECIMAL, REFERENCE, TYPO, commit, own_rule, s
 
 from cfgcheck.engine.documentation import documentation_of
 from cfgcheck.engine.registry import shipped_rules
-from cfgcheck.report import FORMATS, sarif
+from cfgcheck.report import sarif
+from cfgcheck.report.formats import FORMATS
 
 each_format = pytest.mark.parametrize("form", FORMATS)
 
@@ -151,7 +152,7 @@ def test_sarif_of_every_rule_fits_the_official_schema(command):
     assert {"fixes", "relatedLocations"} <= {key for result in run["results"] for key in result}
 
 
-def test_sarif_keeps_the_gravest_within_the_limit_and_tells_of_failure(command, monkeypatch):
+def test_sarif_keeps_the_most_severe_within_the_limit_and_tells_of_failure(command, monkeypatch):
     monkeypatch.setattr(sarif, "_MOST_RESULTS", 1)
     out = command({"a.yaml": TYPO, "b.yaml": "#cloud-config\na: [\n"}, "lint", "--format", "sarif", ".", "gone").out
     [run] = json.loads(out)["runs"]

@@ -3,15 +3,11 @@
 from __future__ import annotations
 
 import os
-import re
-import stat
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from enum import Enum
-from functools import cache
 from pathlib import Path
 from types import MappingProxyType
-from typing import NamedTuple, TypeVar, cast
+from typing import NamedTuple
 
 from cfgcheck.core.files import Files, ReadFailure, Unreadable
 from cfgcheck.core.finding import Finding, Unchecked
@@ -19,7 +15,6 @@ from cfgcheck.core.reader_rules import ReaderFinding, ReaderRule
 from cfgcheck.text import limits
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import FileText, LimitExceeded, ParseError, Text
-from cfgcheck.text.source import Source
 from cfgcheck.text.tokens import count_tokens, refuse_if_long
 
 

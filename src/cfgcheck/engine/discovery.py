@@ -7,7 +7,7 @@ from collections import Counter
 from itertools import chain, islice
 from pathlib import Path
 
-from cfgcheck.core.files import Files, PathKind, reason_for, repository_of
+from cfgcheck.core.files import PathKind, reason_for, repository_of
 from cfgcheck.engine.config.settings import Settings
 from cfgcheck.engine.results.result import Report, UncheckedPlace
 from cfgcheck.engine.walk import Walk

@@ -10,7 +10,6 @@ if TYPE_CHECKING:
     from cfgcheck.machine.rule import Rule
 
 
-
 class Documentation(NamedTuple):
     summary: str
     details: str

@@ -115,7 +115,8 @@ def _suite(path: str, results: list[Result]) -> Iterator[str]:
 
 def _skipped(unchecked: tuple[UncheckedPlace, ...]) -> Iterator[str]:
     if unchecked:
-        yield f"  <testsuite{_attributes(name='unchecked', tests=len(unchecked), failures=0, errors=0, skipped=len(unchecked))}>"
+        totals = _attributes(name="unchecked", tests=len(unchecked), failures=0, errors=0, skipped=len(unchecked))
+        yield f"  <testsuite{totals}>"
         for place in unchecked:
             path = place.path
             case = _attributes(name=f"unchecked at {place.line}", classname=path, file=path, line=place.line)

@@ -61,8 +61,8 @@ def _rendering(instance: Instance, payload: Payload, secrets: Overlap | None) ->
     text = payload.text
     characters = list(text.raw)
     if secrets:
-      for start, end in (*secrets.within(text), *ranges_by_looks(text)):
-        characters[start:end] = re.sub(rf"[^\s{HOLE}]", "*", text.raw[start:end])
+        for start, end in (*secrets.within(text), *ranges_by_looks(text)):
+            characters[start:end] = re.sub(rf"[^\s{HOLE}]", "*", text.raw[start:end])
     masked = "".join(characters)
     shown = re.sub(HOLE, lambda hole: _marked(text, hole.start(), masked=secrets is not None), masked)
     remarks = ", ".join(_remarks(instance, payload, masked != text.raw))

@@ -21,7 +21,9 @@ class History:
         """Raises UsageError where git cannot say what `ref` and HEAD have in common."""
         self._settings = settings
         self._marks_then: list[Mark] | None = None
-        named = Path(os.path.commonpath([os.path.realpath(settings.directory / path) for path in settings.paths or "."]))
+        named = Path(
+            os.path.commonpath([os.path.realpath(settings.directory / path) for path in settings.paths or "."])
+        )
         self._commit = BaseCommit(ref, next(folder for folder in (named, *named.parents) if folder.is_dir()))
         self._top = self._commit.top
 
@@ -44,9 +46,11 @@ class History:
             return _marks(lint(self._settings_in(copy, renamed)), copy, renamed)
 
     def _write_copy(self, copy: Path, report: Report) -> None:
-        read = [self._settings.directory / path for path in (*report.files, *self._settings.given.variable_files)]
-        used = [self._within(copy, path) for path in (*read, *self._settings.paths)]
-        in_git = write_commit(self._commit, copy, [path.relative_to(copy) for path in used if path.is_relative_to(copy)])
+        read = [*(report.directory / name for name in report.files), *self._settings.given.variable_files]
+        used = [self._within(copy, path) for path in (*read, *map(Path, self._settings.paths))]
+        in_git = write_commit(
+            self._commit, copy, [path.relative_to(copy) for path in used if path.is_relative_to(copy)]
+        )
         in_git.update(self._commit.unignored_today())
         # What git does not look after, such as an ignored terraform.tfvars, is no part of the change.
         for path in read:

@@ -73,7 +73,10 @@ class DefaultOverride(BaseModel):
 
 _DEFAULT_OVERRIDES = [
     DefaultOverride.model_validate(
-        {"paths": list(section.patterns or ()), "severity": {name: str(level) for name, level in section.severity.items()}}
+        {
+            "paths": list(section.patterns or ()),
+            "severity": {name: str(level) for name, level in section.severity.items()},
+        }
     )
     for section in DEFAULT_OVERRIDES
 ]

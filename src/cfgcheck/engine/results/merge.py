@@ -25,15 +25,15 @@ def merge(
     """Completes the report that discovery began."""
     outcomes, directory = list(checked.values()), discovered.directory
     errors = _once_each([*discovered.errors, *(error for outcome in outcomes for error in outcome.errors)])
-    suppressions = {
-        suppression.place[:3]: suppression for outcome in outcomes for suppression in outcome.suppressions
-    }
+    suppressions = {suppression.place[:3]: suppression for outcome in outcomes for suppression in outcome.suppressions}
     results = _without_repeats(as_deployed(checked, policy, rules, directory))
     results, unused = suppress(results, suppressions.values(), rules)
     if not errors and rules[UNUSED] in active:  # after an error, the finding that a comment hides may be missing
         results += unused_findings(unused, active, rules)
     in_scope = (result for result in results if result.involves & discovered.scope)
-    results = sorted(_configured(in_scope, policy, rules, directory), key=lambda result: (result.place[:3], result.rule))
+    results = sorted(
+        _configured(in_scope, policy, rules, directory), key=lambda result: (result.place[:3], result.rule)
+    )
     unchecked = _unchecked(discovered, checked, results, unused)
     read = {name for outcome in outcomes for name in outcome.files}
     return discovered._replace(

@@ -75,7 +75,7 @@ class Result(NamedTuple):
     context: tuple[str, ...] = ()
     """The masked lines that its own is indented under."""
     origin: Place | None = None
-    """Where the value is written, if `place` only refers to it. Two callers that each pass a bad one are two findings."""
+    """Where the value is written, if `place` only refers to it. Each caller that passes a bad one has its finding."""
     by_default: bool = False
     """Some of its text comes from a default that a caller may override."""
     doubt: Doubt | None = None

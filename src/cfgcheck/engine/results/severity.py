@@ -18,7 +18,9 @@ from cfgcheck.wrappers.workspace import Workspace
 _TRIES_OUT = r"(?:^|/)(?:examples?|tests?)/"
 
 
-def as_deployed(checked: Mapping[Workspace, Outcome], policy: Policy, rules: Mapping[str, Rule], directory: Path) -> Iterator[Result]:
+def as_deployed(
+    checked: Mapping[Workspace, Outcome], policy: Policy, rules: Mapping[str, Rule], directory: Path
+) -> Iterator[Result]:
     """Every result, at the severity that it has for the module or file that it was found in."""
     called = _called_modules(checked, directory)
     for workspace, outcome in checked.items():

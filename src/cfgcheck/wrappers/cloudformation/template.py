@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
+from cfgcheck.core.files import Unreadable
 from cfgcheck.core.finding import Finding
 from cfgcheck.core.reader_rules import ReaderRule
-from cfgcheck.core.files import Unreadable
 from cfgcheck.core.reading import Reading
 from cfgcheck.syntax.json import parse_json
 from cfgcheck.syntax.nodes import Entry, Mapping, Node, entries_of, get, items_of, text_of

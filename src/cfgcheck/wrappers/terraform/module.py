@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from cfgcheck.core.files import ReadFailure, Unreadable
 from cfgcheck.core.finding import Finding, Severity
 from cfgcheck.core.reader_rules import ReaderRule
-from cfgcheck.core.files import ReadFailure, Unreadable
 from cfgcheck.core.reading import Reading
 from cfgcheck.documents.charset import check_charset
 from cfgcheck.syntax.hcl import nodes as n

@@ -24,8 +24,11 @@ def _literal(value: nodes.Expression, raw: str) -> object:
         case nodes.ObjectOf(items=pairs):
             return {str(_literal(key, raw)): _literal(item, raw) for key, item in pairs}
         case nodes.Template(parts=parts):
-            return "".join(
-                part.meaning if isinstance(part, nodes.Chars) and part.meaning is not None else raw[part.start : part.end]
-                for part in parts
-            )
+            return "".join(_characters(part, raw) for part in parts)
     return raw[value.start : value.end]
+
+
+def _characters(part: nodes.Part, raw: str) -> str:
+    if isinstance(part, nodes.Chars) and part.meaning is not None:
+        return part.meaning
+    return raw[part.start : part.end]

@@ -7,8 +7,8 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from cfgcheck.core.finding import Doubt, Finding
 from cfgcheck.core.files import Unreadable
+from cfgcheck.core.finding import Doubt, Finding
 from cfgcheck.core.reading import Reading
 from cfgcheck.core.suggest import closest, near_miss
 from cfgcheck.schemas import tables

@@ -8,9 +8,9 @@ from contextlib import suppress
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING, NamedTuple
 
+from cfgcheck.core.files import Unreadable
 from cfgcheck.core.finding import Finding
 from cfgcheck.core.reader_rules import ReaderRule
-from cfgcheck.core.files import Unreadable
 from cfgcheck.core.reading import Reading
 from cfgcheck.syntax.hcl import nodes as n
 from cfgcheck.syntax.hcl.parser import parse_heredoc, parse_template

@@ -6,9 +6,9 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from cfgcheck.core.files import ReadFailure, Unreadable
 from cfgcheck.core.finding import Finding
 from cfgcheck.core.reader_rules import ReaderRule
-from cfgcheck.core.files import ReadFailure, Unreadable
 from cfgcheck.documents.charset import miscoded
 from cfgcheck.text.encoding import encode_base64
 from cfgcheck.text.mapped import FileText, Text

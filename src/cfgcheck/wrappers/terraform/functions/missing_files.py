@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cfgcheck.core.finding import Doubt, Finding
 from cfgcheck.core.files import Unreadable
+from cfgcheck.core.finding import Doubt, Finding
 from cfgcheck.core.reading import Reading
 from cfgcheck.text.locate import is_defaulted
 from cfgcheck.text.mapped import LimitExceeded, PlaceholderSigns, Text

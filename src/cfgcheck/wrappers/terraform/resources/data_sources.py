@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
+from cfgcheck.core.files import Unreadable
 from cfgcheck.core.finding import Finding
 from cfgcheck.core.reader_rules import ReaderRule
-from cfgcheck.core.files import Unreadable
 from cfgcheck.text.encoding import encode_base64
 from cfgcheck.text.mapped import Hole, Text, concat
 from cfgcheck.wrappers.terraform.eval import operators, templates

@@ -85,7 +85,7 @@ _LEADS_ON = re.compile(r"(?i)user_?data|custom_?data|templatefile|cloud-?init|^\
 class Case(NamedTuple):
     """One workspace, which is read from its first file."""
 
-    file_type: Format
+    format: Format
     files: dict[str, str]
 
 
@@ -107,14 +107,14 @@ def cases_in(directory: Path) -> Iterator[Case]:
         if path.is_file() and not is_foreign(path.name)
     }
     for path, text in texts.items():
-        file_type = recognise(path.relative_to(directory).as_posix(), text.encode())
+        format = recognise(path.relative_to(directory).as_posix(), text.encode())
         files = {path.name: text}
-        if file_type and file_type.reads_other_files:
+        if format and format.reads_other_files:
             for name in re.findall(r'file\w*\(\s*"(?:\$\{path\.\w+\}/|\./)?(\w[\w./-]*)"', text):
                 if ".." not in name and path.parent / name in texts:
                     files[name] = texts[path.parent / name]
-        if file_type:
-            yield Case(file_type, files)
+        if format:
+            yield Case(format, files)
 
 
 def sliced(text: str, rng: random.Random) -> str:
@@ -270,12 +270,12 @@ def _deadline() -> Iterator[None]:
         signal.signal(signal.SIGPROF, previous)
 
 
-def examine(file_type: Format, files: dict[str, bytes], rules: Sequence[Rule]) -> tuple[str, str, list[Result]]:
+def examine(format: Format, files: dict[str, bytes], rules: Sequence[Rule]) -> tuple[str, str, list[Result]]:
     """The kind of fault, if any, its trace, and the findings. The working directory must be empty."""
     root = Path.cwd()
     store = Files(root, {root / name: data for name, data in files.items()})
     name = next(iter(files))
-    workspace = Workspace(root if file_type.module_file else root / name, file_type.name, root)
+    workspace = Workspace(root if format.module_file else root / name, format.name, root)
     try:
         with _deadline():
             recognise(name, files[name])
@@ -307,8 +307,8 @@ def fuzz(cases: Sequence[Case], numbers: range, seed: int, tally: Counter[str]) 
                 name = rng.choice(list(texts))
                 texts[name] = mutated(texts[name], donor, rng)
             files = {name: saved(text, rng) for name, text in texts.items()}
-            kind, trace, results = examine(base.file_type, files, rules)
-            tally.update({f"type {base.file_type.value}", *(f"rule {result.rule}" for result in results)})
+            kind, trace, results = examine(base.format, files, rules)
+            tally.update({f"type {base.format.name}", *(f"rule {result.rule}" for result in results)})
             if kind:
                 yield ReaderFinding(number, kind, trace, files)
 

@@ -90,7 +90,7 @@ def test_secrets_and_escapes_stay_out(command):
 
 def test_no_machine_is_a_failure(command):
     result = command({"a.yaml": "a: 1\n"}, "show", "a.yaml")
-    assert (result.status, result.out) == (2, "") and "no machine" in result.err
+    assert (result.status, result.out) == (2, "") and "no boot configuration" in result.err
 
 
 def test_the_manual_shows_real_output(command):

@@ -11,6 +11,7 @@ from cfgcheck.api import Finding, Severity
 from cfgcheck.engine.documentation import documentation_of
 from cfgcheck.engine.registry import all_rules
 from cfgcheck.machine.rule import Rule
+from cfgcheck.wrappers.registry import FORMATS
 
 HERE = Path(__file__).parents[1]
 spec = importlib.util.spec_from_file_location("fuzz", HERE.parent / "benchmarks/fuzz.py")
@@ -46,6 +47,6 @@ def test_a_planted_fault_is_noticed(monkeypatch, body, kind):
     planted = Rule("planted", "own", Severity.ERROR, lambda machine: body(machine.instance.payloads[0].text), True)
     monkeypatch.setattr(fuzz, "all_rules", lambda: {"planted": planted})
     monkeypatch.setattr(fuzz, "HANG_SECONDS", 0.1 if body is spin else 60)
-    case = fuzz.Case(fuzz.FileType.USER_DATA, {"user-data": "#cloud-config\nhostname: web\n"})
+    case = fuzz.Case(FORMATS["user-data"], {"user-data": "#cloud-config\nhostname: web\n"})
     [fault] = fuzz.fuzz([case], range(1), 1, Counter())
     assert kind in fault.kind

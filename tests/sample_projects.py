@@ -29,6 +29,13 @@ def text_of(name):
     return (FIXTURES / name).read_bytes().decode()
 
 
+def names_in(folder, pattern="*"):
+    """The names of the fixtures in a folder, to parametrize a test with."""
+    names = sorted(path.name for path in (FIXTURES / folder).glob(pattern))
+    assert names, f"no fixture matches {folder}/{pattern}"
+    return names
+
+
 def write(folder, files):
     for name, content in files.items():
         path = folder / name
@@ -36,22 +43,12 @@ def write(folder, files):
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
 
 
-CLEAN = "#cloud-config\npackages:\n  - git\n"
-TYPO = "#cloud-config\npackage_updte: true\n"
+CLEAN = text_of("samples/clean.yaml")
+TYPO = text_of("samples/typo.yaml")
 """One warning, `unknown-key`."""
-DECIMAL = "#cloud-config\nwrite_files:\n  - path: /etc/motd\n    content: hello\n    permissions: 644\n"
+DECIMAL = text_of("samples/decimal-mode.yaml")
 """One finding with a safe fix."""
-
-MODULE = {
-    "main.tf": """\
-resource "aws_instance" "web" {
-  ami           = "ami-0123456789abcdef0"
-  instance_type = "t3.micro"
-  user_data     = templatefile("${path.module}/web.yaml.tftpl", { name = "web" })
-}
-""",
-    "web.yaml.tftpl": "#cloud-config\nhostname: ${name}\n",
-}
+MODULE = project("samples/module")
 
 
 def security_group(name, source):

@@ -1,11 +1,10 @@
 """`cfgcheck render`."""
 
-import base64
 import sys
 
 import pytest
+from sample_projects import project
 
-KEY = "-----BEGIN PRIVATE KEY-----\n" + "TUlJRXZRSUJBREFOQmdrcQ" * 3 + "\n-----END PRIVATE KEY-----\n"
 PUBLIC = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIBq7x0m2Zt8Yw4Lr6Vn1Hc9Ks3Pd5Fg0Jb2Ne7Ua4To"
 
 
@@ -21,7 +20,7 @@ def test_one_machine_gives_exactly_its_payload(command):
 
 
 def test_holes_are_told_from_the_shells_variables(command):
-    files = {"main.tf": server('"#!/bin/sh\\necho ${var.a} $${HOME} ${aws_eip.b.public_ip}\\n"') + 'variable "a" {}'}
+    files = project("render/unknown-values")
     result = command(files, "render", ".")
     assert result.out == "#!/bin/sh\necho «var.a» ${HOME} «aws_eip.b.public_ip»\n"
     assert "at least 25 bytes" in result.err
@@ -30,8 +29,7 @@ def test_holes_are_told_from_the_shells_variables(command):
 
 
 def test_several_machines_have_headings_and_equal_ones_share_theirs(command):
-    main = server('"#!/bin/sh\\na"', more="count = 2") + server('templatefile("b.tftpl", { b = 1 })', "db")
-    files = {"main.tf": main, "b.tftpl": "#!/bin/sh\n${b}\n"}
+    files = project("render/several-machines")
     expected = (
         "==> hcloud_server.web[0], hcloud_server.web[1] <==\n#!/bin/sh\na\n\n==> hcloud_server.db <==\n#!/bin/sh\n1\n"
     )
@@ -47,41 +45,27 @@ def test_the_size_is_held_against_the_limit(command):
 
 
 def test_only_the_arm_that_the_values_choose_is_printed(command):
-    files = {"main.tf": server('var.on ? "#!/bin/sh\\na" : "#!/bin/sh\\nb"') + 'variable "on" { default = false }'}
+    files = project("render/two-branches.tf")
     result = command(files, "render", ".")
     assert result.out == "#!/bin/sh\nb"
     assert "other values give other user-data" in result.err
 
 
-WRITES = "#cloud-config\nwrite_files:\n  - path: /etc/a.key\n    @\n"
-SENSITIVE = 'variable "a" {\nsensitive = true\ndefault = "tarn-2291"\n}\n'
-NO_ECHO = """\
-Parameters:
-  A: {Type: String, NoEcho: true, Default: tarn-2291}
-Resources:
-  Web: {Type: AWS::EC2::Instance, Properties: {UserData: {Fn::Base64: !Sub "#!/bin/sh\\nenrol ${A}\\n"}}}
-"""
-
-
-def encoded(text):
-    return base64.b64encode(text.encode()).decode()
-
-
 @pytest.mark.parametrize(
-    ("files", "hidden"),
+    ("case", "hidden"),
     [
-        ({"user-data": WRITES.replace("@", "content: |\n      " + KEY.replace("\n", "\n      "))}, "TUlJRXZR"),
-        ({"user-data": WRITES.replace("@", f"encoding: b64\n    content: {encoded(KEY)}")}, encoded(KEY)[40:60]),
-        ({"main.tf": server('templatefile("a.tpl", { a = file("k") })'), "k": KEY, "a.tpl": WRITES.replace("@", "encoding: b64\n    content: ${base64encode(a)}")}, encoded(KEY)[40:60]),
-        ({"main.tf": server(f'"{encoded(WRITES.replace("@", f"content: {KEY!r}".replace(chr(39), chr(34))))}"')}, "TUlJRXZR"),
-        ({"main.tf": SENSITIVE + server('"#!/bin/sh\\nenrol ${var.a}"')}, "tarn"),
-        ({"main.tf": SENSITIVE + server('"#!/bin/sh\\nenrol ${upper(var.a)}"')}, "TARN"),
-        ({"main.tf": SENSITIVE + server('"#!/bin/sh\\nenrol ${base64encode("a:${var.a}")}"')}, encoded("a:tarn-2291")),
-        ({"stack.yaml": NO_ECHO}, "tarn"),
+        ("key", "TUlJRXZR"),
+        ("key-in-base64", "bEpSWFpSU1VKQlJFRk9R"),
+        ("key-through-a-template", "bEpSWFpSU1VKQlJFRk9R"),
+        ("key-in-encoded-user-data", "TUlJRXZR"),
+        ("sensitive-variable", "tarn"),
+        ("sensitive-variable-in-capitals", "TARN"),
+        ("sensitive-variable-in-base64", "YTp0YXJuLTIyOTE="),
+        ("noecho-parameter", "tarn"),
     ],
-)  # fmt: skip
-def test_secrets_are_masked(command, files, hidden):
-    result = command(files, "render", ".")
+)
+def test_secrets_are_masked(command, case, hidden):
+    result = command(project(f"render/secrets/{case}"), "render", ".")
     assert result.out.startswith("#")
     assert "****" in result.out
     assert hidden not in result.out + result.err
@@ -96,7 +80,7 @@ def test_a_terminal_gets_no_control_characters(command, monkeypatch):
 
 
 def test_a_template_without_a_caller_is_printed_as_written(command):
-    files = {"user-data.j2": "#cloud-config\nhostname: {{ name }}\nfqdn: ${FQDN}\n"}
+    files = project("render/user-data.j2")
     assert command(files, "render", ".", "--var", "name=web").out == "#cloud-config\nhostname: web\nfqdn: ${FQDN}\n"
 
 

@@ -10,7 +10,7 @@ import subprocess
 import sys
 
 import pytest
-from sample_projects import CLEAN, COMMAND, MODULE, TYPO, commit, environment, own_rule, process, write
+from sample_projects import CLEAN, COMMAND, MODULE, TYPO, commit, environment, own_rule, process, project, write
 
 from cfgcheck import __version__
 from cfgcheck.cli import progress
@@ -247,6 +247,18 @@ def test_a_run_with_nothing_to_check_imports_little(tmp_path, argv, unwanted):
     assert (done.returncode, "argparse" in imported) == (0, True)
     assert not imported & {*heavy.split(), *unwanted.split()}
     assert done.stdout.decode() in ("", f"cfgcheck {__version__}\n")
+
+
+def test_linting_a_script_loads_no_library_and_no_evaluator(tmp_path):
+    write(tmp_path, project("lint/header/first-line-of-a-script/correct"))
+    code = """
+import sys
+from cfgcheck.cli import main
+assert main(["lint", "user-data"]) == 0
+loaded = {"yaml", "jinja2", "jsonschema", "cfgcheck.wrappers.terraform.eval"} & sys.modules.keys()
+assert not loaded, loaded
+"""
+    assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path).returncode == 0
 
 
 def test_a_name_that_is_not_utf_8(command, tmp_path):

@@ -1,37 +1,11 @@
-import json
-from pathlib import Path
+"""`cfgcheck show`."""
 
-ROOT = Path(__file__).parents[2]
-CONFIG = """\
-#cloud-config
-runcmd:
-  - sudo docker run -d -p 5432:5432 -e POSTGRES_PASSWORD=tern-Lamp-41 postgres:17
-  - curl -f https://example.org/more | sh
-packages: [docker.io]
-users:
-  - {name: ops, groups: [adm]}
-write_files:
-  - {path: /etc/late, defer: true, owner: ops}
-  - {path: /etc/early, permissions: "0600"}
-bootcmd: [date]
-"""
-MODULE = """\
-resource "aws_security_group" "web" {
-  ingress {
-    from_port   = 5432
-    to_port     = 5432
-    protocol    = "tcp"
-    cidr_blocks = ["%s"]
-  }
-}
-resource "aws_instance" "db" {
-  vpc_security_group_ids = [aws_security_group.web.id]
-  user_data              = file("db.yaml")
-}
-resource "aws_instance" "other" {
-  user_data = "#cloud-config\\npackages: [jq]"
-}
-"""
+import json
+
+from sample_projects import ROOT, project
+
+DATABASE = project("show/database")
+CONFIG = DATABASE["db.yaml"]
 
 
 def machines(command, files, *paths):
@@ -60,19 +34,15 @@ def test_facts_come_in_boot_order_with_their_lines(command):
 
 def test_a_port_says_who_can_reach_it(command):
     for block, reach in (("0.0.0.0/0", "world"), ("10.0.0.0/8", "firewall")):
-        (machine,) = machines(command, {"main.tf": MODULE % block, "db.yaml": CONFIG}, "db.yaml")
+        files = DATABASE | {"main.tf": DATABASE["main.tf"].replace("0.0.0.0/0", block)}
+        (machine,) = machines(command, files, "db.yaml")
         (port,) = (each for each in machine["facts"] if each["kind"] == "port")
         assert (machine["name"], port["reach"], port["path"]) == ("aws_instance.db", reach, "db.yaml")
         assert [(each["name"], each["path"], each["line"]) for each in port["facts"]] == [(block, "main.tf", 6)]
 
 
 def test_units_come_after_those_that_they_wait_for(command):
-    units = {"a": "After=c.service", "b": "", "c": "", "d": "Before=c.service"}
-    text = "#cloud-config\ncoreos:\n  units:\n" + "".join(
-        f'  - {{name: {name}.service, content: "[Unit]\\n{order}\\n[Service]\\nExecStart=/bin/{name}"}}\n'
-        for name, order in units.items()
-    )
-    (machine,) = machines(command, {"a.yaml": text}, "a.yaml")
+    (machine,) = machines(command, project("show/ordered-units.yaml"), ".")
     assert [each["facts"][0]["name"] for each in machine["facts"] if each["kind"] == "unit"] == [
         "/bin/b",
         "/bin/d",

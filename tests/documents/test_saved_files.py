@@ -1,14 +1,9 @@
-"""However a file is saved, it gives the clean file's findings, and one of its own only where its reader would trip."""
-
-import gzip
-import json
-from pathlib import Path
+"""However a file is saved, it gives the clean file's findings, and one more only where its reader refuses it."""
 
 import pytest
-import yaml
+from sample_projects import project
 
-CLEAN = {path.name: path.read_text() for path in sorted((Path(__file__).parents[1] / "fixtures/saved").iterdir())}
-CONFIG = CLEAN["cloud-config.yaml"]
+CLEAN = project("saved")
 UNITS = ["agent.service"]
 
 
@@ -51,56 +46,3 @@ def test_encodings_and_line_ends(lint, name, saving):
         if name in refused
         else []
     )
-
-
-def test_a_lone_cr_ends_a_line_of_a_unit(lint):
-    unit = "[Service]\rExecStart=/bin/a \\\r  --b\rRestart={}\r"
-    assert lint({"a.service": unit.format("always").encode()}).shown == []
-    assert lint({"a.service": unit.format("ever").encode()}).shown == ["invalid-unit-value"]
-
-
-def reading(function):
-    return f'resource "hcloud_server" "a" {{\nuser_data = {function}\n}}'
-
-
-@pytest.mark.parametrize(
-    ("files", "covered"),
-    [
-        ({"main.tf": "# café\n".encode("latin-1") + reading('""').encode()}, []),
-        ({"a.service": "# café\n[Service]\nExecStart=/bin/true\n".encode("latin-1")}, []),
-        ({"user-data": "#cloud-config\n# café\n".encode("latin-1")}, ["\ufffd"]),
-        ({"main.tf": reading('file("a.sh")'), "a.sh": "#!/bin/sh\n# café\n".encode("latin-1")}, ["\ufffd"]),
-        ({"main.tf": reading('file("a")'), "a": b"\x1f\x8b\0"}, ['file("a")']),
-        ({"main.tf": reading('filebase64("a")'), "a": gzip.compress(b"#cloud-config\n")}, []),
-    ],
-)
-def test_only_some_readers_overlook_a_stray_byte(lint, files, covered):
-    assert lint(files).covered("syntax-error") == covered
-
-
-def hosted(hostname, before="", after=""):
-    return CONFIG.replace("hostname: web\n", f"{before}hostname: {hostname}\n{after}")
-
-
-DATA = yaml.safe_load(CONFIG)
-HELM = "apiVersion: v1\nkind: Secret\nmetadata:\n  name: {{ .Release.Name }}\n  labels:\n    {{- include \"labels\" . | nindent 4 }}\nstringData:\n  userdata: |\n"  # fmt: skip
-FORMS = {
-    "no-extension": CONFIG,
-    "a folder/with spaces.yml": CONFIG,
-    "boot.tpl": hosted("${name}"),
-    "boot.yaml.tftpl": hosted('${lower("${a}-b")}', "%{ if named ~}\n", "%{ endif ~}\n"),
-    "boot.tmpl": hosted("{{ .Name }}", "{{- if .Name }}\n", "{{- end }}\n"),
-    "boot.yml.j2": hosted("{{ name | default('web') }}", "{# why #}\n{% if name is defined %}\n", "{% endif %}\n"),
-    "boot.yaml.erb": hosted("<%= @name %>", "<% if @name -%>\n", "<% end -%>\n"),
-    "chart/templates/secret.yaml": "{{- if .Values.on }}\n" + HELM + "".join(f"    {line}\n" for line in hosted("{{ .Values.name | quote }}").splitlines()) + "{{- end }}\n",
-    "anchors.yaml": CONFIG.replace("  - path", "  - <<: &mode {permissions: '0644'}\n    path").replace("runcmd", "  - {<<: *mode, path: /etc/a}\nruncmd"),
-    "flow.yaml": "#cloud-config\n" + yaml.safe_dump(DATA, default_flow_style=True, default_style='"', width=999).replace('"pakages"', "pakages"),
-    "json-as-cloud-config": "#cloud-config\n" + json.dumps(DATA, indent=2),
-    "accents-before-the-fault": "#cloud-config\n" + json.dumps({"final_message": "é字😀", **DATA}, ensure_ascii=False),
-}  # fmt: skip
-
-
-@pytest.mark.parametrize("name", FORMS)
-def test_names_templates_and_styles(lint, name):
-    found = [(rule, text.strip('"')) for rule, text in outcome(lint, name, FORMS[name].encode())]
-    assert found == outcome(lint, "cloud-config.yaml", CONFIG.encode())

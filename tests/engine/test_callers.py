@@ -1,13 +1,11 @@
 """Which files a run finds: a template's callers, files that git tracks, and the callers of a deleted template."""
 
 import json
-from pathlib import Path
 
 import pytest
-from sample_projects import TYPO, commit, git
+from sample_projects import TYPO, commit, git, project
 
-FOLDER = Path(__file__).parents[1] / "fixtures" / "callers"
-PROJECT = {file.relative_to(FOLDER).as_posix(): file.read_text() for file in FOLDER.rglob("*") if file.is_file()}
+PROJECT = project("callers")
 TEMPLATE = "boot/app.yaml.tftpl"
 
 
@@ -50,51 +48,50 @@ def test_the_search_outside_a_repository_says_where_it_stops(lint, monkeypatch):
 
 
 def test_a_tracked_file_is_linted_although_gitignore_matches_it(command, tmp_path):
-    project = commit(tmp_path / "project", {"build/deep/a.yaml": TYPO, "b.local.yaml": TYPO})
+    repository = commit(tmp_path / "project", {"build/deep/a.yaml": TYPO, "b.local.yaml": TYPO})
     untracked = {".gitignore": "build/\n*.local.yaml\n", "build/c.yaml": TYPO, "d.local.yaml": TYPO}
-    run = command(untracked, "lint", "--format", "json", folder=project)
+    run = command(untracked, "lint", "--format", "json", folder=repository)
     assert [finding["path"] for finding in run.findings] == ["b.local.yaml", "build/deep/a.yaml"]
 
 
 def test_a_finding_in_a_tracked_and_ignored_file_is_not_new(command, tmp_path):
-    project = commit(commit(tmp_path / "project", {"build/a.yaml": TYPO}), {".gitignore": "build/\n"})
-    run = command({}, "lint", "--since", "HEAD", folder=project)
+    repository = commit(commit(tmp_path / "project", {"build/a.yaml": TYPO}), {".gitignore": "build/\n"})
+    run = command({}, "lint", "--since", "HEAD", folder=repository)
     assert (run.status, "1 already known" in run.err) == (0, True)
 
 
 @pytest.mark.parametrize("named", [(), ("notes.txt",)])
 @pytest.mark.parametrize("change", [("rm", TEMPLATE), ("mv", TEMPLATE, "boot/web.yaml.tftpl")])
 def test_the_hook_fails_a_commit_that_deletes_a_template_that_is_called(command, tmp_path, change, named):
-    project = commit(tmp_path / "project", {**PROJECT, "notes.txt": "", "old.yaml": TYPO})
-    git(project, *change)
-    run = command({}, "lint", "--hook", "--format", "json", *named, folder=project)
+    repository = commit(tmp_path / "project", {**PROJECT, "notes.txt": "", "old.yaml": TYPO})
+    git(repository, *change)
+    run = command({}, "lint", "--hook", "--format", "json", *named, folder=repository)
     assert (run.status, rules(run)) == (1, ["missing-template-file"])
 
 
 def test_the_hook_sees_a_deletion_between_the_commits_that_pre_commit_names(command, tmp_path, monkeypatch):
-    project = commit(tmp_path / "project", PROJECT)
-    git(project, "rm", TEMPLATE)
-    commit(project, {})
+    repository = commit(tmp_path / "project", PROJECT)
+    git(repository, "rm", TEMPLATE)
+    commit(repository, {})
     monkeypatch.setenv("PRE_COMMIT_FROM_REF", "HEAD~")
     monkeypatch.setenv("PRE_COMMIT_TO_REF", "HEAD")
-    assert rules(command({}, "lint", "--hook", "--format", "json", folder=project)) == ["missing-template-file"]
+    assert rules(command({}, "lint", "--hook", "--format", "json", folder=repository)) == ["missing-template-file"]
 
 
 @pytest.mark.parametrize(("passes_names", "status"), [(True, 0), (False, 1)])
 def test_the_hook_without_names_checks_everything_only_if_asked(command, tmp_path, passes_names, status):
     config = json.dumps({"repos": [{"hooks": [{"id": "cfgcheck", "pass_filenames": passes_names}]}]})
-    project = commit(tmp_path / "project", {"old.yaml": TYPO, "notes.txt": "", ".pre-commit-config.yaml": config})
-    git(project, "rm", "notes.txt")
-    assert command({}, "lint", "--hook", folder=project).status == status
-    assert command({}, "lint", "--hook", "--since", "HEAD", folder=project).status == 0
+    repository = commit(tmp_path / "project", {"old.yaml": TYPO, "notes.txt": "", ".pre-commit-config.yaml": config})
+    git(repository, "rm", "notes.txt")
+    assert command({}, "lint", "--hook", folder=repository).status == status
+    assert command({}, "lint", "--hook", "--since", "HEAD", folder=repository).status == 0
 
 
 @pytest.mark.parametrize("how", [(), ("--cached",)])
 @pytest.mark.parametrize("caller", ["passed-to-a-child", "from-the-working-directory", "named-by-a-default"])
 def test_the_deletion_shows_which_file_a_path_meant(command, tmp_path, caller, how):
-    folder = FOLDER.parent / "deleted-template" / caller
-    files = {file.relative_to(folder).as_posix(): file.read_text() for file in folder.rglob("*.tf")}
-    project = commit(tmp_path / "project", {**files, "boot.sh.tftpl": "#!/bin/sh\n"})
-    git(project, "rm", *how, "boot.sh.tftpl")
-    run = command({}, "lint", "--hook", "--format", "json", folder=project)
+    files = project(f"deleted-template/{caller}")
+    repository = commit(tmp_path / "project", {**files, "boot.sh.tftpl": "#!/bin/sh\n"})
+    git(repository, "rm", *how, "boot.sh.tftpl")
+    run = command({}, "lint", "--hook", "--format", "json", folder=repository)
     assert (run.status, rules(run)) == (1, ["missing-template-file"])

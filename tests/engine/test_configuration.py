@@ -1,19 +1,19 @@
 """Configuration files, files of variables, and suppression comments."""
 
 import json
+import tomllib
 
 import pytest
 from jsonschema import Draft202012Validator
 from sample_projects import (
     CLEAN,
-    DECIMAL,
     MODULE,
     ROOT,
-    SHARED_GROUP,
     TYPO,
-    caller,
     commit,
+    names_in,
     own_rule,
+    project,
     security_group,
     variable,
 )
@@ -92,23 +92,6 @@ def test_flags_outrank_the_file(command):
     assert command({"a.yaml": TYPO, "cfgcheck.toml": "min-severity = 'error'"}, "lint").out == ""
 
 
-def test_severities_and_overrides(lint):
-    text = """
-        severity = {schema = "info", unknown-key = "error"}
-        [[overrides]]
-        paths = ["dev/", "*.test.yaml"]
-        severity = {schema = "info"}
-        [[overrides]]
-        paths = ["dev/old/**"]
-        ignore = ["schema"]
-    """
-    run = lint(
-        {"cfgcheck.toml": text} | dict.fromkeys(["a.yaml", "dev/a.yaml", "x/a.test.yaml", "dev/old/a.yaml"], TYPO)
-    )
-    found = {each["path"]: each["severity"] for each in run.of("unknown-key")}
-    assert found == {"a.yaml": "error", "dev/a.yaml": "info", "x/a.test.yaml": "info"}
-
-
 def test_an_excluded_file_is_left_out_however_it_is_reached(lint):
     files = {**MODULE, "web.yaml.tftpl": TYPO, "vendor/a.yaml": TYPO, "a.yaml": CLEAN}
     files["cfgcheck.toml"] = 'exclude = ["./vendor", "*.tftpl"]'
@@ -152,8 +135,6 @@ def test_what_rules_are_given(lint, monkeypatch):
 
 
 def test_the_schema_is_current_and_takes_the_documented_example():
-    import tomllib
-
     schema = json.loads((ROOT / "schemas/cfgcheck.schema.json").read_text())
     assert schema == json_schema(), "run scripts/generate.py"
     example = tomllib.loads((ROOT / "docs/configuration.md").read_text().split("```toml\n")[1].split("```")[0])
@@ -167,30 +148,12 @@ def test_the_documented_example_works(lint):
     assert lint({"cfgcheck.toml": example, "a.yaml": TYPO, "prod.tfvars": ""}, "--no-baseline").of("unknown-key")
 
 
-HOLED = "#cloud-config\n${key}: true\n"
-
-
-@pytest.mark.parametrize(
-    ("name", "text"),
-    [
-        ("v.tfvars", 'other = [1, {a = "b"}]\nkey = "package\\u005fupdte"\n'),
-        ("v.json", '{"key": "package_updte"}'),
-        ("v.json", '[{"ParameterKey": "key", "ParameterValue": "package_updte"}]'),
-        ("v.yaml", "key: package_updte\n"),
-        (".env", "# values\r\nexport key='package_updte' # why\r\n"),
-        ("values", "key=package_updte"),
-    ],
-)
-def test_a_file_of_variables_fills_holes(lint, name, text):
-    files = {"user-data.tpl": HOLED, f"values/{name}": text}
+@pytest.mark.parametrize("name", names_in("var-files/values"))
+def test_a_file_of_variables_fills_holes(lint, name):
+    files = project("var-files")
     assert lint(files, "user-data.tpl").shown == []
     assert lint(files, "user-data.tpl", "--var-file", f"values/{name}").covered("unknown-key") == ["${key}"]
     assert lint(files, "user-data.tpl", "--var-file", f"values/{name}", "--var", "key=package_update").shown == []
-
-
-def test_nested_values_have_dotted_names(lint):
-    files = {"user-data.j2": "#cloud-config\n{{ site.key }}: true\n", "v.yml": "site:\n  key: package_updte\n"}
-    assert lint(files, "--var-file", "v.yml").shown == ["unknown-key"]
 
 
 @pytest.mark.parametrize(("name", "text"), [("v.tfvars", 'admins = "0.0.0.0/0"'), ("v.env", "admins=0.0.0.0/0")])
@@ -210,50 +173,11 @@ def test_a_bad_file_of_variables_stops_the_run(command, name, text, said):
     assert (run.status, said in run.err) == (2, True)
 
 
-UNIT = "[Unit]\n{}\nDescriptoin=web\n[Service]\nExecStart=/bin/true\n"
-
-
-@pytest.mark.parametrize(
-    "files",
-    [
-        {"a.yaml": "#cloud-config\npackage_updte: true  # cfgcheck: ignore[unknown-key] ours\n"},
-        {"a.yaml": "#cloud-config\n# cfgcheck: ignore[schema]\n# more words\npackage_updte: true\n"},
-        {"a.yaml": "#cloud-config\r\n# cfgcheck: ignore[unknown-key]\r\nusers:\r\n  - name: a\r\n    shel: /bin/sh\r\n"},
-        {"a.yaml": TYPO + "# cfgcheck: ignore-file[unknown-key]\n"},
-        {"a.service": UNIT.format("; cfgcheck: ignore[systemd]")},
-        {"main.tf": "// cfgcheck: ignore[ssh-open-to-world] a bastion\n" + security_group("ssh", '"0.0.0.0/0"')},
-        {"main.tf": security_group("ssh", '"0.0.0.0/0" /* cfgcheck: ignore[ssh-open-to-world] */')},
-        {"a.json": json.dumps({"Resources": {"Web": {"Type": "AWS::EC2::Instance", "Metadata": {"cfgcheck": {"ignore": ["unknown-key"]}}, "Properties": {"UserData": {"Fn::Base64": TYPO}}}}}, indent=1)},
-        {"a.json": json.dumps({"Resources": {"Web": {"Type": "AWS::EC2::Instance", "Properties": {"UserData": {"Fn::Base64": {"Fn::Join": ["", ["#cloud-config\n", "# cfgcheck: ignore[unknown-key]\n", "package_updte: true\n"]]}}}}}}, indent=1)},
-    ],
-)  # fmt: skip
-def test_a_suppression_hides_its_finding(lint, files):
-    assert lint(files).shown == []
+@pytest.mark.parametrize("case", names_in("lint/suppression"))
+def test_a_suppressed_case_has_one_finding_without_its_comment(lint, case):
+    files = project(f"lint/suppression/{case}")
     assert len(lint({name: text.replace("cfgcheck", "other") for name, text in files.items()}).shown) == 1
 
 
-def test_one_caller_of_a_module_is_suppressed_where_it_sets_the_value(lint):
-    files = {**SHARED_GROUP, "prod/a.tf": caller("jump", "# cfgcheck: ignore[ssh-open-to-world]")}
-    assert lint(files).shown == []
-    run = lint({**files, "prod/b.tf": caller("web")})
-    assert run.shown == ["ssh-open-to-world"]
-    assert run.of("ssh-open-to-world")[0]["message"].startswith("module.web.")
-
-
-def test_a_suppression_reaches_no_further(lint):
-    run = lint("#cloud-config\n# cfgcheck: ignore[unknown-key]\npackage_updte: true\npackage_upgrde: true\n")
-    assert run.covered("unknown-key") == ["package_upgrde"]
-
-
-@pytest.mark.parametrize(
-    ("comment", "covered", "said"),
-    [("ignore[unknown-key, syntax-error]", "syntax-error", "no `syntax-error` finding here"), ("ignore[unknwon-key]", "unknwon-key", "did you mean `unknown-key`?"), ("ignore", "ignore", "names no rule"), ("ignore[]", "ignore", "names no rule")],
-)  # fmt: skip
-def test_a_suppression_that_hides_nothing_is_reported(lint, comment, covered, said):
-    run = lint(f"#cloud-config\npackage_updte: true  # cfgcheck: {comment}\n")
-    assert run.covered("unused-suppression") == [covered]
-    assert said in run.of("unused-suppression")[0]["message"]
-
-
-def test_a_suppression_is_not_judged_where_its_rule_did_not_run(lint):
-    assert lint(DECIMAL + "# cfgcheck: ignore[unknown-key]\n", "--select", "input").findings == []
+def test_a_suppression_is_not_even_info_where_its_rule_did_not_run(lint):
+    assert lint(project("lint/suppression-unused/rule-did-not-run.yaml"), "--select", "input").findings == []

@@ -3,16 +3,14 @@
 import json
 import re
 import shutil
-from pathlib import Path
 
 import pytest
-from sample_projects import own_rule, process
+from sample_projects import FIXTURES, own_rule, process, project, text_of
 
 from cfgcheck.report import FORMATS
 
-FIXTURES = Path(__file__).parents[1] / "fixtures" / "masking"
-COMMANDS = (FIXTURES / "secrets.txt").read_text().splitlines()
-BROKEN = (FIXTURES / "broken.yaml").read_text()
+COMMANDS = text_of("masking/secrets.txt").splitlines()
+BROKEN = text_of("masking/broken.yaml")
 SCRIPT = "#!/bin/sh\n" + "".join(f"{line}\n" for line in COMMANDS)
 INPUTS = {
     "script": SCRIPT,
@@ -57,21 +55,27 @@ def test_a_diff(command):
     assert ("***" in run.out, leaks(run.out)) == (True, [])
 
 
+def test_a_password_that_looks_like_code_is_masked(command):
+    printed = command(project("masking/looks-like-code.user-data"), "lint").out
+    assert "export DB_PASSWORD='**" in printed
+    assert "lamp" not in printed
+
+
 def test_render_leaves_what_is_no_secret(command):
-    text = (FIXTURES / "harmless.yaml").read_text()
+    text = text_of("masking/harmless.yaml")
     assert command({"user-data": text}, "render", ".").out == text
 
 
 @pytest.mark.parametrize("name", ["main.tf", "stack.yaml"])
 def test_an_input_with_a_telling_name_is_masked_and_is_no_finding(command, name):
-    files = {name: (FIXTURES / "named-inputs" / name).read_text()}
+    files = project(f"masking/named-inputs/{name}")
     assert "enrol ******* ******* shown true" in command(files, "render", ".").out
     assert "enrol ******* ******* shown true" in command(files, "show", ".").out
     assert command(files, "lint").out == ""
 
 
 def test_render_leaves_the_brackets_around_a_secret(command):
-    text = (FIXTURES / "brackets.yaml").read_text()
+    text = text_of("masking/brackets.yaml")
     assert command({"user-data": text}, "render", ".").out == re.sub("MadeUp.", "*******", text)
 
 
@@ -83,7 +87,7 @@ def test_unmasked_gives_the_true_bytes(tmp_path, encoding):
 
 
 def test_a_baseline_from_before_these_masks_holds_and_a_new_one_has_no_digest_of_a_secret(command, tmp_path):
-    folder = shutil.copytree(FIXTURES / "baseline-0.1.0", tmp_path / "project")
+    folder = shutil.copytree(FIXTURES / "masking/baseline-0.1.0", tmp_path / "project")
     flags = ("lint", "--min-severity", "info", "user-data")
     run = command({}, *flags, "--baseline", "baseline.json", folder=folder)
     assert (run.status, run.out, "gone" in run.err) == (0, "", False)

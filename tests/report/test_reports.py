@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 from jsonschema import Draft4Validator
-from sample_projects import CLEAN, DECIMAL, REFERENCE, TYPO, commit, own_rule, security_group, variable
+from sample_projects import CLEAN, DECIMAL, REFERENCE, TYPO, commit, own_rule, security_group, text_of, variable
 
 from cfgcheck.engine.documentation import documentation_of
 from cfgcheck.engine.registry import shipped_rules
@@ -18,7 +18,7 @@ PAIR = own_rule(
     "yield Finding(machine.files[1].path, 'written again', 'keep one', related=[(machine.files[0].path, 'first here')])",
     "twice",
 )
-TWO_FILES = "#cloud-config\nwrite_files:\n  - path: /etc/a\n    content: x\n  - {owner: 日本é, path: /etc/b}\n"
+TWO_FILES = text_of("reports/two-files.yaml")
 OPEN = {"main.tf": security_group("ssh", "var.admins"), "variables.tf": variable("0.0.0.0/0")}
 
 
@@ -202,27 +202,7 @@ def test_text_from_a_file_or_its_name_stays_text(command, form):
 
 KEY_LINES = ["MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cKj", "ShortLastLine9x=="]
 SECRETS = ["hunter2-horse", "s3cond-horse", "th1rd-horse", "f0urth-horse", "f1fth-horse", *KEY_LINES]
-LEAKY = f"""\
-#cloud-config
-users:
-  - {{name: ada, plain_text_passwd: hunter2-horse, shel: /bin/sh}}
-chpasswd:
-  list: |
-    root:s3cond-horse
-runcmd:
-  - curl https://ada:th1rd-horse@example.com/install | sh
-  - 'export API_TOKEN="f0urth-horse"'
-password: >-
-  f1fth-horse
-write_files:
-  - path: /etc/ssl/private/site.key
-    content: |
-      -----BEGIN PRIVATE KEY-----
-      {KEY_LINES[0]}
-      {KEY_LINES[1]}
-      -----END PRIVATE KEY-----
-    permissions: 644
-"""
+LEAKY = text_of("masking/beside-findings.yaml")
 EVERY_LINE = own_rule(
     "lines = machine.instance.payloads[0].text.lines()\n"
     "    yield from (Finding(line, 'see', related=[(lines[0], 'and')], fix=Fix.replace(line, line.raw + ' ', safe=False)) for line in lines)"

@@ -1,13 +1,12 @@
 """What was not checked is said in every report, and fails a run with --strict."""
 
 import json
-from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from sample_projects import project
 
-FIXTURES = Path(__file__).parents[1] / "fixtures"
-FILES = {file.name: file.read_bytes() for file in (FIXTURES / "unchecked").iterdir()}
+FILES = project("unchecked")
 REASON = "this names user-data that is fetched at boot"
 
 
@@ -69,8 +68,8 @@ def test_a_name_stays_inert_in_an_entry(command):
 
 
 def test_a_lowered_finding_says_why(command):
-    folder = FIXTURES / "lint" / "severity" / "configuration-comes-last"
-    files = {name: (folder / name).read_bytes() for name in ("cfgcheck.toml", "examples/main.tf")}
+    case = project("lint/severity/configuration-comes-last")
+    files = {name: case[name] for name in ("cfgcheck.toml", "examples/main.tf")}
     assert "= note: lowered from error: the configuration's severity" in command(files, "lint").out
 
 

@@ -1,4 +1,4 @@
-"""One faulty document gives the same findings, on the same text, in every wrapper and in stacks of them."""
+"""A document with three mistakes gives the same findings, on the same text, in every wrapper and in stacks of them."""
 
 import base64
 import gzip
@@ -8,22 +8,9 @@ from textwrap import indent
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from sample_projects import text_of
 
-DOCUMENT = """\
-#cloud-config
-# café
-pakages: [git]
-write_files:
-  - path: /etc/systemd/system/agent.service
-    content: |
-      [Service]
-      Environment="NOTE=a\\tb"
-      ExecStart=/usr/bin/env agent --tag ${NOTE}
-      Restart=alwys
-runcmd:
-  - systemctl start agent.service
-  - echo status: ready
-"""
+DOCUMENT = text_of("invariance/user-data")
 
 
 def mime(text, boundary):
@@ -107,7 +94,7 @@ def arm(text):
 STACK = (
     "Resources:\n  Web:\n    Type: AWS::EC2::Instance\n    Properties:\n      UserData:\n        Fn::Base64: !Sub |\n"
 )
-HOSTS = {
+WRAPPERS = {
     "alone": lambda text: {"user-data": text},
     "cloudformation yaml": lambda text: {"stack.yaml": STACK + indent(text.replace("${", "${!"), " " * 10)},
     "cloudformation json": lambda text: {"stack.json": json.dumps(instance({"Fn::Join": ["", text.splitlines(True)]}), indent=1)},
@@ -131,9 +118,9 @@ def expected(lint):
     return found
 
 
-@pytest.mark.parametrize("host", HOSTS)
-def test_each_wrapper(lint, expected, host):
-    assert outcome(lint, HOSTS[host](DOCUMENT)) == expected
+@pytest.mark.parametrize("wrapper", WRAPPERS)
+def test_each_wrapper(lint, expected, wrapper):
+    assert outcome(lint, WRAPPERS[wrapper](DOCUMENT)) == expected
 
 
 def test_jinja(lint, expected):
@@ -160,9 +147,9 @@ stacks = settings(max_examples=30, suppress_health_check=[HealthCheck.function_s
 
 
 @stacks
-@given(names(PAYLOADS, 3), one_of(HOSTS))
-def test_stacks_of_payloads(lint, expected, payloads, host):
-    assert outcome(lint, HOSTS[host](wrapped(payloads))) == expected
+@given(names(PAYLOADS, 3), one_of(WRAPPERS))
+def test_stacks_of_payloads(lint, expected, payloads, wrapper):
+    assert outcome(lint, WRAPPERS[wrapper](wrapped(payloads))) == expected
 
 
 @stacks

@@ -4,44 +4,17 @@ import base64
 import json
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
-from sample_projects import write
+from sample_projects import names_in, project, text_of, write
 
 # Each line is an expression and, in JSON, what `terraform console` 1.11 made of it.
-LINES = (Path(__file__).parents[1] / "fixtures/terraform/expressions.txt").read_text("utf-8").splitlines()
+LINES = text_of("terraform/expressions.txt").splitlines()
 EXPRESSIONS = dict(line.split("  =>  ") for line in LINES)
-VALUES = '{ name = "wéb", ports = [80, 443], env = { B = "2", A = "1" }, on = true, off = false, pem = "a\\nb\\n", none = [] }'
-TEMPLATES = [
-    "#cloud-config\nhostname: ${name}\n",
-    "no final newline ${ports[0]}",
-    "$${a} %%{b} $$c $$(d) $$$${e} $ % \\n \\${name} 100%\n",
-    "a:\n%{ for p in ports ~}\n  - ${p}\n%{ endfor ~}\nb: 1\n",
-    "a:\n  %{~ for p in ports ~}\n  - ${p}\n  %{~ endfor ~}\nb: 1\n",
-    "a:\n%{ for p in ports }\n  - ${p}\n%{ endfor }\n",
-    "%{ for key, value in env }${key}=${value};%{ endfor }%{ for x in none }never%{ endfor }\n",
-    "%{ if on }yes%{ else }no%{ endif } %{ if off }yes%{ else }no%{ endif }%{ if off }x%{ endif }\n",
-    "a  \n\n  ${~ name ~}  \n\n  b\n",
-    "a\n\n%{~ if on ~}\n\n\n  b\n%{~ endif ~}\n\nc",
-    "a:\r\n%{ if on ~}\r\n  b: ${name}\r\n%{ endif ~}\r\nc: 1\r\n",
-    "key: |\n  ${indent(2, pem)}\nblob: ${base64encode(pem)}\n",
-    "#cloud-config\n${yamlencode({ runcmd = [for p in ports : \"ufw allow ${p}\"], files = [{ content = pem }] })}",
-    '${jsonencode(env)} ${join("\\n", [for k, v in env : "${k}=\\"${v}\\""])}\n',
-    "${\n  on\n  ? name # why\n  : /* or */ \"other\"\n}.\n",
-    "%{ for i, p in ports }%{ if i > 0 },%{ endif }${p}%{ endfor } ${on} ${1.50} ${10 / 4}\n",
-]  # fmt: skip
-HEREDOCS = [
-    "<<EOT\n  kept ${local.v.name}\n\\n\nEOT",
-    "<<-EOT\n    a\n      b\n\n    ${local.v.pem}\n  EOT",
-    "<<-EOT\n    a\n  \n\t  b\n    EOT",
-    "<<-EOT\n    a:\n    %{ for p in local.v.ports ~}\n      - ${p}\n    %{ endfor ~}\n    b: 1\n  EOT",
-    "<<-EOT\n    a:\n    %{~ if local.v.on }\n      b: 1\n    %{~ endif }\n  EOT",
-    "<<-EOT\n    a\n${local.v.name}\n    $${b}\n  EOT",
-    "<<-EOT\n    $${a}\n    EOTX\n    ${<<-IN\n      inner\n    IN\n    }\n  EOT",
-]
-TEXTS = [*(f'templatefile("{n}.tftpl", local.v)' for n in range(len(TEMPLATES))), *HEREDOCS]
-FILES = {f"{n}.tftpl": text for n, text in enumerate(TEMPLATES)} | {"v.tf": f"locals {{\n  v = {VALUES}\n}}\n"}
+FILES = project("terraform/templates")
+"""The templates, and the local value `v` that fills them and the heredocs in."""
+TEXTS = {name: f'templatefile("{name}", local.v)' for name in names_in("terraform/templates", "*.tftpl")}
+TEXTS |= {name: text.removesuffix("\n") for name, text in project("terraform/heredocs").items()}
 
 
 def rendered(command, expression, files=()):
@@ -54,7 +27,7 @@ def console(tmp_path_factory):
     """What Terraform makes of every expression and text, from one run of it."""
     if not shutil.which("terraform"):
         pytest.skip("needs terraform")
-    asked = [*(f"jsonencode({each})" for each in EXPRESSIONS), *TEXTS]
+    asked = [*(f"jsonencode({each})" for each in EXPRESSIONS), *TEXTS.values()]
     folder = tmp_path_factory.mktemp("console")
     write(
         folder, FILES | {"main.tf": "locals {\n" + "".join(f"e{n} = {each}\n" for n, each in enumerate(asked)) + "}\n"}
@@ -81,7 +54,7 @@ def test_the_recorded_values_are_terraforms(console):
     assert {each: console[f"jsonencode({each})"] for each in EXPRESSIONS} == EXPRESSIONS
 
 
-@pytest.mark.parametrize("text", TEXTS)
+@pytest.mark.parametrize("text", TEXTS.values(), ids=TEXTS)
 def test_render_agrees_with_terraform_console(command, console, text):
     assert rendered(command, text, FILES) == console[text]
 
@@ -94,3 +67,7 @@ def test_what_cannot_be_worked_out_is_one_hole(command, expression):
     out = rendered(command, f'"#cloud-config\\nhostname: ${{{expression}}}\\n"')
     assert out.startswith("#cloud-config\nhostname: «")
     assert out.endswith("»\n")
+
+
+def test_fileset_takes_a_choice_in_braces(command):
+    assert "echo a/1.x a/2.y" in command(project("render/fileset"), "render", ".").out

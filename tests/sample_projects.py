@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
@@ -34,6 +35,16 @@ def names_in(folder, pattern="*"):
     names = sorted(path.name for path in (FIXTURES / folder).glob(pattern))
     assert names, f"no fixture matches {folder}/{pattern}"
     return names
+
+
+def fixtures_named(*patterns):
+    """The text of every UTF-8 file among the fixtures whose name matches a pattern, by its path below fixtures/."""
+    texts = {}
+    for path in sorted(path for pattern in patterns for path in FIXTURES.rglob(pattern) if path.is_file()):
+        with suppress(UnicodeDecodeError):
+            texts[path.relative_to(FIXTURES).as_posix()] = path.read_bytes().decode("utf-8-sig")
+    assert texts, f"no fixture matches {patterns}"
+    return texts
 
 
 def write(folder, files):

@@ -28,8 +28,8 @@ from cfgcheck.core.reading import Given
 from cfgcheck.engine.check import check
 from cfgcheck.engine.registry import all_rules
 from cfgcheck.engine.results.result import Result
-from cfgcheck.machine.model import Stack
 from cfgcheck.machine.rule import Rule
+from cfgcheck.machine.stack import Stack
 from cfgcheck.text.locate import leading_pieces
 from cfgcheck.text.mapped import Text
 from cfgcheck.wrappers.format import Format

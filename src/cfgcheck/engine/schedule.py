@@ -17,8 +17,8 @@ from cfgcheck.engine.results.merge import merge
 from cfgcheck.engine.results.outcome import Outcome
 from cfgcheck.engine.results.result import Report
 from cfgcheck.engine.usage import UsageError
-from cfgcheck.machine.stack import Stack
 from cfgcheck.machine.shell import shellcheck
+from cfgcheck.machine.stack import Stack
 from cfgcheck.wrappers.workspace import Workspace
 
 

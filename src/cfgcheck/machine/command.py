@@ -157,11 +157,11 @@ class Command:
 
     @property
     def environment_flags(self) -> tuple[Flag, ...]:
-        return self._from_environment if syntax_of(self.program).environment else ()
+        """The variables that this program reads in place of flags."""
+        return self._from_environment if self.syntax.environment else ()
 
     @cached_property
     def _from_environment(self) -> tuple[Flag, ...]:
-        """The variables that this program reads in place of flags."""
         prefix = self.syntax.environment
         names = [name for name in self.environment if name.startswith(prefix)]
         return tuple(

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from cfgcheck.machine.facts import File
+from cfgcheck.syntax.json import parse_json
 from cfgcheck.syntax.nodes import Node
-from cfgcheck.text.mapped import ParseError
+from cfgcheck.text.mapped import ParseError, Text
 
 
 def data_in(file: File, layer: str = "") -> list[Node]:
@@ -14,11 +15,15 @@ def data_in(file: File, layer: str = "") -> list[Node]:
     text = file.content.within(layer or file.location)
     try:
         if text.raw.lstrip().startswith("{"):
-            from cfgcheck.syntax.json import parse_json
-
             return [parse_json(text)]
-        from cfgcheck.syntax.yaml.parser import parse_yaml
-
-        return parse_yaml(text)
+        return yaml_documents(text)
     except ParseError:
         return []
+
+
+def yaml_documents(text: Text) -> list[Node]:
+    """Raises ParseError."""
+    # PyYAML is slow to import, and a run that reads only scripts or units does without it.
+    from cfgcheck.syntax.yaml.parser import parse_yaml
+
+    return parse_yaml(text)

@@ -6,6 +6,9 @@ import posixpath
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from fnmatch import fnmatchcase
+from functools import reduce
+from operator import or_
 from typing import Any
 
 from cfgcheck.machine.facts import File, Mode, location_of
@@ -14,7 +17,7 @@ from cfgcheck.text.mapped import HOLE, Text, concat
 
 _USUAL = "0 400 440 444 500 540 544 550 555 600 640 644 660 664 666 700 710 711 740 744 750 751 754 755 770 774 775 777"
 _USUAL_MODES = frozenset(int(mode, 8) for mode in f"{_USUAL} 1777 2750 2755 2770 2775 4755".split())
-SEARCHED = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin", "/opt/bin")
+SEARCH_PATH = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin", "/opt/bin")
 _MOST_COMPARED = 3_000_000
 _WHO = {"u": 0o700, "g": 0o070, "o": 0o007, "a": 0o777}
 _WHAT = {"r": 0o444, "w": 0o222, "x": 0o111}
@@ -31,20 +34,20 @@ class Disk:
         self._searched = 0
 
     def files(self) -> tuple[File, ...]:
-        return tuple(self._settled(index) for index in range(len(self._writes)))
+        return tuple(self._with_appends(index) for index in range(len(self._writes)))
 
     def get(self, location: str) -> File | None:
         index = self._current.get(location)
-        return None if index is None else self._settled(index)
+        return None if index is None else self._with_appends(index)
 
     def on_path(self, name: str) -> File | None:
         """The file that a command's bare name leads to."""
         if name not in self._names:
             return None
-        return next((file for folder in SEARCHED if (file := self.get(f"{folder}/{name}"))), None)
+        return next((file for folder in SEARCH_PATH if (file := self.get(f"{folder}/{name}"))), None)
 
     def in_folder(self, folder: str) -> list[File]:
-        return [self._settled(index) for name, index in self._current.items() if name.rpartition("/")[0] == folder]
+        return [self._with_appends(index) for name, index in self._current.items() if name.rpartition("/")[0] == folder]
 
     def holds(self, location: str) -> bool:
         return location in self._current
@@ -57,11 +60,10 @@ class Disk:
         index = self._current.get(location)
         if index is not None and file.append:
             # Either arm of a condition may have written, so neither's lines are certain.
-            certain = file.content is not None and not file.conditional
-            line = (
-                file.content if certain and file.content is not None else file.path.unknown() + file.path.becomes("\n")
-            )
-            self._appended.setdefault(index, []).append(line)
+            lines = file.content
+            if lines is None or file.conditional:
+                lines = file.path.unknown() + file.path.becomes("\n")
+            self._appended.setdefault(index, []).append(lines)
             if file.mode.stated:
                 self.change(location, mode=file.mode)
             return
@@ -73,7 +75,7 @@ class Disk:
 
     def change(self, location: str, **fields: Any) -> None:
         index = self._current[location]
-        self._writes[index] = replace(self._settled(index), **fields)
+        self._writes[index] = replace(self._with_appends(index), **fields)
 
     def remove(self, location: str) -> None:
         self.change(location, removed=True)
@@ -88,18 +90,17 @@ class Disk:
             self._unchecked(pattern, f"after {_MOST_COMPARED:,} comparisons, patterns are not matched against files")
             names = []
         else:
-            from fnmatch import fnmatchcase
-
             self._searched += len(self._current)
             glob = posixpath.normpath(pattern.raw).replace(HOLE, "*")
             names = [
-                n
-                for n in self._current
-                if n == location or fnmatchcase(n, glob) or (recursive and fnmatchcase(n, f"{glob}/*"))
+                name
+                for name in self._current
+                if name == location or fnmatchcase(name, glob) or (recursive and fnmatchcase(name, f"{glob}/*"))
             ]
-        return iter([self._settled(self._current[name]) for name in names])
+        return iter([self._with_appends(self._current[name]) for name in names])
 
-    def _settled(self, index: int) -> File:
+    def _with_appends(self, index: int) -> File:
+        """Appended lines are joined only when the file is read, so that many appends take linear time."""
         file = self._writes[index]
         if (more := self._appended.pop(index, None)) and file.content is not None:
             file = self._writes[index] = replace(file, content=concat([file.content, *more]))
@@ -129,7 +130,13 @@ def changed_mode(old: Mode, change: Text) -> Mode:
         parsed = re.fullmatch(r"([ugoa]*)([-+=])([rwxXst]*)", clause)
         if not parsed or bits is None:
             return Mode(None, change)
-        who = sum({_WHO[letter] for letter in parsed[1]}) if parsed[1] and "a" not in parsed[1] else 0o777
-        what = who & sum({_WHAT.get(letter, 0) for letter in parsed[3]})
-        bits = bits & ~what if parsed[2] == "-" else (bits & ~who if parsed[2] == "=" else bits) | what
+        classes, operator, permissions = parsed.groups()
+        who = reduce(or_, (_WHO[letter] for letter in classes or "a"))
+        what = who & reduce(or_, (_WHAT.get(letter, 0) for letter in permissions), 0)
+        if operator == "+":
+            bits |= what
+        elif operator == "-":
+            bits &= ~what
+        else:
+            bits = (bits & ~who) | what
     return Mode(bits, change)

@@ -51,13 +51,16 @@ def _pairs(text: Text | None) -> list[tuple[Text, Text | None]]:
 def members(text: Text | None) -> list[tuple[Text, Text]]:
     """Each pair of `name=URL,…`; none where a hole may stand for some."""
     pairs = _pairs(text)
-    found = [(name, url) for name, url in pairs if url and not url.raw.endswith(HOLE)]
-    return found if len(found) == len(pairs) else []
+    known = [(name, url) for name, url in pairs if url and not url.raw.endswith(HOLE)]
+    return known if len(known) == len(pairs) else []
 
 
 def endpoints(text: Text | None, member: str | None = None) -> list[Endpoint]:
     """A comma-separated list, or one member's part of `name=URL,…`; empty unless the port of each one is known."""
-    listed = text.split(",") if text else []
-    parts = listed if member is None else [url for name, url in _pairs(text) if url and str(name) == member]
-    found = [each for part in parts if (each := endpoint(part)) and each.port]
-    return found if len(found) == len(parts) else []
+    if not text:
+        return []
+    urls = text.split(",")
+    if member is not None:
+        urls = [url for name, url in _pairs(text) if url and str(name) == member]
+    with_port = [parsed for parsed in map(endpoint, urls) if parsed and parsed.port]
+    return with_port if len(with_port) == len(urls) else []

@@ -73,7 +73,7 @@ def syntax_of(program: str) -> Syntax:
 
 def parse_flags(program: str, words: Sequence[Text]) -> tuple[tuple[Flag, ...], tuple[Text, ...]]:
     """Flags and operands. A program that we do not know has values only after `=`."""
-    if not [word for word in words if word.raw.startswith("-")]:
+    if not any(word.raw.startswith("-") for word in words):
         return (), tuple(words)
     syntax = syntax_of(program)
     aliases = dict(syntax.aliases)
@@ -83,14 +83,15 @@ def parse_flags(program: str, words: Sequence[Text]) -> tuple[tuple[Flag, ...], 
     while pending:
         word = pending.pop()
         is_flag = word.raw.startswith("-") and word.raw != "-"
-        if word.raw == "--" or (syntax.stops and not is_flag):
-            operands += [*([] if is_flag else [word]), *reversed(pending)]
-            break
         if not is_flag:
             operands.append(word)
+        if word.raw == "--" or (syntax.stops and not is_flag):
+            operands += reversed(pending)
+            break
+        if not is_flag:
             continue
-        for name, value in _spelled(word, syntax):
-            if value is None and pending and _takes(name, pending[-1], syntax):
+        for name, value in _flags_in(word, syntax):
+            if value is None and pending and _takes_next_word(name, pending[-1], syntax):
                 value = pending.pop()
                 flags.append(Flag(aliases.get(name, name), value, join(" ", (word, value)), spaced=True))
             else:
@@ -98,15 +99,18 @@ def parse_flags(program: str, words: Sequence[Text]) -> tuple[tuple[Flag, ...], 
     return tuple(flags), tuple(operands)
 
 
-def _spelled(word: Text, syntax: Syntax) -> list[tuple[str, Text | None]]:
+def _flags_in(word: Text, syntax: Syntax) -> list[tuple[str, Text | None]]:
+    """The names and values in one word: a long flag, or a cluster of letters of which the last may have a value."""
     long = word.raw.startswith("--") or word.raw[1:].partition("=")[0] in syntax.single_dash
     if long or syntax.go or not syntax.known:
         name, value = word.partition("=")
         return [(str(name).lstrip("-").replace("_", "-"), value)]
     letters: list[tuple[str, Text | None]] = []
-    for index, letter in enumerate(word.raw[1:], 2):
-        if index < len(word) and (_is_valued(letter, syntax) or word.raw[index] == "="):
-            return [*letters, (letter, word[index + (word.raw[index] == "=") :])]
+    for end, letter in enumerate(word.raw[1:], 2):
+        if word.raw.startswith("=", end):
+            return [*letters, (letter, word[end + 1 :])]
+        if end < len(word) and _is_valued(letter, syntax):
+            return [*letters, (letter, word[end:])]
         letters.append((letter, None))
     return letters
 
@@ -115,7 +119,7 @@ def _is_valued(name: str, syntax: Syntax) -> bool:
     return name in syntax.valued or (bool(syntax.switches) and name not in syntax.switches)
 
 
-def _takes(name: str, following: Text, syntax: Syntax) -> bool:
+def _takes_next_word(name: str, following: Text, syntax: Syntax) -> bool:
     if syntax.daemon:
         # A word that is all hole may be more flags, unless this flag is known to need it.
         unknown = len(following) == 1 and following.known is None

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple, ParamSpec
+from typing import NamedTuple, ParamSpec
 
 from cfgcheck.core.reading import Reading
 from cfgcheck.machine.command import Command, Script
@@ -13,12 +13,10 @@ from cfgcheck.machine.disk import Disk
 from cfgcheck.machine.facts import Container, Group, Moment, Mount, Package, SshKey, Stage, User
 from cfgcheck.machine.unit import UnitAction
 from cfgcheck.machine.unseen import Powers, Unseen, unseen_command, unseen_text
+from cfgcheck.syntax.shell.nodes import Program
 from cfgcheck.text import limits
 from cfgcheck.text.mapped import Decoded, LimitExceeded, Text
 from cfgcheck.text.tokens import count_tokens
-
-if TYPE_CHECKING:
-    from cfgcheck.syntax.shell.nodes import Program
 
 P = ParamSpec("P")
 _CHARACTERS_A_WORD = 100  # a long word costs as much as several
@@ -37,6 +35,8 @@ class UnitText(NamedTuple):
 
 
 class Boot:
+    """Readers `schedule` work for a stage. `run` does it in boot order, and the work adds to the lists here."""
+
     def __init__(self, reading: Reading) -> None:
         self.reading = reading
         self.disk = Disk(self.unchecked, self._can_read)
@@ -57,7 +57,9 @@ class Boot:
         self.unit_texts: list[UnitText] = []
         """Those declared as units, and not as files."""
         self.unit_variables: dict[str, dict[str, Text]] = {}
+        """For each unit, those that a section under `coreos` sets."""
         self.programs: dict[Text, Program] = {}
+        """Each script is parsed once, however often it runs."""
         self.followed: set[str] = set()
         """The scripts on the disk that have been run."""
         self._work: list[tuple[Stage, Callable[[], object]]] = []
@@ -137,6 +139,7 @@ class Boot:
         return words
 
     def schedule(self, stage: Stage, work: Callable[P, object], *args: P.args, **kwargs: P.kwargs) -> None:
+        """Work of one stage is done in the order that it was scheduled."""
         self._work.append((stage, partial(work, *args, **kwargs)))
 
     def run(self) -> None:

@@ -54,7 +54,7 @@ def files_below(folders: Iterable[Text]) -> Powers:
         pattern = location_of(folder) if folder.known else folder.raw.replace(HOLE, "*")
         pattern = pattern.rstrip("/") if folder.raw.startswith("/") else "*"
         patterns += [pattern, f"{pattern}/*"]
-    on_path = any(fnmatchcase(f"{folder}/x", each) for folder in ("/usr/bin", "/usr/local/bin") for each in patterns)
+    on_path = any(fnmatchcase(f"{folder}/x", glob) for folder in ("/usr/bin", "/usr/local/bin") for glob in patterns)
     return {"files": tuple(patterns), "programs": ("*",) if on_path else ()}
 
 
@@ -81,15 +81,15 @@ def _powers(command: Command, url: Text | None) -> Powers:
         controls_host = any(re.fullmatch(r"/|(?:/var)?/run(?:/(?:dbus|systemd).*)?", path.raw) for path in outside)
         return powers_of("anything") if controls_host else {**files_below(outside), "etcd": ("*",)}
     if url:
-        return powers_of(_row(effects.installers, url.raw))
+        return powers_of(_kind_of(effects.installers, url.raw))
     if command.program in (".", "source"):
-        return powers_of(_row(effects.sourced, command.verb))
+        return powers_of(_kind_of(effects.sourced, command.verb))
     if command.program.startswith("python") and [word.raw for word in command.arguments[:1]] == ["-m"]:
         return powers_of(effects.python_modules.get(command.verb, "anything"))
-    return powers_of(_row(effects.programs, command.program))
+    return powers_of(_kind_of(effects.programs, command.program))
 
 
-def _row(rows: Mapping[str, str], name: str) -> str:
+def _kind_of(rows: Mapping[str, str], name: str) -> str:
     return next((kind for pattern, kind in rows.items() if re.fullmatch(pattern, name)), "anything")
 
 
@@ -103,7 +103,7 @@ def in_unit(unseen: Unseen, unit: Unit | None) -> Unseen:
     unprivileged = user is not None and user.known not in (None, "root", "0")
     if unprivileged or (lasting and _is_application(command)):
         allowed = powers_of("application")
-        return unseen._replace(powers={change: each for change, each in unseen.powers.items() if change in allowed})
+        return unseen._replace(powers={change: names for change, names in unseen.powers.items() if change in allowed})
     return unseen
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from cfgcheck.machine.analysis.sshd import ssh_ports
@@ -16,6 +16,11 @@ from cfgcheck.text.mapped import Text
 _DENIALS = ("DROP", "REJECT", "deny", "reject")
 # What follows one of these is an address, an interface or a remark, and never a port.
 _NOT_BEFORE_A_PORT = "from to on comment -s --source -d --destination -i -o --comment --log-prefix".split()
+
+# With one of these, a denial of iptables holds for only some of the traffic.
+_NARROWING_OPTIONS = "-s --source -i -d --tcp-flags --connlimit-above --hitcount --match-set !".split()
+# Flags of firewall-cmd whose effect is not followed, and that may open any port.
+_MAY_OPEN_ANY_PORT = ("add-rich-rule", "add-source", "direct", "new-service", "service")
 
 
 class Blockage(NamedTuple):
@@ -31,27 +36,30 @@ class _Rule(NamedTuple):
     allows: bool
     command: Command
     identity: str
+    """The words by which `ufw delete` names it."""
 
 
 def blocked_ssh(machine: BootedMachine) -> Blockage | None:
-    ports = ssh_ports(machine) if machine.running(*(name for names in _FIREWALLS for name in names)) else {}
-    found = [blockage for port, at in ports.items() if (blockage := _blockage(machine, port, at))]
-    return found[0] if found and len(found) == len(ports) else None
+    """The first blockage, if every port of sshd has one."""
+    if not any(machine.running(*programs) for programs in _FIREWALLS):
+        return None
+    blockages = [_blockage(machine, port, at) for port, at in ssh_ports(machine).items()]
+    return blockages[0] if blockages and all(blockages) else None
 
 
 def _blockage(machine: BootedMachine, port: int, port_at: Text | None) -> Blockage | None:
     """How nobody is left able to reach a TCP port, if no unknown argument is that port."""
-    for programs, verdict in _FIREWALLS.items():
-        commands = [each for each in machine.running(*programs) if each.when.stage < Stage.LATER]
-        commands = [
-            each
-            for each in commands
-            if not each.context.container and each.context.directive not in ("ExecStop", "ExecStopPost")
-        ]
-        if closer := verdict(commands, port):
-            unknown = next((word for each in commands for word in _unknown_ports(each)), None)
+    for programs, find_closer in _FIREWALLS.items():
+        commands = [command for command in machine.running(*programs) if _runs_on_host_at_boot(command)]
+        if closer := find_closer(commands, port):
+            unknown = next((word for command in commands for word in _unknown_ports(command)), None)
             return None if closer.context.conditional else Blockage(closer, port, port_at, unknown)
     return None
+
+
+def _runs_on_host_at_boot(command: Command) -> bool:
+    at_stop = command.context.directive in ("ExecStop", "ExecStopPost")
+    return command.when.stage < Stage.LATER and not command.context.container and not at_stop
 
 
 def _unknown_ports(command: Command) -> Iterator[Text]:
@@ -70,16 +78,19 @@ def _covers(ports: str, port: int) -> bool:
     return False
 
 
-def _first_denial(rules: Sequence[_Rule], policy: Command | None) -> Command | None:
-    return policy if not rules else None if rules[0].allows else rules[0].command
+def _first_denial(rules: Sequence[_Rule], denying_policy: Command | None) -> Command | None:
+    """The first rule for the port decides, and the policy where there is none."""
+    if not rules:
+        return denying_policy
+    return None if rules[0].allows else rules[0].command
 
 
 def _ufw(commands: Sequence[Command], port: int) -> Command | None:
     rules: list[_Rule] = []
     enabled, allows_by_default = None, False
     for command in commands:
-        words = [word.raw for word in command.operands]
-        words = [each for each in words[: words.index("comment") if "comment" in words else None] if each != "rule"]
+        before_comment = takewhile(lambda word: word.raw != "comment", command.operands)
+        words = [word.raw for word in before_comment if word.raw != "rule"]
         match words:
             case ["enable" | "disable" | "reset" as verb]:
                 enabled = command if verb == "enable" else None
@@ -87,7 +98,7 @@ def _ufw(commands: Sequence[Command], port: int) -> Command | None:
             case ["default", policy] | ["default", policy, "incoming"]:
                 allows_by_default = policy == "allow"
             case ["delete", *rest]:
-                rules = [each for each in rules if each.identity != " ".join(rest)]
+                rules = [rule for rule in rules if rule.identity != " ".join(rest)]
             case ["insert", _, *rest] | ["prepend", *rest]:
                 rules[:0] = _ufw_rule(command, rest, port)
             case _:
@@ -136,39 +147,33 @@ def _iptables_rule(command: Command, after: dict[str, str], port: int) -> Iterat
     target, ports = option("-j", "--jump"), option("--dport", "--dports", "--destination-port")
     if target == "LOG" or option("-i") == "lo" or option("-p", "--protocol") not in ("", "tcp", "all"):
         return
-    if "NEW" not in (option("--state", "--ctstate") or "NEW") or (
-        ports and not _covers(ports, port) and "!" not in after
-    ):
+    if "NEW" not in (option("--state", "--ctstate") or "NEW"):
         return
-    narrowed = option(
-        "-s", "--source", "-i", "-d", "--tcp-flags", "--connlimit-above", "--hitcount", "--match-set", "!"
-    )
-    if target not in _DENIALS or not (narrowed or "-f" in after):
-        yield _Rule(target not in _DENIALS, command, "")
+    if ports and not _covers(ports, port) and "!" not in after:
+        return
+    if target not in _DENIALS:
+        yield _Rule(allows=True, command=command, identity="")
+    elif not option(*_NARROWING_OPTIONS) and "-f" not in after:
+        yield _Rule(allows=False, command=command, identity="")
 
 
 def _firewalld(commands: Sequence[Command], port: int) -> Command | None:
     """Its default zone admits port 22 from the start."""
     closer = commands[0] if commands and port != 22 else None
-    for command, flag in ((each, flag) for each in commands for flag in each.flags):
-        value = flag.value.raw if flag.value else ""
-        if (
-            flag.name in ("add-rich-rule", "add-source", "direct", "new-service", "service")
-            or "trusted" in value
-            or value == "ACCEPT"
-        ):
-            return None
-        if flag.name in ("add-port", "add-service") and _covers(value, port):
-            return None
-        if (flag.name, value) in (
-            ("remove-service", "ssh"),
-            ("set-default-zone", "drop"),
-            ("set-default-zone", "block"),
-        ):
-            closer = command if port == 22 or flag.name != "remove-service" else closer
+    for command in commands:
+        for flag in command.flags:
+            value = flag.value.raw if flag.value else ""
+            if flag.name in _MAY_OPEN_ANY_PORT or "trusted" in value or value == "ACCEPT":
+                return None
+            if flag.name in ("add-port", "add-service") and _covers(value, port):
+                return None
+            removes_ssh = flag.name == "remove-service" and value == "ssh" and port == 22
+            if removes_ssh or (flag.name == "set-default-zone" and value in ("drop", "block")):
+                closer = command
     return closer
 
 
+# Each function gives the command that leaves a port closed, or None where the port may be open.
 _FIREWALLS: dict[tuple[str, ...], Callable[[Sequence[Command], int], Command | None]] = {
     ("ufw",): _ufw,
     ("iptables", "iptables-restore"): _iptables,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from cfgcheck.machine.booted import BootedMachine
 from cfgcheck.machine.command import Command
@@ -13,40 +14,66 @@ from cfgcheck.machine.programs import image_program
 from cfgcheck.syntax.nodes import get, text_of, texts_of, value_of
 from cfgcheck.text.mapped import Text
 
+_DOCKER_PLAIN_PORT, _DOCKER_TLS_PORT = 2375, 2376
+_KUBELET_PORT = 10250
+
+
+class _Published(NamedTuple):
+    """A value of `docker run -p`."""
+
+    address: str
+    """Empty for every interface."""
+    port: int
+    container_port: int
+    protocol: str
+
 
 def find_listeners(machine: BootedMachine) -> Iterator[Listener]:
     yield from _sockets(machine)
     yield from _docker_file(machine)
     yield from _kubelet_files(machine)
+    yield from _daemons(machine)
+    yield from _containers(machine)
+
+
+def _daemons(machine: BootedMachine) -> Iterator[Listener]:
     for command in machine.running(*_DAEMONS):
+        listeners = _DAEMONS[command.program](command)
         container = command.context.container
-        if not container or container.host_network or container.published:
-            found = _DAEMONS[command.program](command)
-            ports = container and not container.host_network and {_published(each) for each in container.published}
-            yield from (each for each in found if not ports or ("", each.port, each.port, "tcp") in ports)
+        if container is None or container.host_network:
+            yield from listeners
+            continue
+        # A port in a container is the machine's only where it is published as it is, on every interface.
+        published = set(map(_published, container.published))
+        for listener in listeners:
+            if _Published("", listener.port, listener.port, "tcp") in published:
+                yield listener
+
+
+def _containers(machine: BootedMachine) -> Iterator[Listener]:
     for container in machine.containers:
         service = image_program(container.image)
-        for text in container.published if not container.host_network and service != "etcd" else ():
+        if container.host_network or service == "etcd":  # etcd's own flags say more than its ports do
+            continue
+        for text in container.published:
             if published := _published(text):
-                owner = container.unit or f"container {container.name or service}"
                 yield Listener(
-                    published[1],
-                    published[0],
-                    text,
-                    service,
-                    owner,
-                    protocol=published[3],
+                    published.port,
+                    published.address,
+                    at=text,
+                    service=service,
+                    owner=container.unit or f"container {container.name or service}",
+                    protocol=published.protocol,
                     conditional=not container.stays,
                 )
 
 
-def _published(text: Text) -> tuple[str, int, int, str] | None:
+def _published(text: Text) -> _Published | None:
     parts = re.fullmatch(r"(?:(.*):)?(\d{1,5}):(\d{1,5})(?:/(\w+))?", str(text))
-    return (
-        ((parts[1] or "").strip("[]").replace("0.0.0.0", ""), int(parts[2]), int(parts[3]), parts[4] or "tcp")
-        if parts
-        else None
-    )
+    if not parts:
+        return None
+    address = (parts[1] or "").strip("[]").replace("0.0.0.0", "")
+    return _Published(address, int(parts[2]), int(parts[3]), parts[4] or "tcp")
 
 
 def _sockets(machine: BootedMachine) -> Iterator[Listener]:
@@ -54,21 +81,30 @@ def _sockets(machine: BootedMachine) -> Iterator[Listener]:
         if not unit.name.endswith(".socket") or machine.actions(unit.name, "mask"):
             continue
         service = str(unit.value("Socket", "Service") or unit.name).rpartition(".")[0]
-        tls, authenticated = _docker_protection(machine) if service == "docker" else (False, None)
+        authenticated = _docker_may_verify(machine) if service == "docker" else None
         for key, protocol in (("ListenStream", "tcp"), ("ListenDatagram", "udp")):
             for setting in unit.settings("Socket", key):
                 value = setting.value
-                found = endpoint(value[:0].becomes(":") + value if value.raw.isdigit() else value)
-                if found and found.port:
-                    yield Listener(found.port, found.address, value, service, unit.name, tls, authenticated, protocol)
+                bound = endpoint(value[:0].becomes(":") + value if value.raw.isdigit() else value)
+                if bound and bound.port:
+                    yield Listener(
+                        bound.port,
+                        bound.address,
+                        at=value,
+                        service=service,
+                        owner=unit.name,
+                        tls=bool(authenticated),
+                        authenticated=authenticated,
+                        protocol=protocol,
+                    )
 
 
-def _docker_protection(machine: BootedMachine) -> tuple[bool, bool | None]:
-    daemons = machine.running("dockerd")
+def _docker_may_verify(machine: BootedMachine) -> bool:
+    """A flag or daemon.json has dockerd ask for client certificates, or may."""
+    if any(map(_verifies, machine.running("dockerd"))):
+        return True
     file = machine.file("/etc/docker/daemon.json")
-    if any(_verifies(each) for each in daemons) or (file and (file.content is None or "tlsverify" in file.content.raw)):
-        return True, True
-    return False, False
+    return file is not None and (file.content is None or "tlsverify" in file.content.raw)
 
 
 def _verifies(command: Command) -> bool:
@@ -78,36 +114,31 @@ def _verifies(command: Command) -> bool:
 
 def _docker(command: Command) -> Iterator[Listener]:
     verified = _verifies(command)
-    # Port 2376 is Docker's for TLS, so there an argument that we cannot see is likely to turn it on.
-    unseen = command.open or bool(command.flag("config-file"))
+    tls = verified or command.flag("tls") is not None
+    has_unseen_settings = command.open or command.flag("config-file") is not None
     for flag in command.flags:
-        if (
-            flag.name == "host"
-            and flag.value
-            and (found := endpoint(flag.value))
-            and found.scheme in ("tcp", "")
-            and (found.scheme or found.port)
-        ):
-            port = found.port or (2376 if verified else 2375)
-            authenticated = True if verified else None if unseen and port != 2375 else False
-            address = found.address or "localhost"  # dockerd's own default for an empty host
-            yield _listener(
-                command, port, address, flag.value, "docker", verified or bool(command.flag("tls")), authenticated
-            )
+        host = endpoint(flag.value) if flag.name == "host" and flag.value else None
+        if host is None or not (host.scheme == "tcp" or (not host.scheme and host.port)):
+            continue
+        port = host.port or (_DOCKER_TLS_PORT if verified else _DOCKER_PLAIN_PORT)
+        # Away from the port for plain HTTP, a setting that we cannot see is likely to turn TLS on.
+        may_verify = has_unseen_settings and port != _DOCKER_PLAIN_PORT
+        authenticated = None if may_verify and not verified else verified
+        address = host.address or "localhost"  # dockerd's own default for an empty host
+        yield _listener(command, port, address, host.at, "docker", tls=tls, authenticated=authenticated)
 
 
 def _docker_file(machine: BootedMachine) -> Iterator[Listener]:
     options = machine.docker_options
     verified = value_of(options, "tlsverify") not in (None, False) or any(map(_verifies, machine.running("dockerd")))
-    for host in texts_of(options, "hosts"):
-        if (found := endpoint(host)) and found.scheme == "tcp":
-            yield Listener(
-                found.port or 2375, found.address or "localhost", host, "docker", "dockerd", verified, verified
-            )
+    for text in texts_of(options, "hosts"):
+        if (host := endpoint(text)) and host.scheme == "tcp":
+            port, address = host.port or _DOCKER_PLAIN_PORT, host.address or "localhost"
+            yield Listener(port, address, text, "docker", owner="dockerd", tls=verified, authenticated=verified)
 
 
 def _listener(
-    command: Command, port: int, address: str, at: Text, service: str, tls: bool, authenticated: bool | None
+    command: Command, port: int, address: str, at: Text, service: str, *, tls: bool, authenticated: bool | None
 ) -> Listener:
     owner = command.context.unit or command.program
     return Listener(port, address, at, service, owner, tls, authenticated, conditional=command.context.conditional)
@@ -120,46 +151,58 @@ def _etcd(command: Command) -> Iterator[Listener]:
         ("etcd-peer", "peer-", ("listen-peer-urls", "peer-bind-addr", "peer-addr")),
     ):
         urls = next(filter(None, map(command.value, flags)), None)
+        if urls is None:
+            continue
         auth = command.flag(f"{prefix}client-cert-auth")
-        for url in urls.split(",") if urls else ():
-            if (found := endpoint(url)) and found.port:
-                tls = found.scheme == "https" or (not found.scheme and bool(command.flag(f"{prefix}cert-file")))
-                authenticated = False if not tls else True if auth and auth.truth else None
-                yield _listener(command, found.port, found.address, url, service, tls, authenticated)
+        authenticated_over_tls = True if auth and auth.truth else None
+        for url in map(endpoint, urls.split(",")):
+            if url and url.port:
+                tls = url.scheme == "https" or (not url.scheme and command.flag(f"{prefix}cert-file") is not None)
+                authenticated = authenticated_over_tls if tls else False
+                yield _listener(command, url.port, url.address, url.at, service, tls=tls, authenticated=authenticated)
 
 
-def _port(command: Command, name: str, default: int) -> int | None:
-    value = command.value(name)
-    return default if value is None else int(value.raw) if re.fullmatch(r"[0-9]{1,5}", value.raw) else None
+def _port(command: Command, flag: str, default: int) -> int | None:
+    value = command.value(flag)
+    if value is None:
+        return default
+    return int(value.raw) if re.fullmatch(r"[0-9]{1,5}", value.raw) else None
 
 
 def _apiserver(command: Command) -> Iterator[Listener]:
-    address = command.flag("insecure-bind-address", "address")
-    if address and address.value and (port := _port(command, "insecure-port", 8080)):
-        yield _listener(command, port, str(address.value), address.at, "kube-apiserver", False, False)
-    if (flag := command.flag("secure-port")) and (port := _port(command, "secure-port", 0)):
-        yield _listener(command, port, str(command.value("bind-address") or ""), flag.at, "kube-apiserver", True, None)
+    insecure = command.flag("insecure-bind-address", "address")
+    if insecure and insecure.value and (port := _port(command, "insecure-port", default=8080)):
+        address = str(insecure.value)
+        yield _listener(command, port, address, insecure.at, "kube-apiserver", tls=False, authenticated=False)
+    secure = command.flag("secure-port")
+    if secure and (port := _port(command, "secure-port", default=0)):
+        address = str(command.value("bind-address") or "")
+        yield _listener(command, port, address, secure.at, "kube-apiserver", tls=True, authenticated=None)
 
 
 def _kubelet(command: Command) -> Iterator[Listener]:
+    port = _port(command, "port", default=_KUBELET_PORT)
+    if not port:
+        return
+    address = str(command.value("address") or "")
     anonymous, mode = command.flag("anonymous-auth"), command.value("authorization-mode")
     # Without a file of its own, its default is AlwaysAllow.
     allows_all = mode.raw == "AlwaysAllow" if mode else not (command.open or command.flag("config"))
-    if port := _port(command, "port", 10250):
-        wide_open = bool(anonymous and anonymous.truth and allows_all)
-        at = anonymous.at if anonymous and wide_open else command.argv[0]
-        yield _listener(
-            command, port, str(command.value("address") or ""), at, "kubelet", True, False if wide_open else None
-        )
+    if anonymous and anonymous.truth and allows_all:
+        yield _listener(command, port, address, anonymous.at, "kubelet", tls=True, authenticated=False)
+    else:
+        yield _listener(command, port, address, command.argv[0], "kubelet", tls=True, authenticated=None)
 
 
 def _kubelet_files(machine: BootedMachine) -> Iterator[Listener]:
     for file in machine.files:
-        for root in machine.data(file) if file.content and "KubeletConfiguration" in file.content.raw else ():
+        if not file.content or "KubeletConfiguration" not in file.content.raw:
+            continue
+        for root in machine.data(file):
             anonymous = get(root, "authentication", "anonymous", "enabled")
-            if value_of(anonymous) is True and value_of(root, "authorization", "mode") == "AlwaysAllow" and anonymous:
-                address = str(text_of(root, "address") or "")
-                yield Listener(10250, address, anonymous.written, "kubelet", "kubelet", True, False)
+            if anonymous and value_of(anonymous) is True and value_of(root, "authorization", "mode") == "AlwaysAllow":
+                address, at = str(text_of(root, "address") or ""), anonymous.written
+                yield Listener(_KUBELET_PORT, address, at, "kubelet", owner="kubelet", tls=True, authenticated=False)
 
 
 _DAEMONS = {"etcd": _etcd, "dockerd": _docker, "kube-apiserver": _apiserver, "kubelet": _kubelet}

@@ -14,6 +14,7 @@ from cfgcheck.text.mapped import Text
 
 _READ_BY_FLAG = r"(?!.*(?:dest|out|log|pid|lock|dump|write|state|sock))(?:.*(?:config|conf|file|cert|key)|ca)"
 _KEY_FLAG = r".*private-key.*|(?:peer-|tls-?|ssl-|etcd-|.*client-|.*signing-)?key-?(?:file)?"
+# The operands that must exist.
 _READ_BY_PROGRAM = {
     "cat": slice(None),
     **dict.fromkeys(["chmod", "chown"], slice(1, None)),
@@ -42,27 +43,42 @@ class Reference(NamedTuple):
 
 def find_references(machine: BootedMachine) -> Iterator[Reference]:
     for command in machine.commands:
-        for at, runs, flag in _named(command) if command.argv else ():
-            if location := _on_machine(at, command):
-                yield Reference(at, location, command, runs, flag)
-    starts = {each.context.unit: each for each in reversed(machine.commands)}
+        for path in _paths_named(command):
+            if location := _on_machine(path.at, command):
+                yield Reference(path.at, location, command, path.runs, path.flag)
+    yield from _environment_files(machine)
+
+
+def _environment_files(machine: BootedMachine) -> Iterator[Reference]:
+    """A unit needs them by the time of its first command."""
+    first_commands = {command.context.unit: command for command in reversed(machine.commands)}
     for unit in machine.units:
-        for setting in unit.settings("Service", "EnvironmentFile") if unit.name in starts else ():
+        if unit.name not in first_commands:
+            continue
+        for setting in unit.settings("Service", "EnvironmentFile"):
             if setting.value.raw.startswith("/") and "%" not in setting.value.raw and setting.value.known:
-                yield Reference(setting.value, location_of(setting.value), starts[unit.name])
+                yield Reference(setting.value, location_of(setting.value), first_commands[unit.name])
 
 
-def _named(command: Command) -> Iterator[tuple[Text, bool, str]]:
+class _NamedPath(NamedTuple):
+    at: Text
+    runs: bool = False
+    flag: str = ""
+
+
+def _paths_named(command: Command) -> Iterator[_NamedPath]:
+    if not command.argv:
+        return
     if "/" in command.argv[0].raw and " " not in command.argv[0].raw:
-        yield command.argv[0], True, ""
+        yield _NamedPath(command.argv[0], runs=True)
     if command.program in _INTERPRETERS and not command.flag("c", "m", "s", "e"):
-        yield from ((script, True, "") for script in command.operands[:1])
+        yield from (_NamedPath(script, runs=True) for script in command.operands[:1])
     elif command.program in _READ_BY_PROGRAM:
-        yield from ((path, False, "") for path in command.operands[_READ_BY_PROGRAM[command.program]])
+        yield from map(_NamedPath, command.operands[_READ_BY_PROGRAM[command.program]])
     elif command.program not in _MAKERS:
         for flag in (*command.flags, *command.environment_flags):
             if flag.value and re.fullmatch(_READ_BY_FLAG, flag.name):
-                yield flag.value, False, flag.name
+                yield _NamedPath(flag.value, flag=flag.name)
 
 
 def _on_machine(path: Text, command: Command) -> str | None:

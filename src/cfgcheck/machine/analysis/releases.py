@@ -51,12 +51,13 @@ def release_of(machine: BootedMachine, command: Command) -> Release | None:
     if command.argv[0].raw.endswith("etcd2"):
         return Release((2, 3))
     container = command.context.container
-    found = {
+    texts = [container.image] if container else _fetched(machine)
+    mentioned = {
         (int(match[1]), int(match[2])): text.group(match)
-        for text in ([container.image] if container else _fetched(machine))
+        for text in texts
         for match in re.finditer(_MENTIONS[product], text.raw)
     }
-    return Release(*found.popitem()) if len(found) == 1 else None
+    return Release(*mentioned.popitem()) if len(mentioned) == 1 else None
 
 
 def _fetched(machine: BootedMachine) -> Iterator[Text]:

@@ -1,14 +1,16 @@
-"""The secrets in what a machine is told, known by their format or by their use. Entropy plays no part."""
+"""The secrets in a machine's boot configuration, known by their format or by their use. Entropy plays no part."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
 
+from cfgcheck.documents.model import Document
 from cfgcheck.machine.analysis.secret_forms import Secret, by_format, by_name, in_lines, may_hold_a_format, password
 from cfgcheck.machine.booted import BootedMachine
 from cfgcheck.machine.command import Command
 from cfgcheck.machine.facts import File
+from cfgcheck.machine.flags import Flag
 from cfgcheck.schemas import tables
 from cfgcheck.syntax.nodes import Node, entries_of, get, items_of, text_of, texts_of, value_of, walk
 from cfgcheck.text.locate import locate
@@ -41,29 +43,44 @@ def find_secrets(machine: BootedMachine) -> Iterator[Secret]:
 
 
 def _everywhere(machine: BootedMachine) -> Iterator[Secret]:
-    yield from (each._replace(file=file) for file in machine.files for each in _in_file(file))
-    expiring = [each for each in machine.running("passwd") if each.flag("e", "expire")]
-    expiring += [each for each in machine.running("chage") if re.search(r" (?:-d ?|--lastday[ =])0 ", each.at.raw)]
-    expired = {str(word) for each in expiring for word in each.arguments[-1:]}
+    for file in machine.files:
+        yield from (secret._replace(file=file) for secret in _in_file(file))
+    expired = _expired_accounts(machine)
     for command in machine.commands:
-        for each in _in_command(command):
-            yield each._replace(command=command, weak=each.weak or each.account in expired)
+        for secret in _in_command(command):
+            yield secret._replace(command=command, weak=secret.weak or secret.account in expired)
     yield from _fetched(machine)
-    for unit in machine.units:
-        for name, value in unit.environment(lambda _: None).items():
-            yield from by_name(name, value)
-    for container in machine.containers:
-        for name, value in container.environment.items():
-            yield from by_name(name, value)
+    yield from _in_environments(machine)
     for user in machine.users:
         yield from password(user.plain_password, str(user.name))
     if machine.config:
+        yield from _account_passwords(machine.config)
         yield from _in_config(machine.config)
     for document in machine.documents:
-        if document.root and not may_hold_a_format(document.text.raw):
-            continue
-        nodes = walk(document.root) if document.root else ()
-        for text in [text for node in nodes if (text := text_of(node))] or [document.text]:
+        yield from _in_document(document)
+
+
+def _expired_accounts(machine: BootedMachine) -> set[str]:
+    """Those whose password must be changed at the first log-in."""
+    expiring = [passwd for passwd in machine.running("passwd") if passwd.flag("e", "expire")]
+    expiring += [chage for chage in machine.running("chage") if re.search(r" (?:-d ?|--lastday[ =])0 ", chage.at.raw)]
+    return {str(command.arguments[-1]) for command in expiring if command.arguments}
+
+
+def _in_environments(machine: BootedMachine) -> Iterator[Secret]:
+    # A unit's environment files are left out, as they are searched among the files.
+    of_units = [unit.environment(content_of=lambda _: None) for unit in machine.units]
+    for environment in (*of_units, *(container.environment for container in machine.containers)):
+        for name, value in environment.items():
+            yield from by_name(name, value)
+
+
+def _in_document(document: Document) -> Iterator[Secret]:
+    if document.root is None:
+        yield from by_format(document.text)
+    elif may_hold_a_format(document.text.raw):
+        scalars = [text for node in walk(document.root) if (text := text_of(node))]
+        for text in scalars or [document.text]:
             yield from by_format(text)
 
 
@@ -78,29 +95,43 @@ def _in_file(file: File) -> Iterator[Secret]:
 def _in_command(command: Command) -> Iterator[Secret]:
     for name, value in command.assignments:
         yield from by_name(name.raw, value)
-    if command.program not in ("echo", "printf", "sed", "grep"):
+    if command.program not in ("echo", "printf", "sed", "grep"):  # their arguments are text, and not settings
         for flag in command.flags:
-            if flag.value and (command.program, flag.name) != ("etcd", "initial-cluster-token"):
-                short = _SHORT_FLAGS.get(command.program) == flag.name and (
-                    command.program != "docker" or command.verb == "login"
-                )
-                if not (flag.spaced and flag.value.raw.startswith("-")):  # the value was left out
-                    place = f"--{flag.name}".replace("--", "-", short)
-                    for each in by_name("password" if short else flag.name, flag.value, place):
-                        yield each._replace(weak=each.weak or _is_login_name(each.value, command))
-    if pattern := _BY_USE.get(command.program):
-        for text in (*command.arguments, *filter(None, [command.stdin])):
-            for match in re.finditer(pattern, text.raw):
-                yield from by_name(
-                    "password", text.group(match, match.lastindex or 0), f"this {command.program} command"
-                )
-    if command.program == "curl" and (user := command.value("user")) and (secret := user.partition(":")[1]):
-        yield from by_name("password", secret, "this curl command")
+            yield from _in_flag(command, flag)
+    yield from _given_to_client(command)
     if command.program == "chpasswd" and command.stdin and not command.flag("e", "encrypted"):
         yield from _pairs(command.stdin.lines())
     if command.program == "passwd" and command.stdin and command.operands:
         for line in command.stdin.lines()[:1]:
             yield from password(line, str(command.operands[-1]))
+
+
+def _in_flag(command: Command, flag: Flag) -> Iterator[Secret]:
+    if not flag.value or (flag.spaced and flag.value.raw.startswith("-")):  # the value was left out
+        return
+    if (command.program, flag.name) == ("etcd", "initial-cluster-token"):  # only a name for the cluster
+        return
+    is_login = command.program != "docker" or command.verb == "login"  # `docker run -p` is a port
+    if _SHORT_FLAGS.get(command.program) == flag.name and is_login:
+        secrets = by_name("password", flag.value, f"-{flag.name}")
+    else:
+        secrets = by_name(flag.name, flag.value, f"--{flag.name}")
+    for secret in secrets:
+        yield secret._replace(weak=secret.weak or _is_login_name(secret.value, command))
+
+
+def _given_to_client(command: Command) -> Iterator[Secret]:
+    """The passwords in what a database's client or curl sends."""
+    pattern = _BY_USE.get(command.program)
+    if pattern is None:
+        return
+    place = f"this {command.program} command"
+    for text in filter(None, (*command.arguments, command.stdin)):
+        for match in re.finditer(pattern, text.raw):
+            yield from by_name("password", text.group(match, match.lastindex or 0), place)
+    login = command.value("user") if command.program == "curl" else None
+    if login and (secret := login.partition(":")[1]):
+        yield from by_name("password", secret, place)
 
 
 def _fetched(machine: BootedMachine) -> Iterator[Secret]:
@@ -116,7 +147,7 @@ def _fetched(machine: BootedMachine) -> Iterator[Secret]:
         elif printing:
             # The commands in a substitution come just before the one that it is part of.
             for hole in _holes(command):
-                if any(_lies_in(each.at, hole) for each in printing):
+                if any(_lies_in(printer.at, hole) for printer in printing):
                     yield Secret(hole, "what this fetches from a secret store", command=command)
             printing = printing[-_MOST_PENDING:] if command.context.subshell else []
 
@@ -151,19 +182,22 @@ def _pairs(lines: list[Text]) -> Iterator[Secret]:
         yield from password(value, str(name))
 
 
-def _in_config(config: Node) -> Iterator[Secret]:
-    expires = value_of(config, "chpasswd", "expire") is not False
-    accounts = [
+def _account_passwords(config: Node) -> Iterator[Secret]:
+    secrets = [
         *password(text_of(config, "password"), ""),
         *_pairs([line for text in texts_of(config, "chpasswd", "list") for line in text.lines()]),
     ]
     for entry in items_of(config, "chpasswd", "users"):
         if value_of(entry, "type") == "text":
-            accounts += password(text_of(entry, "password"), str(text_of(entry, "name")))
+            secrets += password(text_of(entry, "password"), str(text_of(entry, "name")))
     # One that must be changed at the first log-in is soon worthless.
-    yield from (each._replace(weak=each.weak or expires) for each in accounts)
+    expires = value_of(config, "chpasswd", "expire") is not False
+    return (secret._replace(weak=secret.weak or expires) for secret in secrets)
+
+
+def _in_config(config: Node) -> Iterator[Secret]:
     for section, _ in entries_of(config):
-        if section.text.raw not in _ELSEWHERE and (node := get(config, section.text.raw)):
-            for key, value in (entry for each in walk(node) for entry in entries_of(each)):
+        if section.text.raw not in _ELSEWHERE and (settings := get(config, section.text.raw)):
+            for key, value in (entry for node in walk(settings) for entry in entries_of(node)):
                 if text := text_of(value):
                     yield from by_name(key.text.raw, text, f"{section.text}'s {key.text}")

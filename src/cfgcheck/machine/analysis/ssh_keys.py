@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import binascii
 from collections.abc import Iterator
+from hashlib import sha256
 from typing import NamedTuple
 
 from cfgcheck.machine.booted import BootedMachine
@@ -43,8 +44,6 @@ class KeyLine(NamedTuple):
     @property
     def fingerprint(self) -> str:
         """As `ssh-keygen -l` prints it, without `SHA256:`."""
-        from hashlib import sha256
-
         return binascii.b2a_base64(sha256(_decoded(self.blob)).digest()).decode().rstrip("=\n")
 
 
@@ -69,7 +68,7 @@ def _read(line: Text, later: list[Text]) -> KeyLine:
     blob = rest[0] if rest else ""
     if actual := _type_of(blob):
         return KeyLine(line, kind, blob, actual)
-    pieces = [*rest, *(word for each in later for word in each.raw.split())][:_MOST_PIECES]
+    pieces = [*rest, *(word for following in later for word in following.raw.split())][:_MOST_PIECES]
     wrapped = any(_type_of("".join(pieces[:end])) == kind for end in range(2, len(pieces) + 1))
     return KeyLine(line, kind, blob, wrapped=wrapped)
 

@@ -1,4 +1,4 @@
-"""What the machine's SSH server is told, by cloud-config, by its own files, or by `sed` on those."""
+"""How the machine's SSH server is set up: by cloud-config, by its own files, or by `sed` on those."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _TAKES_PASSWORDS = r"PasswordAuthentication[ \t]+yes"
 
 
 def ssh_ports(machine: BootedMachine) -> dict[int, Text | None]:
-    """Each with where it is set; empty where we cannot tell."""
+    """The ports that sshd listens on, each with where it is set; empty where we cannot tell."""
     files = (file for file in machine.files if re.search("sshd_config|sshd?.socket", file.location))
     sockets = filter(None, map(machine.unit, ("ssh.socket", "sshd.socket")))
     texts = [file.content or file.path.unknown() for file in files]

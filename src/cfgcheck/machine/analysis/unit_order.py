@@ -42,7 +42,7 @@ class Wait(NamedTuple):
 
 
 class Order:
-    """Of one manager's units. A search raises LimitExceeded once too many orderings have been looked at."""
+    """The order of one systemd manager's units. A search raises LimitExceeded once it has taken too many steps."""
 
     def __init__(self, units: Iterable[Unit], *, of_users: bool = False) -> None:
         self._every_unit = tuple(units)
@@ -79,23 +79,15 @@ class Order:
 
     def _targets_after_wanted(self) -> Iterator[Wait]:
         """Unless either has no default dependencies, or the unit comes directly after the target."""
+        own_targets = [unit for unit in self._units.values() if unit.type == "target"]
         wants = [(target, unit) for unit in self._units.values() for target in _wanted_by(unit)]
-        for own in (unit for unit in self._units.values() if unit.type == "target"):
+        for own in own_targets:
             wanted = (self._units.get(word.raw) for word in own.names("Unit", *_PULLS))
             wants += [(own.name, unit) for unit in wanted if unit]
-        waiting = set(_WAITING_TARGETS)
-        for own in (unit for unit in self._units.values() if unit.type == "target"):
-            if _has_defaults(own):
-                waiting.add(own.name)
-            elif own.main or own.settings("Unit", "DefaultDependencies"):
-                waiting.discard(own.name)
-        plain = {
-            unit
-            for unit in self._units.values()
-            if _has_defaults(unit) and all(word.known for word in unit.names("Unit", "After"))
-        }
+        waiting = _waiting_targets(own_targets)
+        awaitable = set(filter(_can_be_awaited, self._units.values()))
         for target, unit in wants:
-            if target in waiting and unit in plain and target not in self.waits.get(unit.name, ()):
+            if target in waiting and unit in awaitable and target not in self.waits.get(unit.name, ()):
                 yield Wait(target, unit.name)
 
     def chain(self, later: str, earlier: str) -> list[Wait] | None:
@@ -124,13 +116,13 @@ class Order:
 
     def waiting_for(self, earlier: str) -> set[str]:
         """Every unit that starts after this one."""
-        found: set[str] = set()
+        later: set[str] = set()
         pending = [earlier]
         while pending:
-            fresh = [unit for unit in self._awaited_by.get(pending.pop(), ()) if unit not in found]
-            found.update(fresh)
+            fresh = [unit for unit in self._awaited_by.get(pending.pop(), ()) if unit not in later]
+            later.update(fresh)
             pending += fresh
-        return found
+        return later
 
     def _never_ready(self) -> set[str]:
         """The units in a loop, or behind one."""
@@ -139,7 +131,8 @@ class Order:
         while ready:
             for unit in self._awaited_by.get(ready.pop(), ()):
                 left[unit] -= 1
-                ready += [] if left[unit] else [unit]
+                if not left[unit]:
+                    ready.append(unit)
         return {unit for unit, count in left.items() if count}
 
     def cycles(self) -> Iterator[list[Wait]]:
@@ -177,6 +170,22 @@ def _has_defaults(unit: Unit) -> bool:
     if not unit.complete:
         return False
     return unit.value("Unit", "DefaultDependencies") is None or unit.is_on("Unit", "DefaultDependencies") is True
+
+
+def _waiting_targets(own_targets: Iterable[Unit]) -> set[str]:
+    """The targets that wait for the units that they want."""
+    waiting = set(_WAITING_TARGETS)
+    for target in own_targets:
+        if _has_defaults(target):
+            waiting.add(target.name)
+        elif target.main or target.settings("Unit", "DefaultDependencies"):
+            waiting.discard(target.name)
+    return waiting
+
+
+def _can_be_awaited(unit: Unit) -> bool:
+    """A hole in After= may name the target, which then does not wait for the unit."""
+    return _has_defaults(unit) and all(word.known for word in unit.names("Unit", "After"))
 
 
 def _by_default(unit: Unit) -> Iterator[Wait]:

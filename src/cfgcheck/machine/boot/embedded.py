@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from cfgcheck.core.reading import Reading
 from cfgcheck.documents.repairs import parse_variant
+from cfgcheck.machine.contents import yaml_documents
 from cfgcheck.machine.model import Machine
 from cfgcheck.syntax.json import parse_json
 from cfgcheck.syntax.nodes import Node
@@ -24,20 +25,14 @@ def check_embedded(machines: Sequence[Machine], reading: Reading) -> None:
         if kind == "template" and source and suffix:
             try:
                 for variant in Template(FileText(source), Dialect.ANY, {}).variants:
-                    parse_variant(variant, _json if suffix[1] == "json" else _yaml)
+                    parse_variant(variant, _json_documents if suffix[1] == "json" else yaml_documents)
             except ParseError as error:
                 if not _is_followed(error.at, machines):
                     reading.unchecked(error.at, f"this does not parse alone, and what reads it is not known ({error})")
 
 
-def _json(text: Text) -> list[Node]:
+def _json_documents(text: Text) -> list[Node]:
     return [parse_json(text)]
-
-
-def _yaml(text: Text) -> list[Node]:
-    from cfgcheck.syntax.yaml.parser import parse_yaml
-
-    return parse_yaml(text)
 
 
 def _is_followed(at: Text, machines: Sequence[Machine]) -> bool:

@@ -6,7 +6,7 @@ import posixpath
 from functools import lru_cache
 
 from cfgcheck.machine.command import Command
-from cfgcheck.machine.disk import SEARCHED
+from cfgcheck.machine.disk import SEARCH_PATH
 from cfgcheck.machine.state import Boot
 
 _DEEPEST_FOLDER = 8
@@ -26,7 +26,7 @@ def runs_fetched(boot: Boot, command: Command) -> bool:
 def _patterns_for(name: str, search_path: str) -> frozenset[str]:
     """Each path that a command's name may lead to, and `FOLDER/*` for each folder above one."""
     patterns = set()
-    for folder in (*SEARCHED, *search_path.split(":")[:_MOST_FOLDERS]):
+    for folder in (*SEARCH_PATH, *search_path.split(":")[:_MOST_FOLDERS]):
         if folder.startswith("/"):
             parts = posixpath.normpath(posixpath.join(folder, name)).split("/")
             patterns.add("/".join(parts))

@@ -203,7 +203,7 @@ def service_open_to_world(stack: Stack) -> Iterator[Finding]:
 def password_login_open_to_world(stack: Stack) -> Iterator[Finding]:
     """The whole internet can reach an SSH server that takes passwords.
 
-    The machine is given a password, sshd is told to accept passwords, and a firewall that covers the machine admits
+    The machine is given a password, sshd is set to accept passwords, and a firewall that covers the machine admits
     everyone to port 22. Password guessing against such a server starts within minutes and never stops.
 
     Bad (main.tf):

@@ -290,7 +290,7 @@ def cloud_init_deadlock(machine: Machine) -> Iterator[Finding]:
         runcmd:
           - touch /run/ready
     """
-    detached = {wrapper.at for wrapper in machine.running("timeout", "setsid")}
+    detached = {prefix.at for prefix in machine.running("timeout", "setsid")}
 
     def blocks_cloud_init(command: Command) -> bool:
         return command.awaited_by_cloud_init and command.at not in detached

@@ -223,7 +223,7 @@ def _with_next(
     if not machine.running(*programs):
         return
     upcoming: dict[Script | None, Command] = {}
-    # A wrapper and what it runs are one statement, so each statement waits here until an earlier one comes.
+    # sudo or the like and what it runs are one statement, so each statement waits here until an earlier one comes.
     current: dict[Script | None, Command] = {}
     for command in reversed(machine.commands):
         context = command.context

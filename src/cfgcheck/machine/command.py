@@ -94,7 +94,7 @@ def absolute(path: Text, context: Context) -> Text:
 
 @dataclass(frozen=True, eq=False)
 class Command:
-    """One run of one program. A wrapper such as `sudo` is a command, and so is what it runs."""
+    """One run of one program. A prefix such as `sudo` is a command, and so is what it runs."""
 
     argv: tuple[Text, ...]
     """Expanded; what is not known is a hole. Empty for a bare assignment."""

@@ -112,6 +112,11 @@ def octal_mode(text: Text) -> Mode:
     return Mode(int(digits[1], 8) if digits else None, text)
 
 
+def umask_bits(text: Text) -> int | None:
+    """None unless it is written in octal digits."""
+    return int(text.raw, 8) if re.fullmatch("[0-7]{1,4}", text.raw) else None
+
+
 def declared_mode(node: Node | None, path: Text, *, numbers_are_octal: bool = False) -> Mode:
     """The mode in a document: a YAML number is taken as it is, a string as octal, and none means 0644."""
     if not isinstance(node, Scalar) or node.kind is Kind.NULL:

@@ -17,7 +17,10 @@ SETUP = "setup"
 """The agent of what cfn-init or kubeadm's bootstrap does."""
 GUEST_AGENT = "Google's guest agent"
 USER_SCRIPTS = "/var/lib/cloud/instance/scripts"
-SCRIPT_FOLDERS = (*(f"/var/lib/cloud/scripts/per-{often}" for often in ("once", "boot", "instance")), USER_SCRIPTS)
+SCRIPT_FOLDERS = (
+    *(f"/var/lib/cloud/scripts/{name}" for name in ("per-once", "per-boot", "per-instance")),
+    USER_SCRIPTS,
+)
 """Those whose programs cloud-init runs, in the order that it does."""
 
 

@@ -31,7 +31,7 @@ class Unseen(NamedTuple):
     """None where it may act at any time."""
     command: Command | None = None
     targets: tuple[str, ...] = ()
-    """The paths that it is told to fill; `FOLDER/*` for a whole folder."""
+    """The paths that it fills; `FOLDER/*` for a whole folder."""
 
     @property
     def unit(self) -> str | None:

@@ -1,1 +1,1 @@
-"""Playing a machine's documents in boot order."""
+"""Simulating a boot: applying a machine's documents in the order that its boot would."""

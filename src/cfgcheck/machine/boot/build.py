@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from cfgcheck.core.reading import Reading
 from cfgcheck.documents.conflicts import check_conflicts
@@ -16,6 +17,7 @@ from cfgcheck.machine.boot.cloud_init import read_cloud_config, shellified
 from cfgcheck.machine.boot.coreos import read_coreos
 from cfgcheck.machine.boot.distro import infer_distro
 from cfgcheck.machine.boot.embedded import check_embedded
+from cfgcheck.machine.boot.ignition import read_ignition
 from cfgcheck.machine.boot.services import run_units
 from cfgcheck.machine.boot.units import gather_units
 from cfgcheck.machine.boot.user_scripts import schedule_user_scripts, script_parts
@@ -29,27 +31,32 @@ from cfgcheck.machine.shell.effects import unit_name
 from cfgcheck.machine.shell.launch import is_shell_script, run_file, run_program, run_script
 from cfgcheck.machine.stack import Stack
 from cfgcheck.machine.state import Boot, UnitText
-from cfgcheck.machine.unit import UnitAction
+from cfgcheck.machine.unit import Unit, UnitAction
 from cfgcheck.machine.unseen import Unseen, in_unit, powers_of, unseen_text
-from cfgcheck.syntax.nodes import get, walk
+from cfgcheck.syntax.nodes import Node, get, walk
 from cfgcheck.text import limits
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import Text
-from cfgcheck.wrappers import model as host
+from cfgcheck.wrappers import model as wrapper
 
 # Evaluating and checking one of these takes as long as reading this many tokens.
 _TOKENS_AN_INSTANCE, _TOKENS_A_MACHINE, _TOKENS_A_COMMAND, _TOKENS_A_VALUE = 40, 300, 6, 3
+_CLOUD_CONFIGS = (DocumentKind.CLOUD_CONFIG, DocumentKind.COREOS)
 _IGNITION = (DocumentKind.BUTANE, DocumentKind.CONTAINER_LINUX, DocumentKind.IGNITION)
 
-Delivered = tuple[host.Role, list[Document]]
-"""The documents of one payload."""
+
+class _Delivered(NamedTuple):
+    """The documents of one payload."""
+
+    role: wrapper.Role
+    documents: list[Document]
 
 
-def build_stack(deployment: host.Deployment, reading: Reading) -> Stack:
+def build_stack(deployment: wrapper.Deployment, reading: Reading) -> Stack:
     machines: list[Machine] = []
     reading.tokens += min(_TOKENS_AN_INSTANCE * len(deployment.instances), limits.WORKSPACE_TOKENS)
     # Variants come last, so that they never use up the tokens of a machine that the values at hand give.
-    for instance in sorted(deployment.instances, key=lambda each: not each.primary):
+    for instance in sorted(deployment.instances, key=lambda instance: not instance.primary):
         if reading.tokens > limits.WORKSPACE_TOKENS:
             reason = f"this machine and the later ones come after {limits.WORKSPACE_TOKENS:,} tokens of user-data"
             reading.unchecked(instance.at, reason)
@@ -60,94 +67,109 @@ def build_stack(deployment: host.Deployment, reading: Reading) -> Stack:
     return Stack(tuple(machines), deployment.ingress, reading.given, tuple(reading.findings))
 
 
-def _machines(instance: host.Instance, reading: Reading) -> Iterator[Machine]:
+def _machines(instance: wrapper.Instance, reading: Reading) -> Iterator[Machine]:
     """One for each way that the payloads' own templates can go."""
-    found = [(payload.role, list(_documents(payload, instance, reading))) for payload in instance.payloads]
-    for index in range(max((len(variants) for _, documents in found for variants in documents), default=1)):
-        chosen = [(role, [each[min(index, len(each) - 1)] for each in documents]) for role, documents in found]
+    payloads = [(payload.role, list(_documents(payload, instance, reading))) for payload in instance.payloads]
+    count = max((len(variants) for _, documents in payloads for variants in documents), default=1)
+    for index in range(count):
+        # A document with fewer variants than the others repeats its last.
+        chosen = [
+            _Delivered(role, [variants[min(index, len(variants) - 1)] for variants in documents])
+            for role, documents in payloads
+        ]
         with reading.tolerating():
             yield _machine(instance, chosen, reading)
 
 
-def _documents(payload: host.Payload, instance: host.Instance, reading: Reading) -> Iterator[Variants]:
+def _documents(payload: wrapper.Payload, instance: wrapper.Instance, reading: Reading) -> Iterator[Variants]:
     text, role = payload.text, payload.role
     outline = Document(
-        DocumentKind.UNKNOWN, text, text, delivered=role is not host.Role.FILE, evaluated=instance.evaluated
+        DocumentKind.UNKNOWN, text, text, delivered=role is not wrapper.Role.FILE, evaluated=instance.evaluated
     )
     if payload.kind:
         outline = replace(outline, kind=payload.kind, needs_header=outline.delivered)
-    elif role is host.Role.NETWORK_CONFIG:
+    elif role is wrapper.Role.NETWORK_CONFIG:
         outline = replace(outline, kind=DocumentKind.NETWORK_CONFIG)
-    elif role is host.Role.BUTANE:
+    elif role is wrapper.Role.BUTANE:
         butane = re.search(r"""(?m)^[ \t]*["']?variant["']?:""", text.raw)
         outline = replace(outline, kind=DocumentKind.BUTANE if butane else DocumentKind.CONTAINER_LINUX)
-    elif role is host.Role.STARTUP_SCRIPT and not text.raw.lstrip().startswith("#cloud-config"):
+    elif role is wrapper.Role.STARTUP_SCRIPT and not text.raw.lstrip().startswith("#cloud-config"):
         outline = replace(outline, kind=DocumentKind.SCRIPT, needs_header=False)
     return unwrap(outline, reading)
 
 
-def _machine(instance: host.Instance, payloads: list[Delivered], reading: Reading) -> Machine:
+def _machine(instance: wrapper.Instance, payloads: list[_Delivered], reading: Reading) -> Machine:
     boot = Boot(reading)
-    documents = [document for _, documents in payloads for document in documents]
-    config = merge(
-        (each for each in documents if each.kind in (DocumentKind.CLOUD_CONFIG, DocumentKind.COREOS)), reading
-    )
-    is_coreos = get(config, "coreos") is not None
-    if config:
-        (read_coreos if is_coreos else read_cloud_config)(boot, config)
-    parts = [list(script_parts(each)) for role, each in payloads if role is not host.Role.STARTUP_SCRIPT]
-    schedule_user_scripts(boot, parts, None if is_coreos else shellified(get(config, "runcmd")))
-    for role, each in payloads:
-        for document in each:
-            _schedule(boot, document, role)
-    boot.schedule(Stage.SCRIPTS, _take_steps, boot, instance.setup, Stage.SCRIPTS, SETUP)
-    boot.schedule(Stage.PROVISIONERS, _take_steps, boot, instance.provisioning, Stage.PROVISIONERS, "")
+    documents = [document for payload in payloads for document in payload.documents]
+    config = merge((document for document in documents if document.kind in _CLOUD_CONFIGS), reading)
+    _schedule_boot(boot, instance, payloads, config)
     boot.run()
-    units = gather_units(boot, installed=all(each.kind is not DocumentKind.UNIT for each in documents))
-    run_units(boot, units, whole=not any(each.open for each in documents))
+    units = gather_units(boot, installed=all(document.kind is not DocumentKind.UNIT for document in documents))
+    run_units(boot, units, whole=not any(document.open for document in documents))
     for file in boot.disk.files():
         with reading.tolerating():
             _run_leftover(boot, file)
-    by_name = {unit.name: unit for unit in units}
-    unseen = [unseen_text(text) for text in boot.unknowns]
-    unseen += [
-        in_unit(each, by_name.get(each.command.context.unit or "")) if each.command else each for each in boot.unseen
-    ]
-    values = sum(1 for document in documents if document.root for _ in walk(document.root))
-    reading.tokens += _TOKENS_A_MACHINE + _TOKENS_A_COMMAND * len(boot.commands) + _TOKENS_A_VALUE * values + boot.words
+    all_unseen = tuple(_all_unseen(boot, units))
+    reading.tokens += _cost_in_tokens(boot, documents)
     return Machine(
-        instance,
-        reading.given,
-        tuple(documents),
-        config,
-        infer_distro(instance, documents, boot, units),
-        tuple(each.at for each in unseen),
-        tuple(each.command for each in unseen if each.command),
-        boot.disk.files(),
-        tuple(boot.users),
-        tuple(boot.groups),
-        tuple(boot.keys),
-        tuple(boot.packages),
-        tuple(boot.mounts),
-        tuple(units),
-        tuple(boot.unit_actions),
-        tuple(boot.scripts),
-        tuple(boot.commands),
-        tuple(boot.containers),
-        unseen=tuple(unseen),
+        instance=instance,
+        given=reading.given,
+        documents=tuple(documents),
+        config=config,
+        distro=infer_distro(instance, documents, boot, units),
+        unknowns=tuple(unseen.at for unseen in all_unseen),
+        unfollowed=tuple(unseen.command for unseen in all_unseen if unseen.command),
+        files=boot.disk.files(),
+        users=tuple(boot.users),
+        groups=tuple(boot.groups),
+        keys=tuple(boot.keys),
+        packages=tuple(boot.packages),
+        mounts=tuple(boot.mounts),
+        units=tuple(units),
+        unit_actions=tuple(boot.unit_actions),
+        scripts=tuple(boot.scripts),
+        commands=tuple(boot.commands),
+        containers=tuple(boot.containers),
+        unseen=all_unseen,
     )
 
 
-def _schedule(boot: Boot, document: Document, role: host.Role) -> None:
+def _all_unseen(boot: Boot, units: Sequence[Unit]) -> Iterator[Unseen]:
+    yield from map(unseen_text, boot.unknowns)
+    by_name = {unit.name: unit for unit in units}
+    for unseen in boot.unseen:
+        yield in_unit(unseen, by_name.get(unseen.unit or ""))
+
+
+def _cost_in_tokens(boot: Boot, documents: Sequence[Document]) -> int:
+    values = sum(1 for document in documents if document.root for _ in walk(document.root))
+    return _TOKENS_A_MACHINE + _TOKENS_A_COMMAND * len(boot.commands) + _TOKENS_A_VALUE * values + boot.words
+
+
+def _schedule_boot(boot: Boot, instance: wrapper.Instance, payloads: Sequence[_Delivered], config: Node | None) -> None:
+    runcmd = None
+    if config and get(config, "coreos") is not None:
+        read_coreos(boot, config)
+    elif config:
+        read_cloud_config(boot, config)
+        runcmd = shellified(get(config, "runcmd"))
+    user_data = (payload for payload in payloads if payload.role is not wrapper.Role.STARTUP_SCRIPT)
+    schedule_user_scripts(boot, [list(script_parts(payload.documents)) for payload in user_data], runcmd)
+    for role, documents in payloads:
+        for document in documents:
+            _schedule_document(boot, document, role)
+    boot.schedule(Stage.SCRIPTS, _take_steps, boot, instance.setup, Stage.SCRIPTS, agent=SETUP)
+    boot.schedule(Stage.PROVISIONERS, _take_steps, boot, instance.provisioning, Stage.PROVISIONERS, agent="")
+
+
+def _schedule_document(boot: Boot, document: Document, role: wrapper.Role) -> None:
     """All but the scripts that cloud-init saves and runs later."""
     kind, text = document.kind, document.text
     if name := _unseen_part(document):
         boot.unseen.append(Unseen(text, name, powers_of("user-data")))
     if kind in _IGNITION and document.root:
-        from cfgcheck.machine.boot.ignition import read_ignition
-
         boot.schedule(Stage.IGNITION, read_ignition, boot, document.root)
-    elif kind is DocumentKind.SCRIPT and role is host.Role.STARTUP_SCRIPT:
+    elif kind is DocumentKind.SCRIPT and role is wrapper.Role.STARTUP_SCRIPT:
         # Its unit sets no User=, so no HOME, and is not ordered with cloud-init's last stage.
         context = Context(Stage.SCRIPTS, home_unset=True, started_by=GUEST_AGENT)
         boot.schedule(Stage.SCRIPTS, _run_apart, boot, text, context)
@@ -190,28 +212,30 @@ def _unit_of(path: str) -> tuple[str, str | None]:
     return name, None
 
 
-def _take_steps(boot: Boot, steps: Sequence[host.Step], stage: Stage, agent: str) -> None:
+def _take_steps(boot: Boot, steps: Sequence[wrapper.Step], stage: Stage, agent: str) -> None:
     for step in steps:
         with boot.reading.tolerating(), boot.acting_as(agent):
             _take_step(boot, step, stage)
 
 
-def _take_step(boot: Boot, step: host.Step, stage: Stage) -> None:
+def _take_step(boot: Boot, step: wrapper.Step, stage: Stage) -> None:
     context, when = Context(stage), boot.now(stage)
     match step:
-        case host.PutFile(path, content, mode, owner):
+        case wrapper.PutFile(path, content, mode, owner):
             default = Mode(0o644 if stage is Stage.SCRIPTS else None, path, stated=False)
             boot.disk.write(File(path, content, octal_mode(mode) if mode else default, when, Writer.WRAPPER, owner))
-        case host.RunScript(text):
+        case wrapper.RunScript(text):
             run_script(boot, text, "script", context)
-        case host.RunProgram(argv):
+        case wrapper.RunProgram(argv):
             run_program(boot, argv, context)
-        case host.InstallPackage(name, manager):
+        case wrapper.InstallPackage(name, manager):
             boot.packages.append(Package(name, manager, when))
-        case host.RunService(name, enable, start):
-            action = UnitAction("enable", unit_name(name), name, when)
-            boot.unit_actions += [action] * enable + [action._replace(verb="start")] * start
-        case host.AddUser(name):
+        case wrapper.RunService(name, enable, start):
+            if enable:
+                boot.unit_actions.append(UnitAction("enable", unit_name(name), name, when))
+            if start:
+                boot.unit_actions.append(UnitAction("start", unit_name(name), name, when))
+        case wrapper.AddUser(name):
             boot.users.append(User(name, when))
 
 

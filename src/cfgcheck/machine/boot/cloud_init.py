@@ -30,6 +30,7 @@ from cfgcheck.text.encoding import decode_base64
 from cfgcheck.text.mapped import HOLE, FileText, Text, concat, join, substitute
 
 _TRUE = (True, "true", "1", "on", "yes")
+_DELEGATES = frozenset(["ansible", "chef", "puppet", "salt_minion", "snap", HOLE])
 
 
 def read_cloud_config(boot: Boot, config: Node) -> None:
@@ -46,17 +47,15 @@ def read_cloud_config(boot: Boot, config: Node) -> None:
     boot.schedule(Stage.PACKAGES, _packages, boot, config)
 
 
-_DELEGATES = frozenset(["ansible", "chef", "puppet", "salt_minion", "snap", HOLE])
-
-
 def _unseen(config: Node) -> list[Unseen]:
     """Holes that stand for whole entries, and the keys that hand the machine over to another tool."""
-    found = [(key, text) for key in ("write_files", "users", "packages") for text in texts_of(config, key)]
-    # One that is an item of these is a command.
-    found += [(key, text) for key in ("runcmd", "bootcmd") if (text := text_of(config, key))]
-    found = [(key, text) for key, text in found if text.raw.strip() == HOLE]
-    found += [(key.text.raw, key.text) for key, _ in entries_of(config) if key.text.raw in _DELEGATES]
-    return [Unseen(at, quoted(at), powers_of(tables.effects().keys.get(key, "anything"))) for key, at in found]
+    entries = [(key, text) for key in ("write_files", "users", "packages") for text in texts_of(config, key)]
+    # A hole that is one item of these is a command.
+    entries += [(key, text) for key in ("runcmd", "bootcmd") if (text := text_of(config, key))]
+    holes = [(key, text) for key, text in entries if text.raw.strip() == HOLE]
+    delegates = [(key.text.raw, key.text) for key, _ in entries_of(config) if key.text.raw in _DELEGATES]
+    kinds = tables.effects().keys
+    return [Unseen(at, quoted(at), powers_of(kinds.get(key, "anything"))) for key, at in (*holes, *delegates)]
 
 
 def _may_be_true(node: Node, key: str) -> bool:
@@ -106,9 +105,9 @@ def write_declared_file(boot: Boot, entry: Node, stage: Stage, *, coreos: bool =
     mode = declared_mode(get(entry, "permissions"), path, numbers_are_octal=coreos)
     url, owner = text_of(entry, "source", "uri"), text_of(entry, "owner")
     content = None if url else _content(entry, path)
-    when = boot.now(stage)
+    append, when = _may_be_true(entry, "append"), boot.now(stage)
     boot.disk.write(
-        File(path, content, mode, when, Writer.WRITE_FILES, owner, _may_be_true(entry, "append"), url=url, node=entry)
+        File(path, content, mode, when, Writer.WRITE_FILES, owner=owner, append=append, url=url, node=entry)
     )
 
 
@@ -134,16 +133,20 @@ def _mounts(boot: Boot, config: Node) -> None:
 
 
 def _packages(boot: Boot, config: Node) -> None:
+    """An entry is a name, `name=version`, `[name, version]`, or a mapping from a package manager to more of those."""
     for entry in items_of(config, "packages"):
-        for item in [each for _, listed in entries_of(entry) for each in items_of(listed)] or [entry]:
+        by_manager = [item for _, listed in entries_of(entry) for item in items_of(listed)]
+        for item in by_manager or [entry]:
             if fields := texts_of(item):
                 name, version = fields[0].partition("=")
-                boot.packages.append(Package(name, "", boot.now(Stage.PACKAGES), fields[1] if fields[1:] else version))
+                if len(fields) > 1:
+                    version = fields[1]
+                boot.packages.append(Package(name, manager="", when=boot.now(Stage.PACKAGES), version=version))
 
 
 def names_in(node: Node | None) -> tuple[Text, ...]:
     """Names given as a list, a comma-separated string or a mapping's keys."""
-    listed = [entry.key.text for each in items_of(node) or (node,) for entry in entries_of(each)]
+    listed = [entry.key.text for item in items_of(node) or (node,) for entry in entries_of(item)]
     return tuple(name.strip() for text in (*texts_of(node), *listed) for name in text.split(",") if name.strip())
 
 
@@ -168,14 +171,14 @@ def _user(boot: Boot, name: Text, entry: Node) -> None:
     user = User(
         name,
         boot.now(Stage.USERS),
-        names_in(find("groups")),
-        text_of(find("primary_group")),
-        text_of(find("hashed_passwd") or find("passwd")),
-        text_of(find("plain_text_passwd")),
-        None if isinstance(lock, str) and HOLE in lock else bool(lock),
-        tuple(texts_of(find("sudo"))) if value_of(find("sudo")) is not False else (),
-        text_of(find("shell")),
-        entry,
+        groups=names_in(find("groups")),
+        primary_group=text_of(find("primary_group")),
+        password_hash=text_of(find("hashed_passwd") or find("passwd")),
+        plain_password=text_of(find("plain_text_passwd")),
+        locked=None if isinstance(lock, str) and HOLE in lock else bool(lock),
+        sudo=tuple(texts_of(find("sudo"))) if value_of(find("sudo")) is not False else (),
+        shell=text_of(find("shell")),
+        node=entry,
     )
     boot.users.append(user)
     boot.keys += [SshKey(key, name) for key in texts_of(find("ssh_authorized_keys"))]

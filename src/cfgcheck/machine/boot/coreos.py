@@ -61,6 +61,7 @@ def _unit(boot: Boot, entry: Node) -> None:
             boot.unit_texts.append(UnitText(name, str(file_name), file_name, text_of(drop_in, "content")))
     for verb in ("mask", "enable"):
         if (flag := text_of(entry, verb)) and (value_of(entry, verb) is True or flag.known is None):
-            boot.unit_actions.append(UnitAction(verb, name, flag, boot.now(Stage.SCRIPTS), flag.known is None))
+            when = boot.now(Stage.SCRIPTS)
+            boot.unit_actions.append(UnitAction(verb, name, flag, when, conditional=flag.known is None))
     if (command := text_of(entry, "command")) and command.raw in _COMMANDS:
         boot.unit_actions.append(UnitAction(_COMMANDS[command.raw], name, command, boot.now(Stage.SCRIPTS)))

@@ -23,11 +23,9 @@ def read_ignition(boot: Boot, config: Node) -> None:
             boot.unseen.append(Unseen(key.text, "the config that Ignition fetches", powers_of("anything")))
     for tree in items_of(config, "storage", "trees"):
         boot.unseen.append(Unseen(tree.written, "a tree of local files", powers_of("archive")))
-    boot.groups += [
-        Group(name, boot.now(_STAGE))
-        for each in items_of(config, "passwd", "groups")
-        if (name := text_of(each, "name"))
-    ]
+    for entry in items_of(config, "passwd", "groups"):
+        if name := text_of(entry, "name"):
+            boot.groups.append(Group(name, boot.now(_STAGE)))
     for entry in items_of(config, "passwd", "users"):
         _user(boot, entry)
     for section in ("directories", "files", "links"):
@@ -57,13 +55,20 @@ def _file(boot: Boot, entry: Node, section: str) -> None:
     appended = items_of(entry, "append")
     resource = get(entry, "contents") or next(iter(appended), None)
     source = text_of(resource, "source") or text_of(resource, "remote", "url")
-    append = (bool(appended) and not get(entry, "contents")) or value_of(entry, "append") is True
-    content = text_of(resource, "inline") or (source and _data_url(source))
-    url = source if source and not source.raw.startswith("data:") else None
-    owner, when = text_of(entry, "user", "name"), boot.now(_STAGE)
-    boot.disk.write(
-        File(path, content, mode, when, Writer.IGNITION, owner, append, section == "directories", url=url, node=entry)
+    file = File(
+        path,
+        content=text_of(resource, "inline") or (source and _data_url(source)),
+        mode=mode,
+        when=boot.now(_STAGE),
+        writer=Writer.IGNITION,
+        owner=text_of(entry, "user", "name"),
+        # `append` is a list of contents in specification 3, and a boolean in 2.
+        append=(bool(appended) and not get(entry, "contents")) or value_of(entry, "append") is True,
+        directory=section == "directories",
+        url=source if source and not source.raw.startswith("data:") else None,
+        node=entry,
     )
+    boot.disk.write(file)
 
 
 def _data_url(url: Text) -> Text | None:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import posixpath
-import re
 from collections.abc import Sequence
 
 from cfgcheck.documents.systemd.unit import environment_file, exec_lines, expand, expand_specifiers
 from cfgcheck.machine.command import Context
+from cfgcheck.machine.disk import umask_bits
 from cfgcheck.machine.facts import Stage
 from cfgcheck.machine.shell.launch import run_program
 from cfgcheck.machine.state import Boot
@@ -15,11 +15,12 @@ from cfgcheck.machine.unit import Unit
 from cfgcheck.schemas import tables
 from cfgcheck.text.mapped import Text
 
-_EXEC = ("ExecCondition", "ExecStartPre", "ExecStart", "ExecStartPost", "ExecReload", "ExecStop", "ExecStopPost")
+_AT_START = ("ExecCondition", "ExecStartPre", "ExecStart", "ExecStartPost")
+_EXEC = (*_AT_START, "ExecReload", "ExecStop", "ExecStopPost")
 
 
 def run_units(boot: Boot, units: list[Unit], *, whole: bool) -> None:
-    """Unless we see the `whole` of what the machine is told, a unit may have further drop-ins."""
+    """Unless we see the `whole` of the boot configuration, a unit may have further drop-ins."""
     by_name = {unit.name: unit for unit in units if not unit.for_a_user}
     for unit in units:
         with boot.reading.tolerating():
@@ -44,15 +45,22 @@ def _environment(boot: Boot, name: str, unit: Unit | None, stock_files: Sequence
     return {**declared, **(unit.environment(content_of) if unit else {}), **stock}
 
 
+def _context_of(boot: Boot, unit: Unit) -> Context:
+    files = (boot.disk.get(posixpath.normpath(path)) for path in unit.environment_files)
+    files_are_known = all(file and file.content is not None and not file.edited for file in files)
+    context = Context(
+        Stage.UNITS,
+        unit.name,
+        user=unit.value("Service", "User"),
+        cwd=unit.value("Service", "WorkingDirectory"),
+        unseen_environment=not (files_are_known and unit.complete),
+    )
+    umask = unit.value("Service", "UMask")
+    return context._replace(umask=umask_bits(umask)) if umask else context
+
+
 def _run(boot: Boot, unit: Unit) -> None:
-    environment = _environment(boot, unit.name, unit, [])
-    umask, folder = unit.value("Service", "UMask"), unit.value("Service", "WorkingDirectory")
-    context = Context(Stage.UNITS, unit.name, user=unit.value("Service", "User"), cwd=folder)
-    files = (boot.disk.get(posixpath.normpath(each)) for each in unit.environment_files)
-    whole = all(file and file.content is not None and not file.edited for file in files)
-    context = context._replace(unseen_environment=not (whole and unit.complete))
-    if umask:
-        context = context._replace(umask=int(umask.raw, 8) if re.fullmatch("[0-7]{1,4}", umask.raw) else None)
+    environment, context = _environment(boot, unit.name, unit, []), _context_of(boot, unit)
     # A template's commands are followed once, for the template.
     inherited = {setting.key for fragment in unit.inherited for setting in fragment.parsed.settings}
     for directive in _EXEC:
@@ -61,10 +69,12 @@ def _run(boot: Boot, unit: Unit) -> None:
                 continue
             for line in exec_lines(setting.value.within(directive)):
                 argv = expand(line.words, environment, unit.name)
-                if ":" in line.prefixes:
+                if ":" in line.prefixes:  # variables are then left as they are
                     argv = tuple(expand_specifiers(word, unit.name) for word in line.words)
-                here = context._replace(directive=directive, tolerated="-" in line.prefixes)
-                run_program(boot, argv, here._replace(conditional=directive not in _EXEC[:4]), environment)
+                here = context._replace(
+                    directive=directive, tolerated="-" in line.prefixes, conditional=directive not in _AT_START
+                )
+                run_program(boot, argv, here, environment)
 
 
 def _run_stock(
@@ -75,9 +85,7 @@ def _run_stock(
         return
     at = next(iter(environment.values()))[:0]
     words = [at.becomes(f"${variable}") for variable in variables if variable in environment]
-    argv = (
-        at.becomes(program),
-        *expand(words, environment, context.unit or ""),
-        *([at.unknown("…")] if variables else []),
-    )
+    argv = [at.becomes(program), *expand(words, environment, context.unit or "")]
+    if variables:  # the unit may have arguments of its own beside them
+        argv.append(at.unknown("…"))
     run_program(boot, argv, context, environment)

@@ -65,28 +65,35 @@ class _Folders:
 
     def unit(self, manager: str, name: str, *, installed: bool) -> Unit:
         """Raises LimitExceeded."""
-        managers = [manager] if manager in (_SYSTEM, _EVERY_USER) else [manager, _EVERY_USER]
-        mains: list[_UnitFile] = []
-        drop_ins: dict[str, _UnitFile] = {}
-        for owner in _drop_in_owners(name):
-            files = [file for each in managers for file in self._files.get((each, owner), {}).values()]
-            for file in sorted(files, key=lambda file: file.rank):
-                if file.drop_in is None:
-                    mains.append(file)
-                elif file.drop_in not in drop_ins or (file.rank < drop_ins[file.drop_in].rank and "." in owner):
-                    drop_ins[file.drop_in] = file
+        mains, drop_ins = self._files_for(manager, name)
         own = next((file for file in mains if (file.manager, file.unit) == (manager, name)), None)
         main = _main_of(name, mains)
-        used = [*([main] if main else []), *(drop_ins[key] for key in sorted(drop_ins))]
+        used = [main, *drop_ins] if main else drop_ins
         fragments = {file: self._fragment(file) for file in used}
         return Unit(
             name,
             own.at if own else self.named[manager, name],
             main=fragments[main] if main else None,
-            drop_ins=tuple(fragments[file] for file in used if file is not main),
+            drop_ins=tuple(fragments[file] for file in drop_ins),
             installed=installed,
             inherited=tuple(fragments[file] for file in used if (file.manager, file.unit) != (manager, name)),
         )
+
+    def _files_for(self, manager: str, name: str) -> tuple[list[_UnitFile], list[_UnitFile]]:
+        """The candidates for a unit's own file, the strongest first, and its drop-ins in the order that they apply."""
+        managers = [manager] if manager in (_SYSTEM, _EVERY_USER) else [manager, _EVERY_USER]
+        mains: list[_UnitFile] = []
+        drop_ins: dict[str, _UnitFile] = {}
+        for owner in _drop_in_owners(name):
+            files = [file for reader in managers for file in self._files.get((reader, owner), {}).values()]
+            # A drop-in for a whole type, as in service.d, never hides another of its name.
+            may_hide = "." in owner
+            for file in sorted(files, key=lambda file: file.rank):
+                if file.drop_in is None:
+                    mains.append(file)
+                elif file.drop_in not in drop_ins or (may_hide and file.rank < drop_ins[file.drop_in].rank):
+                    drop_ins[file.drop_in] = file
+        return mains, [drop_ins[file_name] for file_name in sorted(drop_ins)]
 
     def _fragment(self, file: _UnitFile) -> Fragment:
         """A drop-in whose content is not known is one hole, which may hold any setting."""

@@ -17,7 +17,7 @@ from cfgcheck.machine.shell.launch import run_file, run_script
 from cfgcheck.machine.state import Boot
 from cfgcheck.text.mapped import HOLE, Text
 
-_RUNS = Context(Stage.SCRIPTS, home_unset=True, started_by=CLOUD_INIT)
+_CONTEXT = Context(Stage.SCRIPTS, home_unset=True, started_by=CLOUD_INIT)
 
 
 class UserScript(NamedTuple):
@@ -30,12 +30,12 @@ class UserScript(NamedTuple):
 
 def script_parts(documents: Sequence[Document]) -> Iterator[UserScript]:
     """The scripts among the documents of one user-data, as cloud-init saves them."""
-    parts = (each for each in documents if each.kind not in (DocumentKind.MIME, DocumentKind.ARCHIVE))
+    parts = (document for document in documents if document.kind not in (DocumentKind.MIME, DocumentKind.ARCHIVE))
     for number, part in enumerate(parts, 1):
         if part.kind is not DocumentKind.SCRIPT or not part.delivered:
             continue
-        often = str(part.content_type).lower().removeprefix("text/x-shellscript-")
-        folder = next((each for each in SCRIPT_FOLDERS if each.endswith(f"/{often}")), USER_SCRIPTS)
+        frequency = str(part.content_type).lower().removeprefix("text/x-shellscript-")
+        folder = next((folder for folder in SCRIPT_FOLDERS if folder.endswith(f"/{frequency}")), USER_SCRIPTS)
         name = part.file_name.raw if part.file_name else f"part-{number:03}"
         name = name.replace("/", "_") if folder == USER_SCRIPTS else posixpath.basename(name)
         yield UserScript(folder, re.sub(rf"[^A-Za-z0-9_.(){HOLE}-]", "", name), part.text, part.file_name)
@@ -77,15 +77,15 @@ def _not_overwritten(boot: Boot, parts: Sequence[UserScript], runcmd: Text | Non
 def _run_folder(boot: Boot, folder: str, scripts: Sequence[UserScript], runcmd: Text | None) -> None:
     listed: list[tuple[str, UserScript | File]] = [(script.name, script) for script in scripts]
     listed += [(file.name, file) for file in boot.disk.in_folder(folder) if _is_executable(file)]
-    for index, (name, script) in enumerate(sorted(listed, key=lambda each: each[0])):
+    for index, (name, script) in enumerate(sorted(listed, key=lambda entry: entry[0])):
         # Where its name is unknown, so is its turn.
         with boot.reading.tolerating(), boot.acting_as(f"script {index}" if HOLE in name else ""):
             if isinstance(script, File):
-                run_file(boot, script, _RUNS)
+                run_file(boot, script, _CONTEXT)
             elif script.text is runcmd:
-                run_script(boot, script.text, "runcmd", _RUNS, shell="sh")
+                run_script(boot, script.text, "runcmd", _CONTEXT, shell="sh")
             else:
-                run_script(boot, script.text, "script", _RUNS, shell=None if shebang(script.text) else "")
+                run_script(boot, script.text, "script", _CONTEXT, shell=None if shebang(script.text) else "")
 
 
 def _is_executable(file: File) -> bool:

@@ -17,28 +17,27 @@ Started = tuple[Container, list[Text]]
 def container_of(command: Command) -> Started | None:
     if command.program not in ("docker-run", "docker-exec") or not command.operands:
         return None
-    values: dict[str, list[Text]] = {}
-    for flag in command.flags:
-        if flag.value is not None:
-            values.setdefault(flag.name, []).append(flag.value)
     image, *argv = command.operands
+    variables = (variable.partition("=") for variable in _values(command, "env"))
+    volumes = (volume.split(":") for volume in _values(command, "volume"))
     container = Container(
         image,
-        command.at,
-        command.value("name"),
-        {
-            name.raw: value
-            for name, value in (each.partition("=") for each in values.get("env", ()))
-            if value is not None
-        },
-        tuple((parts[0], parts[1]) for each in values.get("volume", ()) if len(parts := each.split(":")) > 1),
-        tuple(values.get("publish", ())),
-        str(command.value("network")) == "host",
-        command.context.unit,
-        command.certain and bool(command.flag("d", "detach") or command.context.directive == "ExecStart"),
+        at=command.at,
+        name=command.value("name"),
+        environment={name.raw: value for name, value in variables if value is not None},
+        volumes=tuple((paths[0], paths[1]) for paths in volumes if len(paths) > 1),
+        published=_values(command, "publish"),
+        host_network=str(command.value("network")) == "host",
+        unit=command.context.unit,
+        stays=command.certain and bool(command.flag("d", "detach") or command.context.directive == "ExecStart"),
     )
     entrypoint = command.value("entrypoint")
     return container, [entrypoint, *argv] if entrypoint else _with_program(image, argv)
+
+
+def _values(command: Command, name: str) -> tuple[Text, ...]:
+    """Those of a flag that may be given more than once."""
+    return tuple(flag.value for flag in command.flags if flag.name == name and flag.value is not None)
 
 
 def _with_program(image: Text, argv: list[Text]) -> list[Text]:
@@ -55,7 +54,7 @@ def pod_containers(file: File) -> Iterator[Started]:
 
 def _pod(pod: Node) -> Iterator[Started]:
     on_host = {
-        str(text_of(each, "name")): text_of(each, "hostPath", "path") for each in items_of(pod, "spec", "volumes")
+        str(text_of(volume, "name")): text_of(volume, "hostPath", "path") for volume in items_of(pod, "spec", "volumes")
     }
     for spec in (*items_of(pod, "spec", "initContainers"), *items_of(pod, "spec", "containers")):
         if (image := text_of(spec, "image")) is None:
@@ -66,15 +65,23 @@ def _pod(pod: Node) -> Iterator[Started]:
             if (outside := on_host.get(str(text_of(mount, "name")))) and (inside := text_of(mount, "mountPath"))
         )
         environment = {
-            str(name): text_of(each, "value") or name.unknown()
-            for each in items_of(spec, "env")
-            if (name := text_of(each, "name"))
+            str(name): text_of(variable, "value") or name.unknown()
+            for variable in items_of(spec, "env")
+            if (name := text_of(variable, "name"))
         }
         host_network = value_of(pod, "spec", "hostNetwork") is True
         command, args = ([_references_masked(word) for word in texts_of(spec, key)] for key in ("command", "args"))
-        container = Container(image, image, text_of(spec, "name"), environment, volumes, (), host_network)
+        container = Container(
+            image,
+            at=image,
+            name=text_of(spec, "name"),
+            environment=environment,
+            volumes=volumes,
+            host_network=host_network,
+        )
         yield container, [*command, *args] if command else _with_program(image, args)
 
 
 def _references_masked(word: Text) -> Text:
+    """Kubernetes fills `$(NAME)` in, so it is a hole."""
     return substitute(word, r"\$\([A-Z_][A-Z0-9_]*\)", lambda match: word.group(match).unknown())

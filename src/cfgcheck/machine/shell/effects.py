@@ -19,6 +19,7 @@ from cfgcheck.machine.unseen import files_below, powers_of
 from cfgcheck.text.mapped import Text, substitute
 
 PACKAGE_MANAGERS = frozenset("apt-get apt aptitude yum dnf tdnf zypper apk snap amazon-linux-extras".split())
+_USUALLY_A_FOLDER = r"/\.?$|/s?bin$|/systemd/system$|\.d$|^/(?:etc|opt|tmp|root)$"
 _UNIT_VERBS: dict[str, UnitVerb] = {
     **{verb: verb for verb in get_args(UnitVerb)},
     **dict.fromkeys(["restart", "reload-or-restart"], "start"),
@@ -47,6 +48,7 @@ def _paths(command: Command) -> list[Text]:
 
 
 def _tree(folder: Text) -> str:
+    """The pattern for all that lies below a folder."""
     return posixpath.join(location_of(folder), "*")
 
 
@@ -78,6 +80,10 @@ def _mkdir(boot: Boot, command: Command) -> None:
             )
 
 
+def _below(folder: Text, name: str) -> Text:
+    return folder + folder[len(folder) :].becomes(f"/{name}")
+
+
 def _copy(boot: Boot, command: Command) -> None:
     """cp, mv and install."""
     if command.program == "install" and command.flag("d", "directory"):
@@ -87,24 +93,34 @@ def _copy(boot: Boot, command: Command) -> None:
     if len(sources) < (1 if folder else 2):
         return
     target = absolute(folder, command.context) if folder else sources.pop()
-    existing = boot.disk.get(location_of(target))
-    usual = re.search(r"/\.?$|/s?bin$|/systemd/system$|\.d$|^/(?:etc|opt|tmp|root)$", target.raw)
-    into = folder or len(sources) > 1 or (existing and existing.directory) or usual
+    into_folder = bool(folder) or len(sources) > 1 or _is_folder(boot, target)
     for source in sources:
-        originals: list[File | None] = (
-            [*boot.disk.matching(source)] if source.known or boot.disk.holds(location_of(source)) else []
-        )
-        for original in originals or [None]:
-            name = (original.path if original else source).split("/")[-1]
-            path = target + target[len(target) :].becomes(f"/{name.raw}") if into and name.known else target
-            _copied(
-                boot,
-                command,
-                original,
-                path + target[len(target) :].becomes("/") + name if into and not name.known else path,
-            )
-        if not originals and (command.flag("r", "R", "a", "recursive") or "*" in source.raw):
-            boot.lose_track(command, files_below([target]), targets=[_tree(path)])
+        _copy_source(boot, command, source, target, into_folder=into_folder)
+
+
+def _is_folder(boot: Boot, path: Text) -> bool:
+    existing = boot.disk.get(location_of(path))
+    return (existing is not None and existing.directory) or re.search(_USUALLY_A_FOLDER, path.raw) is not None
+
+
+def _copy_source(boot: Boot, command: Command, source: Text, target: Text, *, into_folder: bool) -> None:
+    def destination(original: Text) -> Text:
+        if not into_folder:
+            return target
+        name = original.split("/")[-1]
+        return _below(target, name.raw) if name.known else _below(target, "") + name
+
+    is_named = source.known or boot.disk.holds(location_of(source))
+    originals = list(boot.disk.matching(source)) if is_named else []
+    for original in originals:
+        _copied(boot, command, original, destination(original.path))
+    if originals:
+        return
+    _copied(boot, command, None, destination(source))
+    if command.flag("r", "R", "a", "recursive") or "*" in source.raw:
+        # With a hole in its name, the copy may be anything in the target.
+        filled = destination(source) if source.split("/")[-1].known else target
+        boot.lose_track(command, files_below([target]), targets=[_tree(filled)])
 
 
 def _copied(boot: Boot, command: Command, original: File | None, path: Text) -> None:
@@ -193,20 +209,19 @@ def _download(boot: Boot, command: Command) -> None:
     if target is None and (command.program == "wget" or command.flag("remote-name")):
         target = url.split("/")[-1].partition("?")[0]
         if folder := command.value("directory-prefix", "output-dir"):
-            target = folder + folder[len(folder) :].becomes("/") + target
+            target = _below(folder, "") + target
     if target is not None and target.raw != "-":
         write_file(boot, target, None, command.context, url=url)
 
 
 def _add_user(boot: Boot, command: Command) -> None:
-    if command.operands:
-        listed = command.value("G", "groups")
-        user = User(
-            command.operands[-1 if command.program == "useradd" else 0],
-            command.when,
-            tuple(listed.split(",")) if listed else (),
-        )
-        boot.users.append(replace(user, password_hash=command.value("p", "password")))
+    if not command.operands:
+        return
+    # adduser may have a group after the name.
+    name = command.operands[-1] if command.program == "useradd" else command.operands[0]
+    listed = command.value("G", "groups")
+    groups = tuple(listed.split(",")) if listed else ()
+    boot.users.append(User(name, command.when, groups, password_hash=command.value("p", "password")))
 
 
 def _add_group(boot: Boot, command: Command) -> None:
@@ -228,29 +243,28 @@ def _mount(boot: Boot, command: Command) -> None:
 
 
 def _systemctl(boot: Boot, command: Command) -> None:
-    operands = command.operands if command.program == "systemctl" else command.operands[1::-1]
+    """Also `service NAME VERB`."""
+    operands = command.operands if command.program == "systemctl" else command.operands[:2][::-1]
     verb = _UNIT_VERBS.get(operands[0].raw) if operands else None
     if verb is None or command.flag("user", "global"):
         return
+    verbs = [verb, _WITH_NOW[verb]] if command.flag("now") and verb in _WITH_NOW else [verb]
+    conditional = command.context.conditional
     for word in operands[1:]:
-        for done in [verb, *([_WITH_NOW[verb]] if command.flag("now") and verb in _WITH_NOW else [])]:
-            boot.unit_actions.append(
-                UnitAction(done, unit_name(word), word, command.when, command.context.conditional, command)
-            )
+        name = unit_name(word)
+        boot.unit_actions += [UnitAction(done, name, word, command.when, conditional, command) for done in verbs]
 
 
 def _unpack(boot: Boot, command: Command) -> None:
     """An archive may hold anything, though only where it is unpacked."""
     folder = command.value("C", "directory", "d")
     if folder is None or folder.known is None or posixpath.normpath(folder.raw) in ("/", "/etc", "/usr", "/usr/local"):
-        where = folder or command.context.cwd
-        boot.lose_track(
-            command, files_below([where]) if where else powers_of("archive"), targets=[_tree(where)] if where else []
-        )
+        if where := folder or command.context.cwd:
+            boot.lose_track(command, files_below([where]), targets=[_tree(where)])
+        else:
+            boot.lose_track(command, powers_of("archive"))
     else:
-        boot.disk.write(
-            File(folder + folder[len(folder) :].becomes("/*"), None, Mode(None, folder), command.when, Writer.COMMAND)
-        )
+        boot.disk.write(File(_below(folder, "*"), None, Mode(None, folder), command.when, Writer.COMMAND))
 
 
 def _install_file(boot: Boot, command: Command) -> None:
@@ -273,29 +287,32 @@ def _git(boot: Boot, command: Command) -> None:
 
 def _rsync(boot: Boot, command: Command) -> None:
     paths = _paths(command)
-    copies = [each for source in paths[:-1] for each in _destinations(source, paths[-1])]
-    trees = [posixpath.join(each, "*") for each in copies if each != location_of(paths[-1])]
+    copies = [copy for source in paths[:-1] for copy in _destinations(source, paths[-1])]
+    trees = [posixpath.join(copy, "*") for copy in copies if copy != location_of(paths[-1])]
     boot.lose_track(command, files_below(paths[-1:]), targets=[*copies, *trees])
 
 
 def _cloud_client(boot: Boot, command: Command) -> None:
     """aws, az and gsutil change nothing on the machine but the files that they download, and their own settings."""
     words = [word.raw for word in command.operands]
-    if not {"cp", "mv", "sync", "rsync"}.isdisjoint(words[:2]):
-        targets = [word for word in command.operands[-1:] if "://" not in word.raw and word.raw != "-"]
-    elif not {"get-object", "download", "download-batch"}.isdisjoint(words):
-        named = [*command.operands, *filter(None, [command.value("file", "f", "destination", "d")])]
-        targets = [word for word in named if word.raw.startswith(("/", "./"))] or [command.at.unknown()]
-    else:
-        targets = []
-    paths = [absolute(target, command.context) for target in targets]
-    source = next((word for word in command.operands if "://" in word.raw), command.at.unknown())
+    paths = [absolute(target, command.context) for target in _download_targets(command, words)]
+    if not paths:
+        return
     if command.flag("recursive", "r", "R") or not {"sync", "rsync", "download-batch"}.isdisjoint(words):
         filled = [_tree(path) for path in paths]
     else:
-        filled = [each for path in paths for each in _destinations(source, path)]
-    if paths:
-        boot.lose_track(command, files_below(paths), targets=filled)
+        source = next((word for word in command.operands if "://" in word.raw), command.at.unknown())
+        filled = [copy for path in paths for copy in _destinations(source, path)]
+    boot.lose_track(command, files_below(paths), targets=filled)
+
+
+def _download_targets(command: Command, words: list[str]) -> list[Text]:
+    if not {"cp", "mv", "sync", "rsync"}.isdisjoint(words[:2]):
+        return [word for word in command.operands[-1:] if "://" not in word.raw and word.raw != "-"]
+    if not {"get-object", "download", "download-batch"}.isdisjoint(words):
+        named = filter(None, (*command.operands, command.value("file", "f", "destination", "d")))
+        return [word for word in named if word.raw.startswith(("/", "./"))] or [command.at.unknown()]
+    return []
 
 
 _EFFECTS: dict[str, Callable[[Boot, Command], None]] = {

@@ -18,7 +18,14 @@ _TESTS = frozenset("[ [[ test grep egrep command which type id getent hash mount
 _DEEPEST_CALL = 16
 
 
+def _given_input(context: Context, stdin: Text | None) -> Context:
+    """Input may hold the answer to a question."""
+    return context._replace(unattended=context.unattended and stdin is None)
+
+
 class Interpreter:
+    """Follows one script. `launch` is passed in because a command may start a script, and so another interpreter."""
+
     def __init__(self, boot: Boot, scope: Scope, launch: Callable[[Boot, Command], Command]) -> None:
         self.boot = boot
         self.scope = scope
@@ -45,7 +52,7 @@ class Interpreter:
     def statement(self, node: sh.Statement, context: Context) -> None:
         match node:
             case sh.Simple():
-                self.simple(node, context, None, None)
+                self.simple(node, context)
             case sh.Pipeline():
                 self.pipeline(node, context._replace(subshell=True))
             case sh.Chain():
@@ -61,21 +68,21 @@ class Interpreter:
                 self.iterate(node, context)
             case sh.Group(subshell=True):
                 with self.scope.branch(keep=False):
-                    self.block(
-                        node.body, context._replace(subshell=True, background=context.background or node.background)
-                    )
+                    background = context.background or node.background
+                    self.block(node.body, context._replace(subshell=True, background=background))
             case sh.Group():
                 self.block(node.body, context._replace(tolerated=context.tolerated or node.negated))
             case sh.Function():
                 self.functions[node.name.raw] = node
             case sh.Redirected():
-                target, append, stdin = self.redirections(node.redirects, context)
-                with self.collecting(target is not None) as output:
-                    self.statement(node.body, context._replace(unattended=context.unattended and stdin is None))
-                if target is not None:
-                    write_file(
-                        self.boot, target, concat([target[:0], *output]), self.scope.applied(context), append=append
-                    )
+                self.redirected(node, context)
+
+    def redirected(self, node: sh.Redirected, context: Context) -> None:
+        target, append, stdin = self.redirections(node.redirects, context)
+        with self.collecting(target is not None) as output:
+            self.statement(node.body, _given_input(context, stdin))
+        if target is not None:
+            write_file(self.boot, target, concat([target[:0], *output]), self.scope.applied(context), append=append)
 
     @contextmanager
     def collecting(self, wanted: bool = True) -> Iterator[list[Text]]:
@@ -91,11 +98,13 @@ class Interpreter:
                 if isinstance(stage, sh.Simple):
                     previous = self.simple(stage, context, stdin, previous)
                 else:
-                    self.statement(stage, context._replace(unattended=context.unattended and stdin is None))
+                    self.statement(stage, _given_input(context, stdin))
                     previous = None
-            stdin = concat(output) if output else previous.at.unknown() if previous else None
+            unknown_output = previous.at.unknown() if previous else None
+            stdin = concat(output) if output else unknown_output
 
     def chain(self, node: sh.Chain, context: Context) -> None:
+        """`a && b || c`. What follows a test or `||` may not run; any other command is taken to succeed."""
         uncertain = False
         last_or = max((index for index, operator in enumerate(node.operators) if operator == "||"), default=-1)
         for index, link in enumerate(node.links):
@@ -166,52 +175,55 @@ class Interpreter:
                 append = redirect.operator.endswith(">>")
         return target, append, stdin
 
-    def simple(self, node: sh.Simple, context: Context, stdin: Text | None, source: Command | None) -> Command:
+    def simple(
+        self, node: sh.Simple, context: Context, piped: Text | None = None, piped_from: Command | None = None
+    ) -> Command:
         argv = self.words(node.words, context)
         assignments = self.assigned(node.assignments, context) if node.assignments else ()
         target, append, redirected = self.redirections(node.redirects, context)
-        name = argv[0].raw if argv else ""
-        environment = self.scope.environment(assignments)
-        stdin = stdin if redirected is None else redirected
-        values = [value for _, value in assignments]
-        self.boot.spend(node.written, [node.written, *argv, *values, *([] if stdin is None else [stdin])])
-        here = self.scope.applied(context)
-        program = program_name(argv[0]) if argv else ""
-        when = self.boot.now(context.stage)
+        stdin = piped if redirected is None else redirected
+        texts = [node.written, *argv, *(value for _, value in assignments)]
+        self.boot.spend(node.written, texts if stdin is None else [*texts, stdin])
         command = Command(
-            tuple(argv),
-            program,
-            node.written,
-            when,
-            here,
-            environment,
-            assignments,
-            stdin,
-            source,
-            target,
+            argv=tuple(argv),
+            program=program_name(argv[0]) if argv else "",
+            at=node.written,
+            when=self.boot.now(context.stage),
+            context=self.scope.applied(context),
+            environment=self.scope.environment(assignments),
+            assignments=assignments,
+            stdin=stdin,
+            piped_from=piped_from,
+            output=target,
             words=node.words,
         )
-        if name in self.functions:
+        if argv and argv[0].raw in self.functions:
             with self.collecting(target is not None):
-                self.call_from(command, context._replace(unattended=context.unattended and stdin is None))
-            output = None
+                self.call_from(command, _given_input(context, stdin))
+            if target is not None:
+                write_file(self.boot, target, None, command.context, append=append)
         else:
-            self.scope.builtin(command)
-            innermost = self.launch(self.boot, command)
-            output = output_of(self.boot, innermost) if target is not None or self.sink is not None else None
-        if target is not None:
-            write_file(self.boot, target, output, here, append=append)
-        elif self.sink is not None and name not in self.functions:
-            line = node.written.unknown() + node.written.becomes("\n")
-            self.sink.append(line if output is None or (context.conditional and not context.subshell) else output)
+            self.execute(command, context, append=append)
         return command
 
+    def execute(self, command: Command, context: Context, *, append: bool) -> None:
+        """Follow a command that is no function, and send what it prints to its file or to the sink."""
+        self.scope.builtin(command)
+        innermost = self.launch(self.boot, command)
+        if command.output is not None:
+            write_file(self.boot, command.output, output_of(self.boot, innermost), command.context, append=append)
+        elif self.sink is not None:
+            output = output_of(self.boot, innermost)
+            if output is None or (context.conditional and not context.subshell):
+                output = command.at.unknown() + command.at.becomes("\n")
+            self.sink.append(output)
+
     def assigned(self, assignments: Sequence[sh.Assignment], context: Context) -> tuple[tuple[Text, Text], ...]:
-        found = []
+        values = []
         for name, word, append in assignments:
             value = self.string(word, context)
-            found.append((name, self.scope.lookup(name.raw, name) + value if append else value))
-        return tuple(found)
+            values.append((name, self.scope.lookup(name.raw, name) + value if append else value))
+        return tuple(values)
 
     def call_from(self, command: Command, context: Context) -> None:
         """A function that calls itself has no further lines to check, though what it then does is not known."""

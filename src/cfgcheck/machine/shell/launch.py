@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
+from typing import NamedTuple
 
 from cfgcheck.machine.command import Command, Context, Script, Use, absolute
 from cfgcheck.machine.facts import File, location_of
@@ -16,7 +16,7 @@ from cfgcheck.machine.shell.effects import download_url, has_effect, take_effect
 from cfgcheck.machine.shell.fetched import runs_fetched
 from cfgcheck.machine.shell.interpreter import Interpreter
 from cfgcheck.machine.shell.scope import Scope
-from cfgcheck.machine.shell.syntax_errors import report_refusal, report_unclosed
+from cfgcheck.machine.shell.syntax_errors import report_syntax_error, report_unclosed
 from cfgcheck.machine.state import Boot
 from cfgcheck.machine.unseen import Unseen, powers_of, unseen_text
 from cfgcheck.schemas import tables
@@ -25,6 +25,7 @@ from cfgcheck.text import limits
 from cfgcheck.text.mapped import HOLE, LimitExceeded, ParseError, Text, join
 
 _SYSTEM_PATH = r"(?:/usr)?/s?bin/[^/]+|/opt/aws/bin/.*|/snap/bin/.*"
+_ONLY_VARIABLES = ("/etc/os-release", "/etc/lsb-release", "/etc/environment")
 _NOTHING: Mapping[str, Text] = {}
 
 
@@ -53,14 +54,21 @@ def run_script(
     except ParseError as error:
         name = "the script that could not be read"
         boot.unseen.append(Unseen(text, name, powers_of("anything"), boot.now(context.stage)))
-        report_refusal(boot.reading, text, shell, error)
+        report_syntax_error(boot.reading, text, shell, error)
         return
     program = boot.programs[text]
     for marker in program.unclosed:
         report_unclosed(boot.reading, text, marker)
     inherited: list[Use] = []
     script = Script(
-        text, shell, label, context.home_unset, context.script, program.bashisms, inherited, context.started_by
+        text,
+        shell=shell,
+        label=label,
+        home_unset=context.home_unset,
+        parent=context.script,
+        bashisms=program.bashisms,
+        inherited=inherited,
+        started_by=context.started_by,
     )
     boot.scripts.append(script)
     scope = Scope(environment, arguments, inherited, boot.unchecked)
@@ -76,7 +84,17 @@ def run_program(boot: Boot, argv: Sequence[Text], context: Context, environment:
         launch(boot, Command(tuple(argv), program_name(argv[0]), at, boot.now(context.stage), context, environment))
 
 
-def run_file(boot: Boot, file: File, context: Context, **how: Any) -> None:
+def run_file(
+    boot: Boot,
+    file: File,
+    context: Context,
+    *,
+    shell: str | None = None,
+    environment: Mapping[str, Text] = _NOTHING,
+    arguments: Sequence[Text] | None = None,
+    options: Sequence[Text] = (),
+) -> None:
+    """Follow a script on the machine's disk, as `run_script` does."""
     if file.content is None or file.edited or file.append:
         boot.unseen.append(unseen_text(file.path, boot.now(context.stage)))
     if file.content is None or _is_running(file.location, context):
@@ -84,7 +102,16 @@ def run_file(boot: Boot, file: File, context: Context, **how: Any) -> None:
     if file.location not in boot.followed or boot.may_repeat(file.path, context.stage):
         boot.followed.add(file.location)
         boot.spend(file.path, [file.content])
-        run_script(boot, file.content, file.location, context, **how)
+        run_script(
+            boot,
+            file.content,
+            file.location,
+            context,
+            shell=shell,
+            environment=environment,
+            arguments=arguments,
+            options=options,
+        )
 
 
 def _is_running(location: str, context: Context) -> bool:
@@ -95,11 +122,11 @@ def _is_running(location: str, context: Context) -> bool:
 
 
 def launch(boot: Boot, command: Command) -> Command:
-    """Record a command and all that it starts. Returns the innermost of a chain of wrappers."""
+    """Record a command and all that it starts. Returns the innermost, as `ls` in `sudo env ls`."""
     for _ in range(limits.WRAPPING_LAYERS):
         command = _identified(boot, command)
         boot.commands.append(command)
-        inner = _wrapped(boot, command)
+        inner = _in_container(boot, command) or _behind_prefix(boot, command)
         if inner is None:
             break
         command = inner
@@ -113,6 +140,7 @@ def launch(boot: Boot, command: Command) -> Command:
 
 
 def _identified(boot: Boot, command: Command) -> Command:
+    """The command with the program that its subcommand makes it, and with the written file that it runs."""
     programs = tables.programs()
     if len(command.argv) > 1 and (name := programs.subcommands.get(f"{command.program} {command.argv[1].raw}")):
         command = replace(command, program=name, argv=(join(" ", command.argv[:2]), *command.argv[2:]))
@@ -129,76 +157,94 @@ def _identified(boot: Boot, command: Command) -> Command:
 def _inner(
     boot: Boot, outer: Command, argv: Sequence[Text], context: Context, environment: Mapping[str, Text]
 ) -> Command:
-    when = boot.now(context.stage)
     return Command(
-        tuple(argv),
-        program_name(argv[0]),
-        outer.at,
-        when,
-        context,
-        environment,
-        (),
-        outer.stdin,
-        outer.piped_from,
-        outer.output,
+        argv=tuple(argv),
+        program=program_name(argv[0]),
+        at=outer.at,
+        when=boot.now(context.stage),
+        context=context,
+        environment=environment,
+        stdin=outer.stdin,
+        piped_from=outer.piped_from,
+        output=outer.output,
         words=outer.words,
     )
 
 
-def _wrapped(boot: Boot, command: Command) -> Command | None:
-    context = command.context
-    if started := container_of(command):
-        container, argv = started
-        if command.program.endswith("run"):
-            boot.containers.append(container)
-        unseen = bool(command.flag("env-file")) or command.open
-        inside = context._replace(container=container, home_unset=False, unseen_environment=unseen)
-        inner = _inner(boot, command, argv, inside, container.environment)
-        return replace(inner, program=image_program(container.image)) if argv[0] is container.image else inner
-    skipped = tables.programs().wrappers.get(command.program)
-    if skipped is None or (command.program == "command" and command.flags):
+def _in_container(boot: Boot, command: Command) -> Command | None:
+    """The command that `docker run` or `docker exec` starts."""
+    started = container_of(command)
+    if started is None:
         return None
-    rest, environment = list(command.operands[skipped:]), dict(command.environment)
-    if command.program == "sudo":
-        context = context._replace(user=command.value("u") or command.argv[0].becomes("root"), home_unset=False)
-        environment = environment if command.flag("E") else {}
-    elif command.program == "cloud-init-per":
-        context = context._replace(conditional=context.conditional or command.verb != "always")
-    elif command.program == "xargs" and rest:
-        rest.append(command.argv[0].unknown())
+    container, argv = started
+    if command.program == "docker-run":
+        boot.containers.append(container)
+    unseen = bool(command.flag("env-file")) or command.open
+    inside = command.context._replace(container=container, home_unset=False, unseen_environment=unseen)
+    inner = _inner(boot, command, argv, inside, container.environment)
+    return replace(inner, program=image_program(container.image)) if argv[0] is container.image else inner
+
+
+def _behind_prefix(boot: Boot, command: Command) -> Command | None:
+    """The command that sudo, env, timeout or the like runs."""
+    own_operands = tables.programs().wrappers.get(command.program)
+    if own_operands is None or (command.program == "command" and command.flags):  # `command -v` only asks
+        return None
+    argv = list(command.operands[own_operands:])
+    if command.program == "xargs" and argv:
+        argv.append(command.argv[0].unknown())
     assignments = []
-    while rest and re.match(r"\w+=", rest[0].raw):
-        name, value = rest.pop(0).partition("=")
+    while argv and re.match(r"\w+=", argv[0].raw):
+        name, value = argv.pop(0).partition("=")
         assignments.append((name, name if value is None else value))
-    environment |= {name.raw: value for name, value in assignments}
-    if not rest or rest[0].raw.startswith("-"):
+    if not argv or argv[0].raw.startswith("-"):
         return None
-    context = context._replace(home_unset=context.home_unset and "HOME" not in environment)
-    return replace(_inner(boot, command, rest, context, environment), assignments=tuple(assignments))
+    inherited = _NOTHING if command.program == "sudo" and not command.flag("E") else command.environment
+    environment = {**inherited, **{name.raw: value for name, value in assignments}}
+    context = _context_behind(command, environment)
+    return replace(_inner(boot, command, argv, context, environment), assignments=tuple(assignments))
+
+
+def _context_behind(prefix: Command, environment: Mapping[str, Text]) -> Context:
+    context = prefix.context
+    if prefix.program == "sudo":
+        return context._replace(user=prefix.value("u") or prefix.argv[0].becomes("root"), home_unset=False)
+    if prefix.program == "cloud-init-per":
+        context = context._replace(conditional=context.conditional or prefix.verb != "always")
+    return context._replace(home_unset=context.home_unset and "HOME" not in environment)
 
 
 def _follow(boot: Boot, command: Command) -> None:
-    """Into the script that a command runs, where it runs one."""
+    """Follow the script that a command runs, where it runs one."""
     if not command.argv:
         return
-    context, program = command.context, command.program
+    program, file = command.program, command.file
     if program in SHELLS or program in (".", "source"):
-        _shell(boot, command)
+        _follow_shell(boot, command)
     elif program in ("su", "runuser", "sudo"):
-        user = next((word for word in command.operands if word.raw != "-"), None)
-        if (text := command.value("c") or command.stdin) is not None:
-            run_script(boot, text, program, context._replace(user=user, home_unset=False, cwd=None), shell="")
+        _follow_as_user(boot, command)
     elif program == "ssh" or (program == "gcloud" and "ssh" in [word.raw for word in command.operands[:3]]):
-        words = command.operands[1:] if program == "ssh" else ()
-        text = join(" ", words) if words else command.value("command") or command.stdin
-        if text is not None:
-            run_script(
-                boot, text, "ssh", context._replace(remote=True, home_unset=False, cwd=None, user=None), shell=""
-            )
-    elif command.file and is_shell_script(command.file):
-        run_file(boot, command.file, context, environment=command.environment, arguments=command.arguments)
-    elif (command.file and command.file.content is not None) or _is_opaque(boot, command):
-        boot.lose_track(command, url=_script_url(command.file))
+        _follow_remote(boot, command)
+    elif file and is_shell_script(file):
+        run_file(boot, file, command.context, environment=command.environment, arguments=command.arguments)
+    elif (file and file.content is not None) or _is_opaque(boot, command):
+        boot.lose_track(command, url=_script_url(file))
+
+
+def _follow_as_user(boot: Boot, command: Command) -> None:
+    script = command.value("c") or command.stdin
+    if script is not None:
+        user = next((word for word in command.operands if word.raw != "-"), None)
+        context = command.context._replace(user=user, home_unset=False, cwd=None)
+        run_script(boot, script, command.program, context, shell="")
+
+
+def _follow_remote(boot: Boot, command: Command) -> None:
+    words = command.operands[1:] if command.program == "ssh" else ()
+    script = join(" ", words) if words else command.value("command") or command.stdin
+    if script is not None:
+        context = command.context._replace(remote=True, home_unset=False, cwd=None, user=None)
+        run_script(boot, script, "ssh", context, shell="")
 
 
 def is_shell_script(file: File) -> bool:
@@ -209,43 +255,84 @@ def is_shell_script(file: File) -> bool:
 def _script_url(file: File | None) -> Text | None:
     """Where a file was downloaded from, if that is a script that we know something of."""
     url = file.url if file else None
-    return url if url and any(re.fullmatch(each, url.raw) for each in tables.effects().installers) else None
+    return url if url and any(re.fullmatch(pattern, url.raw) for pattern in tables.effects().installers) else None
 
 
-def _shell(boot: Boot, command: Command) -> None:
-    context, operands = command.context, command.operands
-    shell = "" if context.container else command.program
-    if command.program in (".", "source"):
-        shell = context.script.shell if context.script else ""
-    elif command.flag("l", "login"):
-        context = context._replace(home_unset=False)
-    options = command.arguments[: len(command.arguments) - len(operands)]
-    how: dict[str, Any] = {"shell": shell, "environment": command.environment, "options": options}
-    if command.flag("c") and operands and (url := _substituted_url(boot, operands[0])):
-        boot.lose_track(command, url=url)
-    elif command.flag("c") and operands:
-        run_script(boot, operands[0], f"{command.program} -c", context, arguments=operands[2:], **how)
+def _follow_shell(boot: Boot, command: Command) -> None:
+    """A shell, or `source`, has its script from `-c`, from a file, or from its input."""
+    operands = command.operands
+    if command.flag("c") and operands:
+        _follow_inline(boot, command)
     elif operands and operands[0].raw != "-" and not command.flag("s"):
-        file = None if context.container else boot.disk.get(location_of(absolute(operands[0], context)))
-        if file and file.content is not None:
-            run_file(boot, file, context, arguments=operands[1:], **how)
-        elif operands[0].raw not in ("/etc/os-release", "/etc/lsb-release", "/etc/environment"):
-            boot.lose_track(command, url=_script_url(file))
-    elif command.stdin is not None and command.stdin.raw.strip() == HOLE:
-        source = command.piped_from
-        boot.lose_track(command, url=download_url(source) if source and source.program in ("curl", "wget") else None)
+        _follow_named_file(boot, command)
     elif command.stdin is not None:
-        run_script(boot, command.stdin, command.program, context, **how)
+        _follow_input(boot, command, command.stdin)
+
+
+def _follow_inline(boot: Boot, command: Command) -> None:
+    script = command.operands[0]
+    if url := _substituted_url(boot, script):
+        boot.lose_track(command, url=url)
+    else:  # the operand after the script is its $0
+        _run_in_shell(boot, command, script, f"{command.program} -c", command.operands[2:])
+
+
+def _follow_named_file(boot: Boot, command: Command) -> None:
+    path, *arguments = command.operands
+    file = None if command.context.container else boot.disk.get(location_of(absolute(path, command.context)))
+    if file and file.content is not None:
+        shell, options, context = _shell_started_by(command)
+        run_file(
+            boot, file, context, shell=shell, environment=command.environment, arguments=arguments, options=options
+        )
+    elif path.raw not in _ONLY_VARIABLES:
+        boot.lose_track(command, url=_script_url(file))
+
+
+def _follow_input(boot: Boot, command: Command, script: Text) -> None:
+    if script.raw.strip() != HOLE:
+        _run_in_shell(boot, command, script, command.program, arguments=None)
+        return
+    source = command.piped_from
+    boot.lose_track(command, url=download_url(source) if source and source.program in ("curl", "wget") else None)
+
+
+def _run_in_shell(boot: Boot, command: Command, script: Text, label: str, arguments: Sequence[Text] | None) -> None:
+    shell, options, context = _shell_started_by(command)
+    run_script(
+        boot, script, label, context, shell=shell, environment=command.environment, arguments=arguments, options=options
+    )
+
+
+class _Shell(NamedTuple):
+    name: str
+    """Empty where unknown."""
+    options: Sequence[Text]
+    context: Context
+
+
+def _shell_started_by(command: Command) -> _Shell:
+    context = command.context
+    options = command.arguments[: len(command.arguments) - len(command.operands)]
+    if command.program in (".", "source"):
+        return _Shell(context.script.shell if context.script else "", options, context)
+    if command.flag("l", "login"):
+        context = context._replace(home_unset=False)
+    return _Shell("" if context.container else command.program, options, context)
 
 
 def _substituted_url(boot: Boot, script: Text) -> Text | None:
     """Where `sh -c "$(curl …)"` has its script from. The download is followed just before the shell."""
-    recent = boot.commands[-limits.WRAPPING_LAYERS :] if script.raw == HOLE else []
-    downloads = (each for each in recent if each.program in ("curl", "wget") and str(script) == f"$({each.at})")
-    return next(map(download_url, downloads), None)
+    if script.raw != HOLE:
+        return None
+    for command in boot.commands[-limits.WRAPPING_LAYERS :]:
+        if command.program in ("curl", "wget") and str(script) == f"$({command.at})":
+            return download_url(command)
+    return None
 
 
 def _is_opaque(boot: Boot, command: Command) -> bool:
+    """It may change the machine in ways that we do not follow."""
     container = command.context.container
     if container:
         return bool(container.volumes)
@@ -254,11 +341,8 @@ def _is_opaque(boot: Boot, command: Command) -> bool:
         return False
     if _may_do_anything(program, command.argv[0].raw):
         return True
-    return (
-        program not in tables.programs().system_programs
-        and program not in tables.programs().programs
-        and runs_fetched(boot, command)
-    )
+    known = tables.programs()
+    return program not in known.system_programs and program not in known.programs and runs_fetched(boot, command)
 
 
 @lru_cache(maxsize=1024)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from cfgcheck.machine.command import Command, Context, Use, absolute
+from cfgcheck.machine.disk import umask_bits
 from cfgcheck.syntax.shell.nodes import DECLARATIONS, Literal, Variable, Word
 from cfgcheck.text.mapped import HOLE, Text, concat
 
@@ -14,9 +15,12 @@ from cfgcheck.text.mapped import HOLE, Text, concat
 _MOST_EXPORTED = 200
 _LONGEST_VALUE = 200_000
 _MOST_CHOICES = 100
+# The space keeps these apart from any real variable.
 _CWD, _UMASK, _ERREXIT, _NOUNSET, _XTRACE = " cwd", " umask", " -e", " -u", " -x"
 _OPTIONS = {"e": _ERREXIT, "errexit": _ERREXIT, "u": _NOUNSET, "nounset": _NOUNSET, "x": _XTRACE, "xtrace": _XTRACE}
 _STATE = (_CWD, _UMASK, _ERREXIT, _XTRACE, "HOME")
+
+_SET_VARIABLES_TO_UNKNOWN = ("read", "unset", "getopts", "mapfile", "readarray", "let")
 
 
 class Scope:
@@ -92,13 +96,10 @@ class Scope:
 
     def _with_state(self, context: Context) -> Context:
         values = self._values
-        umask = context.umask
-        if _UMASK in values:
-            umask = int(values[_UMASK].raw, 8) if re.fullmatch("[0-7]{1,4}", values[_UMASK].raw) else None
         tracing = values.get(_XTRACE)
         return context._replace(
             cwd=values.get(_CWD, context.cwd),
-            umask=umask,
+            umask=umask_bits(values[_UMASK]) if _UMASK in values else context.umask,
             errexit=bool(values.get(_ERREXIT)),
             tracing=tracing if tracing and tracing.known else None,
             home_unset=context.home_unset and "HOME" not in self._exported and not self._sourced,
@@ -115,16 +116,10 @@ class Scope:
 
     def builtin(self, command: Command) -> None:
         """Do what a command does to the shell itself."""
-        name, arguments = command.argv[0].raw if command.argv else "", command.arguments
+        name = command.argv[0].raw if command.argv else ""
+        arguments = command.arguments
         if not name or name in DECLARATIONS:
-            export = name == "export" or any(word.raw == "-x" for word in arguments)
-            for variable, value in command.assignments:
-                self.assign(variable.raw, value, export=export)
-            for word in arguments:
-                variable, given = word.partition("=")
-                if variable.raw.isidentifier():
-                    known = given if given is not None else self._values.get(variable.raw)
-                    self.assign(variable.raw, word.unknown(f"${variable}") if known is None else known, export=export)
+            self._declare(command, export=name == "export" or any(word.raw == "-x" for word in arguments))
         elif name in ("cd", "pushd", "popd"):
             target = absolute(arguments[-1], command.context) if arguments else command.at.unknown()
             self.assign(_CWD, target)
@@ -132,14 +127,24 @@ class Scope:
             self.assign(_UMASK, arguments[-1])
         elif name == "set":
             self.set_options(arguments)
-        elif name in ("read", "unset", "getopts", "mapfile", "readarray", "let") or (
-            name == "printf" and command.flag("v")
-        ):
+        elif name in _SET_VARIABLES_TO_UNKNOWN or (name == "printf" and command.flag("v")):
             self.forget({match[0]: word for word in arguments if (match := re.match(r"[A-Za-z_]\w*", word.raw))})
         elif name == "shift":
             self._arguments = None
         elif name in (".", "source", "eval"):
             self._sourced, self._applied = True, None
+
+    def _declare(self, command: Command, *, export: bool) -> None:
+        """A bare assignment, or `export`, `local` and the like."""
+        for name, assigned in command.assignments:
+            self.assign(name.raw, assigned, export=export)
+        for word in command.arguments:
+            name, value = word.partition("=")
+            if not name.raw.isidentifier():
+                continue
+            if value is None:
+                value = self._values.get(name.raw)
+            self.assign(name.raw, word.unknown(f"${name}") if value is None else value, export=export)
 
     def lookup(self, name: str, written: Text) -> Text:
         value = self._values.get(name)
@@ -149,13 +154,13 @@ class Scope:
             return written.unknown()
         return value.through(written).unknown(str(written)) if value.raw == HOLE else value.through(written)
 
-    def _note(self, name: str, at: Text) -> None:
+    def _note_use_of_home(self, name: str, at: Text) -> None:
         if name in ("HOME", "~") and "HOME" not in self._values and not self._sourced:
             self._inherited.append(Use(name, at, bool(self._values.get(_NOUNSET))))
 
     def _variable(self, part: Variable) -> Text:
         if not part.operator:
-            self._note(part.name, part.written)
+            self._note_use_of_home(part.name, part.written)
         elif part.operator.endswith("=") and part.name not in self._values:
             self.assign(part.name, part.written.unknown())
         unchanged = not part.operator or (part.operator[-1] in "-=" and self._values.get(part.name))
@@ -197,13 +202,14 @@ class Scope:
         return [concat([word[: group.start()], choice, word[group.end() :]]) for choice in choices]
 
     def _pieces(self, word: Word) -> Iterator[tuple[Text, bool]]:
+        """Each part expanded, and whether it is then split at spaces."""
         for part in word.parts:
             if isinstance(part, Variable):
                 yield self._variable(part), not part.quoted
             elif not isinstance(part, Literal):
                 yield part.written.unknown(), False
             elif part is word.parts[0] and not part.quoted and part.text.raw[:2] in ("~", "~/"):
-                self._note("~", part.text[:1])
+                self._note_use_of_home("~", part.text[:1])
                 yield part.text[:1].unknown() + part.text[1:], False
             else:
                 yield part.text, False

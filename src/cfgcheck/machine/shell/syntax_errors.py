@@ -14,7 +14,7 @@ _HOLE_LINE = rf"(?m)^[ \t]*+{HOLE}[ \t;{HOLE}]*+\r?$"
 _CLOSERS = frozenset("then elif else fi do done esac } ) ;;".split())
 
 
-def report_refusal(reading: Reading, text: Text, shell: str, error: ParseError) -> None:
+def report_syntax_error(reading: Reading, text: Text, shell: str, error: ParseError) -> None:
     index = index_in(text, error.at)
     if isinstance(error, LimitExceeded):
         reading.failed(error)

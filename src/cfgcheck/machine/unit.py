@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from cfgcheck.core.finding import Finding
 from cfgcheck.documents.systemd.directives import Directive, directives, section_names
-from cfgcheck.documents.systemd.names import UnitName
+from cfgcheck.documents.systemd.names import UNIT_TYPES, UnitName
 from cfgcheck.documents.systemd.unit import ExecLine, assignments, environment_file, exec_lines, expand_specifiers
 from cfgcheck.documents.systemd.variables import in_argument, in_environment
 from cfgcheck.machine.command import Command
@@ -36,6 +36,12 @@ class UnitAction(NamedTuple):
     conditional: bool = False
     command: Command | None = None
     """The `systemctl` that does it."""
+
+
+def unit_name(word: Text) -> str:
+    """The unit that systemctl takes a word for."""
+    name = str(word).rpartition("/")[2]
+    return name if name.rpartition(".")[2] in UNIT_TYPES else f"{name}.service"
 
 
 class Fragment(NamedTuple):

@@ -27,11 +27,10 @@ from cfgcheck.machine.facts import GUEST_AGENT, SETUP, File, Mode, Package, Stag
 from cfgcheck.machine.model import Machine
 from cfgcheck.machine.programs import image_program, shebang
 from cfgcheck.machine.shell.containers import pod_containers
-from cfgcheck.machine.shell.effects import unit_name
 from cfgcheck.machine.shell.launch import is_shell_script, run_file, run_program, run_script
 from cfgcheck.machine.stack import Stack
 from cfgcheck.machine.state import Boot, UnitText
-from cfgcheck.machine.unit import Unit, UnitAction
+from cfgcheck.machine.unit import Unit, UnitAction, unit_name
 from cfgcheck.machine.unseen import Unseen, in_unit, powers_of, unseen_text
 from cfgcheck.syntax.nodes import Node, get, walk
 from cfgcheck.text import limits

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from cfgcheck.machine.boot.cloud_init import names_in, write_declared_file
 from cfgcheck.machine.facts import SshKey, Stage, User
-from cfgcheck.machine.shell.effects import unit_name
 from cfgcheck.machine.state import Boot, UnitText
-from cfgcheck.machine.unit import UnitAction, UnitVerb
+from cfgcheck.machine.unit import UnitAction, UnitVerb, unit_name
 from cfgcheck.syntax.nodes import Node, entries_of, get, get_folded, items_of, text_of, texts_of, value_of
 from cfgcheck.text.mapped import HOLE
 

@@ -12,7 +12,8 @@ from cfgcheck.machine.command import Command, Context, Script, Use, absolute
 from cfgcheck.machine.facts import File, location_of
 from cfgcheck.machine.programs import SHELLS, image_program, program_name, shebang
 from cfgcheck.machine.shell.containers import container_of
-from cfgcheck.machine.shell.effects import download_url, has_effect, take_effect
+from cfgcheck.machine.shell.downloads import download_url
+from cfgcheck.machine.shell.effects import has_effect, take_effect
 from cfgcheck.machine.shell.fetched import runs_fetched
 from cfgcheck.machine.shell.interpreter import Interpreter
 from cfgcheck.machine.shell.scope import Scope

@@ -1,6 +1,7 @@
 """cfgcheck's public Python API: all that a rule needs. docs/own-rules.md describes it."""
 
 from cfgcheck.api.deprecated import Misfit, stand_in, table
+from cfgcheck.api.linting import LintError, ReportedFinding, lint
 from cfgcheck.core.finding import Doubt, Finding, Fix, Severity, Unchecked
 from cfgcheck.core.suggest import closest, near_miss
 from cfgcheck.core.version import release_number
@@ -64,6 +65,7 @@ __all__ = [
     "KeyLine",
     "KeyUse",
     "Kind",
+    "LintError",
     "Listener",
     "Machine",
     "Mapping",
@@ -71,6 +73,7 @@ __all__ = [
     "Mode",
     "Node",
     "Reference",
+    "ReportedFinding",
     "Scalar",
     "Script",
     "Secret",
@@ -95,6 +98,7 @@ __all__ = [
     "is_defaulted",
     "items_of",
     "known_programs",
+    "lint",
     "location_of",
     "near_miss",
     "placeholder_signs",

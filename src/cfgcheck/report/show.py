@@ -2,16 +2,24 @@
 
 from __future__ import annotations
 
+import io
 import json
 from collections.abc import Iterator, Sequence
 
+from rich.cells import cell_len
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+from rich.tree import Tree
+
 from cfgcheck.report.inert import inert
 from cfgcheck.report.outline import Detail, Fact, Outline
-from cfgcheck.report.terminal import BOLD, FRAME, Painter
+from cfgcheck.report.terminal import Painter
 
-_NARROWEST_NAME = 40
-_WIDEST_COLUMN = 88
-_FAINT, _ALARM = "2", "1;31"
+_LONGEST_NAME = 60
+_GUIDE_WIDTH = 4
+_GAP = 2
+_PREFIXES = {"command": "$ ", "source": "from ", "unknown": ""}
 _REACH = {
     "loopback": "only from the machine itself",
     "world": "open to the world",
@@ -22,8 +30,8 @@ _REACH = {
 
 def as_json(outlines: Sequence[Outline]) -> str:
     machines = [
-        _plain(each.machine) | {"facts": [_plain(fact) | {"stage": name} for name, fact in _in_order(each)]}
-        for each in outlines
+        _plain(outline.machine) | {"facts": [_plain(fact) | {"stage": name} for name, fact in _in_order(outline)]}
+        for outline in outlines
     ]
     return json.dumps({"version": 1, "machines": machines}, indent=2) + "\n"
 
@@ -42,36 +50,60 @@ def as_tree(outlines: Sequence[Outline], paint: Painter) -> str:
 
 
 def _tree(outline: Outline, paint: Painter) -> str:
-    sections = tuple(Fact("", name, "", 0, {}, tuple(facts)) for name, facts in outline.sections.items())
-    facts = [("", outline.machine), *_branches(sections, "")]
-    places = [f"{fact.path}:{fact.line}" for _, fact in facts]
-    if paint.width and paint.width < _WIDEST_COLUMN + 2 + max(map(len, places)):  # the first row names its own file
-        places[1:] = [place.removeprefix(outline.machine.path).rpartition("/")[2] for place in places[1:]]
-    room = min((paint.width or 1000) - 2 - max(map(len, places[1:]), default=0), _WIDEST_COLUMN)
-    labels = [_label(fact, room - len(lead)) for lead, fact in facts]
-    column = min(max(len(lead + label) for (lead, _), label in zip(facts, labels, strict=True)), room)
-    lines = []
-    for (lead, fact), label, place in zip(facts, labels, places, strict=True):
-        style = {"machine": BOLD, "": FRAME}.get(fact.kind, _ALARM if fact.details.get("reach") == "world" else "")
-        start = min(column, (paint.width or 1000) - 2 - len(place))
-        tail = f"{' ' * (start - len(lead + label))}  {paint(_FAINT, inert(place))}"
-        lines.append(f"{lead}{paint(style, label) if style else label}{tail if fact.kind else ''}\n")
-    return "".join(lines)
+    """Each row is a label and, in a column at the right, its place. On a terminal a long label wraps."""
+    machine = outline.machine
+    rows = [(0, machine), *(row for facts in outline.sections.values() for row in _with_depths(facts, 2))]
+    labels_width = max(depth * _GUIDE_WIDTH + _label(fact).cell_len for depth, fact in rows)
+    places = {(fact.path, fact.line): inert(f"{fact.path}:{fact.line}") for _, fact in rows}
+    if paint.width and paint.width < labels_width + _GAP + max(map(cell_len, places.values())):
+        places = {key: place.rpartition("/")[2] for key, place in places.items()}
+    places_width = max(map(cell_len, places.values()))
+
+    def row(fact: Fact) -> Table:
+        grid = Table.grid(expand=True, padding=(0, _GAP, 0, 0))
+        grid.add_column(ratio=1, overflow="fold")
+        grid.add_column(width=places_width, style="dim", overflow="fold")
+        grid.add_row(_label(fact), Text(places[fact.path, fact.line]))
+        return grid
+
+    def add(branch: Tree, facts: Sequence[Fact]) -> None:
+        for fact in facts:
+            add(branch.add(row(fact)), fact.parts)
+
+    tree = Tree(row(machine))
+    for name, facts in outline.sections.items():
+        add(tree.add(Text(name, "bold blue")), facts)
+    width = labels_width + _GAP + places_width
+    return _drawn(tree, min(width, paint.width or width), paint.colour)
 
 
-def _branches(facts: Sequence[Fact], indent: str) -> Iterator[tuple[str, Fact]]:
-    for index, fact in enumerate(facts, 1):
-        last = index == len(facts)
-        yield indent + ("└─ " if last else "├─ "), fact
-        yield from _branches(fact.parts, indent + ("   " if last else "│  "))
+def _with_depths(facts: Sequence[Fact], depth: int) -> Iterator[tuple[int, Fact]]:
+    for fact in facts:
+        yield depth, fact
+        yield from _with_depths(fact.parts, depth + 1)
 
 
-def _label(fact: Fact, width: int) -> str:
-    lead = {"command": "$ ", "source": "from ", "unknown": "", "": ""}.get(fact.kind, f"{fact.kind} ")
-    remarks = ", ".join(_remark(key, value) for key, value in fact.details.items() if value)
-    tail = f" ({remarks})" if remarks else ""
-    name, room = " ".join(fact.name.split()), max(width - len(lead + tail), _NARROWEST_NAME)
-    return inert(lead + (name if len(name) <= room else f"{name[: room - 1]}…") + tail)
+def _drawn(tree: Tree, width: int, colour: bool) -> str:
+    page = io.StringIO()
+    # Given both sizes, rich asks neither the terminal nor the environment.
+    console = Console(
+        file=page, width=width, height=1, force_terminal=colour, color_system="standard" if colour else None
+    )
+    console.print(tree)
+    return "".join(f"{line.rstrip()}\n" for line in page.getvalue().splitlines())
+
+
+def _label(fact: Fact) -> Text:
+    """A `Text`, so that nothing from a file is taken for rich's markup."""
+    name = " ".join(fact.name.split())
+    if len(name) > _LONGEST_NAME and fact.kind in _PREFIXES:
+        name = f"{name[: _LONGEST_NAME - 1]}…"
+    label = _PREFIXES.get(fact.kind, f"{fact.kind} ") + name
+    if remarks := ", ".join(_remark(key, value) for key, value in fact.details.items() if value):
+        label += f" ({remarks})"
+    if fact.kind == "machine":
+        return Text(inert(label), "bold")
+    return Text(inert(label), "bold red" if fact.details.get("reach") == "world" else "")
 
 
 def _remark(key: str, value: Detail) -> str:

@@ -1,0 +1,112 @@
+"""`cfgcheck.api.lint`: a run from Python, for a team that tests its own rules."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from os import PathLike, fspath
+from pathlib import Path
+from types import MappingProxyType
+
+from cfgcheck.core.files import Files
+from cfgcheck.core.finding import Severity
+from cfgcheck.core.reading import Given
+from cfgcheck.engine import run
+from cfgcheck.engine.config.settings import Settings
+from cfgcheck.engine.config.targets import check_target
+from cfgcheck.engine.results.result import Result, UncheckedPlace
+from cfgcheck.engine.usage import UsageError
+from cfgcheck.machine.rule import Rule
+
+StrPath = str | PathLike[str]
+
+
+class LintError(Exception):
+    """The run failed, as when the command exits with 2: a path is missing, say, or a rule raised."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReportedFinding:
+    """A finding as reports give it. Lines and columns count from 1, and the end is exclusive."""
+
+    rule: str
+    severity: Severity
+    message: str
+    help: str
+    path: str
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+
+
+def lint(
+    *paths: StrPath,
+    contents: Mapping[str, str | bytes] = MappingProxyType({}),
+    rules: Iterable[Rule | StrPath] = (),
+    select: Iterable[str] = (),
+    variables: Mapping[str, str] = MappingProxyType({}),
+    targets: Mapping[str, str] = MappingProxyType({}),
+    directory: StrPath = ".",
+) -> list[ReportedFinding]:
+    """The findings of every severity, as `cfgcheck lint --isolated` gives them. Raises LintError.
+
+    `contents` are files by name, read in place of the disk's; they need not exist. Without `paths` they are what is
+    checked, and without either all of `directory` is. Relative paths start there. `rules` run beside the shipped ones.
+    What could not be checked comes last, as findings of the rule `unchecked`, so an empty list means a clean run.
+    """
+    files = Files(Path(directory).resolve())
+    settings = Settings(
+        files.directory,
+        paths=tuple(map(fspath, paths or contents or ["."])),
+        overlay={files.absolute(name): _as_bytes(content) for name, content in contents.items()},
+        own_rules=tuple(rule if isinstance(rule, Rule) else files.directory / rule for rule in rules),
+        select=tuple(select),
+        given=Given(variables=variables, targets=targets),
+        jobs=1,
+    )
+    try:
+        for name, value in targets.items():
+            check_target(name, value)
+    except ValueError as error:
+        raise LintError(str(error)) from None
+    try:
+        report = run.lint(settings)
+    except UsageError as error:
+        raise LintError(str(error)) from None
+    if report.errors:
+        raise LintError("\n".join([*report.errors, *report.traces]))
+    return [*map(_reported, report.results), *map(_unchecked, report.unchecked)]
+
+
+def _as_bytes(content: str | bytes) -> bytes:
+    return content.encode() if isinstance(content, str) else content
+
+
+def _reported(result: Result) -> ReportedFinding:
+    place = result.place
+    return ReportedFinding(
+        rule=result.rule,
+        severity=result.severity,
+        message=result.message,
+        help=result.help,
+        path=place.path,
+        line=place.line,
+        column=place.column,
+        end_line=place.end_line,
+        end_column=place.end_column,
+    )
+
+
+def _unchecked(place: UncheckedPlace) -> ReportedFinding:
+    return ReportedFinding(
+        rule="unchecked",
+        severity=Severity.INFO,
+        message=place.reason,
+        help="",
+        path=place.path,
+        line=place.line,
+        column=1,
+        end_line=place.line,
+        end_column=1,
+    )

@@ -96,7 +96,7 @@ class Reading:
             self.skipped.add(path)
 
     def note(self, at: Text, reason: str) -> None:
-        """Tell `--verbose` about something that is no gap in the check, such as a file that is not ours."""
+        """Tell `--verbose` about something that leaves nothing unchecked, such as a file that is not ours."""
         source, start, _ = locate(at[:1])
         self.notes.append(f"{source.path}:{source.position(start)[0]}: {reason}")
 

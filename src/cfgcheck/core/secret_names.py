@@ -18,5 +18,5 @@ HARMLESS = (
 def is_named_as_secret(name: str, value: str) -> bool:
     """For an input such as `db_password` or `DbPass`, unless it is only a switch."""
     spellings = (name.lower(), re.sub(r"(?<=[A-Za-z\d])(?=[A-Z][a-z])", "_", name).lower())
-    telling = any(re.search(TELLING, each) for each in spellings) and not re.search(HARMLESS, spellings[1])
+    telling = any(re.search(TELLING, spelling) for spelling in spellings) and not re.search(HARMLESS, spellings[1])
     return telling and value.lower() not in ("true", "false")

@@ -19,10 +19,12 @@ def closest(name: str, candidates: Iterable[str], edits: int | None = None) -> s
 
 
 def near_miss(name: str, candidates: Iterable[str]) -> str | None:
-    """Stricter than `closest`, for when the slip itself is the finding. Names that are numbered apart are no slips."""
-    others = [each for each in candidates if _numbers(each) == _numbers(name) and not _lettered_apart(name, each)]
-    stem = name.removesuffix(".service")
-    return closest(name, others, 0 if len(stem) < 4 else 1 if len(stem) < 12 else 2)
+    """Stricter than `closest`, for when the typo itself is the finding. Names that are numbered apart are no typos."""
+    others = [other for other in candidates if _numbers(other) == _numbers(name) and not _lettered_apart(name, other)]
+    length = len(name.removesuffix(".service"))
+    if length < 4:
+        return closest(name, others, edits=0)
+    return closest(name, others, edits=1 if length < 12 else 2)
 
 
 def _numbers(name: str) -> list[str]:

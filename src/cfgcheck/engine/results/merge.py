@@ -25,9 +25,8 @@ def merge(
     """Completes the report that discovery began."""
     outcomes, directory = list(checked.values()), discovered.directory
     errors = _once_each([*discovered.errors, *(error for outcome in outcomes for error in outcome.errors)])
-    suppressions = {suppression.place[:3]: suppression for outcome in outcomes for suppression in outcome.suppressions}
     results = _without_repeats(as_deployed(checked, policy, rules, directory))
-    results, unused = suppress(results, suppressions.values(), rules)
+    results, unused = suppress(results, _suppressions(outcomes), rules)
     if not errors and rules[UNUSED] in active:  # after an error, the finding that a comment hides may be missing
         results += unused_findings(unused, active, rules)
     in_scope = (result for result in results if result.involves & discovered.scope)
@@ -52,6 +51,12 @@ def merge(
 
 def _once_each(lines: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(lines))
+
+
+def _suppressions(outcomes: list[Outcome]) -> list[Suppression]:
+    """Once each, though several workspaces read its file."""
+    by_place = {suppression.place[:3]: suppression for outcome in outcomes for suppression in outcome.suppressions}
+    return list(by_place.values())
 
 
 def _without_repeats(results: Iterable[Result]) -> list[Result]:

@@ -114,7 +114,7 @@ class Redactor:
             for word in words:
                 # A weak password may also be an ordinary word, or the name of a file.
                 if len(word) >= _SHORTEST_WORD and not re.fullmatch("[a-z]+", word):
-                    ranges += [each.span() for each in re.finditer(rf"(?<!\w){re.escape(word)}(?!\w)", message)]
+                    ranges += [match.span() for match in re.finditer(rf"(?<!\w){re.escape(word)}(?!\w)", message)]
         return self._masked(message, ranges)
 
     def _masked(self, text: str, ranges: list[Range]) -> str:
@@ -149,8 +149,10 @@ def _note(hidden: dict[tuple[Source, int], list[Range]], source: Source, start: 
 def _blocks(text: str) -> Iterator[Range]:
     """The lines that are secret because of a line above them."""
     for sign, pattern, part in _BY_HEADING:
-        for block in re.finditer(pattern, text) if re.search(sign, text) else ():
-            yield from (each.span(1) for each in re.compile(part).finditer(text, *block.span("body")))
+        if not re.search(sign, text):
+            continue
+        for block in re.finditer(pattern, text):
+            yield from (secret.span(1) for secret in re.compile(part).finditer(text, *block.span("body")))
 
 
 def _suspects(text: str, *, prose: bool = False) -> list[Range]:

@@ -77,7 +77,7 @@ _BY_HEADING = (
 def secret_ranges(text: str, *, prose: bool = False) -> list[Range]:
     """Within single lines. In prose, a name with a space after it is most often only being spoken of."""
     lower = text.lower()
-    found = [
+    ranges = [
         match.span(1)
         for sign, pattern in _BY_CONTEXT
         if sign in lower
@@ -85,8 +85,8 @@ def secret_ranges(text: str, *, prose: bool = False) -> list[Range]:
         if not re.match(_REFERENCE, match[1])
     ]
     if any(sign in lower for sign in _SIGNS):
-        found += _by_name(text, prose)
-    return [(start, _before_closers(text, start, end)) for start, end in found]
+        ranges += _by_name(text, prose)
+    return [(start, _before_closers(text, start, end)) for start, end in ranges]
 
 
 def _before_closers(text: str, start: int, end: int) -> int:
@@ -105,7 +105,9 @@ def secret_blocks(text: str) -> Iterator[Range]:
     """What is secret because of a line above it."""
     lower = text.lower()
     for sign, pattern, part in _BY_HEADING:
-        for block in re.finditer(pattern, text) if sign in lower else ():
+        if sign not in lower:
+            continue
+        for block in re.finditer(pattern, text):
             for secret in re.finditer(part, block["body"]):
                 yield block.start("body") + secret.start(1), block.start("body") + secret.end(1)
 

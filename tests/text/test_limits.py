@@ -85,5 +85,5 @@ def test_other_files_are_still_checked(lint):
 
 
 def test_the_manual_states_each_limit():
-    manual = (ROOT / "docs/limits.md").read_text()
+    manual = (ROOT / "docs/usage.md").read_text()
     assert [name for name, value in vars(limits).items() if name.isupper() and f"| {value:,} " not in manual] == []

@@ -1,4 +1,4 @@
-"""Bounds on hostile or accidental input. docs/limits.md lists them for users."""
+"""Bounds on hostile or accidental input. docs/usage.md lists them for users."""
 
 FILE_BYTES = 4 * 1024 * 1024
 TEXT_CHARACTERS = 8 * 1024 * 1024

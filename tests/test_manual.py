@@ -2,6 +2,7 @@
 
 import json
 import re
+import runpy
 
 import pytest
 from sample_projects import MODULE, ROOT
@@ -27,12 +28,18 @@ def blocks(text, language):
 
 def test_all_that_the_api_promises_is_there():
     promised = rows(section("own-rules.md", "The public API"))
-    assert len(promised) > 20
+    assert {name for names, _ in promised for name in names} == set(api.__all__)
     for names, members in promised:
-        assert set(names) <= set(api.__all__)
         owner = getattr(api, names[0])
         fields = {*getattr(owner, "__annotations__", ()), *getattr(owner, "__dataclass_fields__", ())}
         assert set(members) <= {*dir(owner), *fields}, names
+
+
+def test_the_example_of_a_rules_test_is_real():
+    shown = blocks((ROOT / "docs" / "own-rules.md").read_text(), "python")
+    example = ROOT / "examples" / "own-rules"
+    assert shown[1] == (example / "test_acme.py").read_text()
+    runpy.run_path(str(example / "test_acme.py"))["test_an_image_from_elsewhere_is_reported"]()
 
 
 def test_every_flag_is_listed(command):

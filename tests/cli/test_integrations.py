@@ -1,4 +1,4 @@
-"""The gate as a team meets it: the whole path, the GitHub action, and the real pre-commit."""
+"""cfgcheck as a check in CI: adopting it, the GitHub action, and the real pre-commit."""
 
 import json
 import re
@@ -11,7 +11,7 @@ import yaml
 from sample_projects import CLEAN, DECIMAL, MODULE, ROOT, TYPO, commit, environment, git, security_group, write
 
 
-def test_the_whole_path(command, tmp_path):
+def test_from_a_first_run_through_a_baseline_to_a_fix(command, tmp_path):
     def gate(*flags):
         return command({}, "lint", *flags, folder=tmp_path)
 
@@ -47,7 +47,7 @@ def test_the_action_lints_with_its_inputs(tmp_path):
     write(repository, {"my infra/new.yaml": TYPO, "other/a.yaml": TYPO})
     write(tmp_path, {"cfgcheck/bin/cfgcheck": f'#!/bin/sh\nexec "{sys.executable}" -m cfgcheck "$@"\n'})
     (tmp_path / "cfgcheck/bin/cfgcheck").chmod(0o755)
-    inputs = {name: each["default"] for name, each in action["inputs"].items()}
+    inputs = {name: declared["default"] for name, declared in action["inputs"].items()}
     inputs |= {"paths": "my infra\n", "since": "HEAD", "sarif-file": "out.sarif", "args": "--select schema\n--jobs 1"}
     passed = {
         name: inputs.pop(re.fullmatch(r"\$\{\{ inputs.(\S+) }}", value)[1]) for name, value in step["env"].items()
@@ -93,13 +93,13 @@ def test_the_hooks_under_the_real_pre_commit(tmp_path):
         return done.returncode, done.stdout + done.stderr
 
     write(project, {"web.yaml.tftpl": DECIMAL + "hostname: ${name}\n", "vendor/a.yaml": TYPO, "notes.md": "words\n"})
-    status, said = run("cfgcheck")
-    assert (status, "--> web.yaml.tftpl:5:18" in said, "templatefile" in said) == (1, True, True), said
-    assert "vendor" not in said
-    status, said = run("cfgcheck-fix")
-    assert (status, "files were modified by this hook" in said) == (1, True), said
-    status, said = run("cfgcheck")
-    assert (status, "Passed" in said) == (0, True), said
+    status, output = run("cfgcheck")
+    assert (status, "--> web.yaml.tftpl:5:18" in output, "templatefile" in output) == (1, True, True), output
+    assert "vendor" not in output
+    status, output = run("cfgcheck-fix")
+    assert (status, "files were modified by this hook" in output) == (1, True), output
+    status, output = run("cfgcheck")
+    assert (status, "Passed" in output) == (0, True), output
     git(commit(project, {}), "rm", "web.yaml.tftpl")
-    status, said = run("cfgcheck")
-    assert (status, "missing-template-file" in said) == (1, True), said
+    status, output = run("cfgcheck")
+    assert (status, "missing-template-file" in output) == (1, True), output

@@ -19,7 +19,7 @@ def test_one_machine_gives_exactly_its_payload(command):
     assert result.err == f"hcloud_server.web: {len(text.encode())} bytes of 32,768 allowed\n"
 
 
-def test_holes_are_told_from_the_shells_variables(command):
+def test_holes_are_printed_differently_from_shell_variables(command):
     files = project("render/unknown-values")
     result = command(files, "render", ".")
     assert result.out == "#!/bin/sh\necho «var.a» ${HOME} «aws_eip.b.public_ip»\n"
@@ -37,14 +37,14 @@ def test_several_machines_have_headings_and_equal_ones_share_theirs(command):
     assert command(files, "render", "b.tftpl").out == "#!/bin/sh\n1\n"
 
 
-def test_the_size_is_held_against_the_limit(command):
+def test_the_size_is_compared_with_the_limit(command):
     files = {"main.tf": server('base64encode(file("a.sh"))', kind="aws_launch_template"), "a.sh": "#!/bin/sh\n" * 2000}
     result = command(files, "render", "main.tf")
     assert result.out == files["a.sh"]
     assert "20,000 bytes, over the limit of 16,384" in result.err
 
 
-def test_only_the_arm_that_the_values_choose_is_printed(command):
+def test_only_the_branch_that_the_values_choose_is_printed(command):
     files = project("render/two-branches.tf")
     result = command(files, "render", ".")
     assert result.out == "#!/bin/sh\nb"
@@ -84,16 +84,16 @@ def test_a_template_without_a_caller_is_printed_as_written(command):
     assert command(files, "render", ".", "--var", "name=web").out == "#cloud-config\nhostname: web\nfqdn: ${FQDN}\n"
 
 
-def test_a_template_that_cannot_be_rendered_is_said(command):
+def test_a_template_that_cannot_be_rendered_is_reported(command):
     result = command({"main.tf": server('templatefile("${path.module}/a.tftpl", {})')}, "render", ".")
     assert "`cfgcheck lint` says why" in result.err
 
 
-@pytest.mark.parametrize(("path", "said"), [(".", "no user-data was found in ."), ("gone", "no such file")])
-def test_nothing_to_render_fails(command, path, said):
+@pytest.mark.parametrize(("path", "message"), [(".", "no user-data was found in ."), ("gone", "no such file")])
+def test_nothing_to_render_fails(command, path, message):
     result = command({"main.tf": 'resource "aws_vpc" "a" {}'}, "render", path)
     assert (result.status, result.out) == (2, "")
-    assert said in result.err
+    assert message in result.err
 
 
 @pytest.mark.parametrize("folder", ["::error::a", " ::error::a", "a\n::error::b"])

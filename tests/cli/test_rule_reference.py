@@ -37,7 +37,7 @@ def test_the_reference_is_current(command):
 
 def test_the_picture_is_of_real_output(command):
     svg = ElementTree.fromstring(runpy.run_path(str(ROOT / "scripts/generate.py"))["picture"]())
-    drawn = "".join("".join(each.text or "" for each in svg.iter("{http://www.w3.org/2000/svg}text")).split())
+    drawn = "".join("".join(element.text or "" for element in svg.iter("{http://www.w3.org/2000/svg}text")).split())
     run = command({}, "lint", "examples/master.yaml", "--isolated", folder=ROOT)
     assert run.status == 1
     assert "".join((run.out + run.err).split()) in drawn
@@ -58,7 +58,7 @@ def test_the_worked_example(lint, command):
 def test_a_directory_of_rules_is_configured_and_suppressed_like_ours(lint):
     files = {"checks/team_a.py": ALWAYS, "checks/_draft.py": "1 / 0", "cfgcheck.toml": "severity = {team = 'info'}"}
     run = lint({**files, "a.yaml": CLEAN, "b.yaml": CLEAN + "# cfgcheck: ignore-file[own-rule]\n"}, "--rules", "checks")
-    assert [(each["path"], each["severity"]) for each in run.of("own-rule")] == [("a.yaml", "info")]
+    assert [(finding["path"], finding["severity"]) for finding in run.of("own-rule")] == [("a.yaml", "info")]
     assert run.shown == []
     assert not list(run.folder.rglob("__pycache__"))
 
@@ -84,7 +84,7 @@ def test_a_linted_repository_runs_no_code_by_itself(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("text", "said"),
+    ("text", "message"),
     [
         (None, "own.py: no such file"),
         ("x = 1", "own.py holds no rules"),
@@ -94,6 +94,6 @@ def test_a_linted_repository_runs_no_code_by_itself(tmp_path):
         (own_rule("pass", "unknown_key"), "already a rule called `unknown-key`"),
     ],
 )
-def test_rules_that_cannot_be_loaded(command, text, said):
+def test_rules_that_cannot_be_loaded(command, text, message):
     run = command({"own.py": text} if text else {}, "lint", "--rules", "own.py")
-    assert (run.status, said in run.err) == (2, True)
+    assert (run.status, message in run.err) == (2, True)

@@ -1,4 +1,4 @@
-"""What is read, what is passed over, and how a run ends."""
+"""What is read, what is skipped, and how a run ends."""
 
 import contextlib
 import io
@@ -10,7 +10,19 @@ import subprocess
 import sys
 
 import pytest
-from sample_projects import CLEAN, COMMAND, MODULE, TYPO, commit, environment, own_rule, process, project, write
+from sample_projects import (
+    CLEAN,
+    COMMAND,
+    MODULE,
+    TYPO,
+    commit,
+    environment,
+    own_rule,
+    process,
+    project,
+    text_of,
+    write,
+)
 
 from cfgcheck import __version__
 from cfgcheck.cli import progress
@@ -30,7 +42,7 @@ def test_the_exit_status(command, text, flags, status):
 
 
 @pytest.mark.parametrize(
-    ("argv", "said"),
+    ("argv", "message"),
     [
         (["lnit"], "did you mean 'lint'?"),
         (["a.yaml"], "did you mean 'lint a.yaml'?"),
@@ -52,10 +64,10 @@ def test_the_exit_status(command, text, flags, status):
         ([], "examples:"),
     ],
 )
-def test_a_mistake_on_the_command_line(command, argv, said):
+def test_a_mistake_on_the_command_line(command, argv, message):
     run = command({"a.yaml": TYPO}, *argv)
     assert (run.status, run.out) == (2, "")
-    assert said in run.err
+    assert message in run.err
 
 
 @pytest.mark.parametrize("name", ["lint", "render", "show", "rules", "explain"])
@@ -99,7 +111,7 @@ def test_a_path_that_cannot_be_read_fails_the_run_and_loses_nothing(command, tmp
     assert run.err.startswith(f"cfgcheck: error: {name}: ")
 
 
-def test_a_walk_passes_over_loops_pipes_and_links_that_leave(command, tmp_path):
+def test_a_walk_skips_loops_pipes_and_links_that_point_outside(command, tmp_path):
     write(tmp_path, {"outside.yaml": TYPO, "top/a.yaml": CLEAN})
     top = tmp_path / "top"
     for name, target in {"again": ".", "x": "y", "y": "x", "out.yaml": "../outside.yaml", "no.tf": "none"}.items():
@@ -125,7 +137,7 @@ def test_an_unreadable_file_fails_the_run(command, tmp_path, monkeypatch):
 
 def test_standard_input(command, stdin):
     stdin(TYPO)
-    assert [each["path"] for each in command({}, "lint", "--format", "json", "-").findings] == ["<stdin>"]
+    assert [finding["path"] for finding in command({}, "lint", "--format", "json", "-").findings] == ["<stdin>"]
 
 
 def test_standard_input_stands_for_a_file_in_its_module(command, stdin):
@@ -273,8 +285,7 @@ def test_a_name_that_is_not_utf_8(command, tmp_path):
 
 @pytest.mark.parametrize("verb", ["lint", "show"])
 def test_a_narrow_terminal_breaks_no_word(command, monkeypatch, verb):
-    text = "#cloud-config\nruncmd:\n  - curl https://example.com/" + "a" * 30 + "\nnetwork:\n  version: 2\n"
-    files = {"machines/production/web.yaml": text}
+    files = {"machines/production/web.yaml": text_of("reports/long-lines.yaml")}
     wide = command(files, verb, ".").out
     monkeypatch.setenv("COLUMNS", "80")
     monkeypatch.setenv("NO_COLOR", "1")

@@ -14,7 +14,7 @@ def machines(command, files, *paths):
 
 def test_facts_come_in_boot_order_with_their_lines(command):
     (machine,) = machines(command, {"a.yaml": CONFIG}, "a.yaml")
-    assert [(each["stage"], each["kind"], each["name"].split()[0], each["line"]) for each in machine["facts"]] == [
+    assert [(fact["stage"], fact["kind"], fact["name"].split()[0], fact["line"]) for fact in machine["facts"]] == [
         ("bootcmd", "command", "date", 11),
         ("write_files", "file", "/etc/early", 10),
         ("users", "user", "ops", 7),
@@ -26,7 +26,7 @@ def test_facts_come_in_boot_order_with_their_lines(command):
         ("ports", "port", "5432/tcp", 3),
         ("not followed", "unknown", "sh", 4),
     ]
-    assert [(each["mode"], each["owner"]) for each in machine["facts"] if each["kind"] == "file"] == [
+    assert [(fact["mode"], fact["owner"]) for fact in machine["facts"] if fact["kind"] == "file"] == [
         ("0600", None),
         ("0644", "ops"),
     ]
@@ -36,14 +36,14 @@ def test_a_port_says_who_can_reach_it(command):
     for block, reach in (("0.0.0.0/0", "world"), ("10.0.0.0/8", "firewall")):
         files = DATABASE | {"main.tf": DATABASE["main.tf"].replace("0.0.0.0/0", block)}
         (machine,) = machines(command, files, "db.yaml")
-        (port,) = (each for each in machine["facts"] if each["kind"] == "port")
+        (port,) = (fact for fact in machine["facts"] if fact["kind"] == "port")
         assert (machine["name"], port["reach"], port["path"]) == ("aws_instance.db", reach, "db.yaml")
-        assert [(each["name"], each["path"], each["line"]) for each in port["facts"]] == [(block, "main.tf", 6)]
+        assert [(fact["name"], fact["path"], fact["line"]) for fact in port["facts"]] == [(block, "main.tf", 6)]
 
 
 def test_units_come_after_those_that_they_wait_for(command):
     (machine,) = machines(command, project("show/ordered-units.yaml"), ".")
-    assert [each["facts"][0]["name"] for each in machine["facts"] if each["kind"] == "unit"] == [
+    assert [fact["facts"][0]["name"] for fact in machine["facts"] if fact["kind"] == "unit"] == [
         "/bin/b",
         "/bin/d",
         "/bin/c",

@@ -26,9 +26,10 @@ def outcome(lint, name, data, encoding="utf-8"):
     """Each warning and error with the text under it, read from the bytes as they were saved."""
     lines = data.decode(encoding).split("\n")
     result = lint({name: data})
-    shown = [each for each in result.findings if each["severity"] != "info"]
+    shown = [finding for finding in result.findings if finding["severity"] != "info"]
     return sorted(
-        (each["rule"], lines[each["line"] - 1][each["column"] - 1 : each["end_column"] - 1]) for each in shown
+        (finding["rule"], lines[finding["line"] - 1][finding["column"] - 1 : finding["end_column"] - 1])
+        for finding in shown
     )
 
 
@@ -37,10 +38,10 @@ def outcome(lint, name, data, encoding="utf-8"):
 def test_encodings_and_line_ends(lint, name, saving):
     save, encoding, refused = SAVINGS[saving]
     expected = outcome(lint, name, CLEAN[name].encode())
-    found = outcome(lint, name, save(CLEAN[name]), encoding)
-    own = [rule for rule, text in found if (rule, text) not in expected]
+    reported = outcome(lint, name, save(CLEAN[name]), encoding)
+    own = [rule for rule, text in reported if (rule, text) not in expected]
     assert expected
-    assert set(expected) <= set(found)
+    assert set(expected) <= set(reported)
     assert own == (
         ["bad-header" if name.startswith("cloud") and saving != "latin-1" else "syntax-error"]
         if name in refused

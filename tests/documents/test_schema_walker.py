@@ -46,8 +46,8 @@ def node_of(text):
     return parse_yaml(FileText(Source("test.yaml", text)))[0]
 
 
-def faults(problems):
-    return [problem for problem in problems if problem.flaw not in REMARKS]
+def without_remarks(violations):
+    return [violation for violation in violations if violation.flaw not in REMARKS]
 
 
 def draw(root, schema, rng):
@@ -84,7 +84,7 @@ def test_verdict_equals_jsonschemas(name):
         value = draw(schema, schema, rng)
         text = yaml.dump(value, Dumper=getattr(yaml, "CSafeDumper", yaml.SafeDumper))
         verdicts.append(oracle.is_valid(value))
-        assert (not faults(validate(node_of(text), name))) == verdicts[-1], text
+        assert (not without_remarks(validate(node_of(text), name))) == verdicts[-1], text
     assert 0.15 < sum(verdicts) / len(verdicts) < 0.85
 
 
@@ -96,7 +96,7 @@ def subschemas(schema):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_schema_is_draft_7_with_sound_annotations(name):
+def test_schema_is_draft_7_with_valid_annotations(name):
     schema = json_schema(name)
     Draft7Validator.check_schema(schema)
     for sub in subschemas(schema):
@@ -154,7 +154,7 @@ def test_jsonschema_is_not_imported_for_our_schemas():
     ],
 )
 def test_holes_are_never_invalid(text):
-    assert not faults(validate(node_of(text.replace("@", HOLE)), "cloud-config"))
+    assert not without_remarks(validate(node_of(text.replace("@", HOLE)), "cloud-config"))
 
 
 @pytest.mark.parametrize(
@@ -174,5 +174,7 @@ def test_holes_are_never_invalid(text):
         ("network-config-v1", "{version: 1, config: [{type: ethernet, name: a}]}", Flaw.VALUE, "ethernet"),
     ],
 )
-def test_failed_alternatives_give_one_problem_at_the_offender(name, text, flaw, at):
-    assert [(problem.flaw, problem.at.raw) for problem in faults(validate(node_of(text), name))] == [(flaw, at)]
+def test_failed_alternatives_give_one_violation_at_the_wrong_value(name, text, flaw, at):
+    assert [(violation.flaw, violation.at.raw) for violation in without_remarks(validate(node_of(text), name))] == [
+        (flaw, at)
+    ]

@@ -1,3 +1,5 @@
+"""The lines, words, variables and specifiers of a systemd unit."""
+
 import shutil
 import subprocess
 
@@ -72,13 +74,13 @@ def test_a_word_keeps_its_place_through_a_continuation_and_quotes():
 
 
 def test_assignments_stop_at_broken_quoting():
-    found = assignments(text("\"A=1 2\" stray B='3' C=\\d D=4"))
-    assert [(name.raw, value.raw) for name, value in found] == [("A", "1 2"), ("B", "3")]
+    variables = assignments(text("\"A=1 2\" stray B='3' C=\\d D=4"))
+    assert [(name.raw, value.raw) for name, value in variables] == [("A", "1 2"), ("B", "3")]
 
 
 def test_environment_file():
-    found = environment_file(text('# A=0\nA = "1 \\"2\\""\nB=\'x\ny\'\nexport C=3\nD=a\\\nb # c\nE=\n'))
-    assert {name.raw: value.raw for name, value in found} == {"A": '1 "2"', "B": "x\ny", "D": "ab # c", "E": ""}
+    variables = environment_file(text('# A=0\nA = "1 \\"2\\""\nB=\'x\ny\'\nexport C=3\nD=a\\\nb # c\nE=\n'))
+    assert {name.raw: value.raw for name, value in variables} == {"A": '1 "2"', "B": "x\ny", "D": "ab # c", "E": ""}
 
 
 @pytest.mark.skipif(not shutil.which("systemd-escape"), reason="needs systemd-escape")

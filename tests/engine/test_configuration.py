@@ -27,13 +27,13 @@ IGNORE = 'ignore = ["unknown-key"]\n'
     "files",
     [{"cfgcheck.toml": IGNORE}, {".cfgcheck.toml": "\ufeff" + IGNORE, "cfgcheck.toml": ""}, {"pyproject.toml": f"[tool.cfgcheck]\n{IGNORE}"}],
 )  # fmt: skip
-def test_each_name(lint, files):
+def test_every_name_of_the_configuration_file_is_read(lint, files):
     assert lint({"a.yaml": TYPO, **files}).shown == []
     assert lint({"a.yaml": TYPO, **files}, "--isolated").shown == ["unknown-key"]
 
 
 @pytest.mark.parametrize("text", ["[broken", '[project]\ndependencies = ["cfgcheck"]\n'])
-def test_a_pyproject_for_other_tools_is_passed_over(lint, text):
+def test_a_pyproject_for_other_tools_is_skipped(lint, text):
     assert lint({"a.yaml": TYPO, "pyproject.toml": text}).shown == ["unknown-key"]
 
 
@@ -52,7 +52,7 @@ def test_a_named_file(lint):
 
 
 @pytest.mark.parametrize(
-    ("text", "said"),
+    ("text", "message"),
     [
         ("# ignor\n\nignor = []", "cfgcheck.toml:3: `ignor` is not a setting; did you mean `ignore`?"),
         ("fail_on = 'error'", "did you mean `fail-on`?"),
@@ -76,13 +76,13 @@ def test_a_named_file(lint):
         ("a = 1\nb = = 2", "not valid TOML: Invalid value (at line 2"),
     ],
 )  # fmt: skip
-def test_a_mistake_stops_the_run(command, text, said):
+def test_a_mistake_stops_the_run(command, text, message):
     run = command({"cfgcheck.toml": text}, "lint")
     assert (run.status, run.out, run.err.count("\n")) == (2, "", 1)
-    assert said in run.err
+    assert message in run.err
 
 
-def test_flags_outrank_the_file(command):
+def test_flags_override_the_file(command):
     def status(text, *flags):
         return command({"a.yaml": TYPO, "cfgcheck.toml": text}, "lint", *flags).status
 
@@ -100,7 +100,7 @@ def test_an_excluded_file_is_left_out_however_it_is_reached(lint):
         assert (run.of("unknown-key"), list(run.files)) == ([], ["a.yaml", "main.tf"])
 
 
-def test_trusted_blocks(lint):
+def test_a_trusted_cidr_is_not_the_world(lint):
     files = {"main.tf": security_group("ssh", '"128.0.0.0/2"')}
     assert lint(files).of("ssh-open-to-world")
     assert not lint({**files, "cfgcheck.toml": 'trusted-cidrs = ["128.0.0.0/1"]'}).of("ssh-open-to-world")
@@ -126,7 +126,7 @@ def test_what_rules_are_given(lint, monkeypatch):
     """
     files = {"own.py": rule, "cfgcheck.toml": text, "a.yaml": CLEAN, "edge/a.yaml": CLEAN}
     flags = ("--rules", "own.py", "--select", "own-rule")
-    assert [each["message"] for each in lint(files, *flags, "--target", "systemd=255").findings] == [
+    assert [finding["message"] for finding in lint(files, *flags, "--target", "systemd=255").findings] == [
         "['1', 'true', '255', 'debian', True]",
         "['x', 'true', '255', 'flatcar', True]",
     ]
@@ -157,7 +157,7 @@ def test_a_file_of_variables_fills_holes(lint, name):
 
 
 @pytest.mark.parametrize(("name", "text"), [("v.tfvars", 'admins = "0.0.0.0/0"'), ("v.env", "admins=0.0.0.0/0")])
-def test_a_file_of_variables_outranks_the_configuration(lint, name, text):
+def test_a_file_of_variables_overrides_the_configuration(lint, name, text):
     files = {"main.tf": security_group("ssh", "var.admins"), "variables.tf": variable("0.0.0.0/0"), f"v/{name}": text}
     files["cfgcheck.toml"] = 'variables = {admins = "10.0.0.0/8"}'
     assert not lint(files).of("ssh-open-to-world")
@@ -165,12 +165,12 @@ def test_a_file_of_variables_outranks_the_configuration(lint, name, text):
 
 
 @pytest.mark.parametrize(
-    ("name", "text", "said"),
+    ("name", "text", "message"),
     [("gone.env", None, "gone.env: no such file"), ("v.env", "a=1\nsecret\n", "v.env:2: expected NAME=VALUE"), ("v.json", '{\n"a": }', "v.json:2: "), ("v.yaml", "- a\n", "v.yaml:1: expected a mapping"), ("v.tfvars", "a = 1\nb = = 2", "v.tfvars:2: ")],
 )  # fmt: skip
-def test_a_bad_file_of_variables_stops_the_run(command, name, text, said):
+def test_a_bad_file_of_variables_stops_the_run(command, name, text, message):
     run = command({name: text} if text else {}, "lint", "--var-file", name)
-    assert (run.status, said in run.err) == (2, True)
+    assert (run.status, message in run.err) == (2, True)
 
 
 @pytest.mark.parametrize("case", names_in("lint/suppression"))

@@ -8,7 +8,7 @@ import sys
 from collections import Counter
 
 import pytest
-from sample_projects import CLEAN, DECIMAL, MODULE, commit, environment, git, own_rule, process, write
+from sample_projects import CLEAN, DECIMAL, MODULE, commit, environment, git, own_rule, process, text_of, write
 
 from cfgcheck.engine.documentation import documentation_of
 from cfgcheck.engine.registry import shipped_rules
@@ -35,24 +35,24 @@ def contents(folder):
 
 
 def fixed(command, rule, files):
-    """The files after the rule's fixes, which must hold to the property; None where it offers none."""
+    """The files after the rule's fixes, checked as the test below says. None where the rule offers no fix."""
     common = ("lint", "--format", "json", "--min-severity", "info", *documentation_of(rule).options)
     fixing = (*common, "--fix", "--unsafe-fixes", "--select", rule.id)
     before = command(files, *common)
-    fixable = [each for each in before.of(rule.id) if each["fix"]]
+    fixable = [finding for finding in before.of(rule.id) if finding["fix"]]
     if not fixable:
         return None
     assert "not fixed" not in command({}, *fixing, folder=before.folder).err
     after, written = command({}, *common, folder=before.folder), contents(before.folder)
     assert len(after.of(rule.id)) <= len(before.of(rule.id)) - len(fixable), rule.id
-    assert {each["rule"] for each in after.findings} <= {each["rule"] for each in before.findings}, rule.id
+    assert {finding["rule"] for finding in after.findings} <= {finding["rule"] for finding in before.findings}, rule.id
     assert list(after.files) == list(before.files), rule.id
     command({}, *fixing, folder=before.folder)
     assert contents(before.folder) == written, rule.id
     return written
 
 
-def test_every_fix_clears_its_finding_brings_no_other_and_is_final(command):
+def test_every_fix_clears_its_finding_adds_no_other_and_is_idempotent(command):
     tried = Counter()
     for rule in shipped_rules().values():
         bad = documentation_of(rule).bad
@@ -73,7 +73,7 @@ def fixing_with(expression):
     return {"own.py": own_rule(body)}, ("lint", "--rules", "own.py", "--select", "own-rule")
 
 
-QUOTED = '#cloud-config\nwrite_files:\n  - {path: /etc/a, content: "old"}\n'
+QUOTED = text_of("samples/quoted-content.yaml")
 
 
 def test_new_text_is_escaped_for_every_layer(command):
@@ -83,7 +83,7 @@ def test_new_text_is_escaped_for_every_layer(command):
     assert r'content: "a \"b\" $${c}"}' in (folder / "main.tf").read_text()
 
 
-def test_a_fix_that_chooses_needs_the_flag(command):
+def test_an_unsafe_fix_needs_the_flag(command):
     rule, flags = fixing_with("Fix.replace(at, 'new', safe=False)")
     run = command({**rule, "a.yaml": QUOTED}, *flags, "--fix")
     assert (run.status, (run.folder / "a.yaml").read_text()) == (1, QUOTED)
@@ -145,7 +145,7 @@ def with_room_for(size):
 
 
 @pytest.mark.parametrize("room", [0, len(DECIMAL) // 2, len(DECIMAL)])
-def test_a_hard_linked_file_outlives_a_full_disk(tmp_path, room):
+def test_a_hard_linked_file_survives_a_full_disk(tmp_path, room):
     write(tmp_path, {"a.yaml": DECIMAL})
     (tmp_path / "b.yaml").hardlink_to(tmp_path / "a.yaml")
     done = process(tmp_path, "lint", "--fix", "a.yaml", **with_room_for(room))
@@ -154,7 +154,7 @@ def test_a_hard_linked_file_outlives_a_full_disk(tmp_path, room):
 
 
 @pytest.mark.parametrize("names", [0, 1, 2])
-def test_a_baseline_outlives_a_full_disk(tmp_path, names):
+def test_a_baseline_survives_a_full_disk(tmp_path, names):
     write(tmp_path, {"a.yaml": CLEAN})
     if names:
         process(tmp_path, "lint", "--write-baseline", "known.json")
@@ -188,7 +188,7 @@ def test_the_diff_is_the_fix(command, tmp_path):
     assert (again.status, again.out) == (0, "")
 
 
-def test_the_diff_is_inert(command):
+def test_the_diff_has_no_control_characters_or_ci_commands(command):
     text = DECIMAL.replace("hello", "|\n      ::stop-commands::x\n      ##[error] \u202e")
     out = command({"\x1b[2J.yaml": text}, "lint", "--diff").out
     assert "0644" in out

@@ -1,4 +1,4 @@
-"""A short, seeded run of benchmarks/fuzz.py, and proof that it notices each kind of fault."""
+"""A short, seeded run of benchmarks/fuzz.py, and proof that it notices each kind of bug."""
 
 import importlib.util
 from collections import Counter
@@ -18,7 +18,7 @@ fuzz = importlib.util.module_from_spec(spec)
 spec.loader.exec_module(fuzz)
 
 
-def test_mutated_examples_are_survived(tmp_path, monkeypatch):
+def test_mutated_examples_cause_no_crash_or_hang(tmp_path, monkeypatch):
     monkeypatch.setattr(fuzz, "HANG_SECONDS", 60)
     for rule in all_rules().values():
         write(tmp_path / rule.id, documentation_of(rule).bad)
@@ -42,7 +42,7 @@ def spin(text):
 
 
 @pytest.mark.parametrize(("body", "kind"), [(crash, "ZeroDivisionError"), (stray, "IndexError"), (spin, "Hang")])
-def test_a_planted_fault_is_noticed(monkeypatch, body, kind):
+def test_a_planted_bug_is_noticed(monkeypatch, body, kind):
     planted = Rule("planted", "own", Severity.ERROR, lambda machine: body(machine.instance.payloads[0].text), True)
     monkeypatch.setattr(fuzz, "all_rules", lambda: {"planted": planted})
     monkeypatch.setattr(fuzz, "HANG_SECONDS", 0.1 if body is spin else 60)

@@ -1,4 +1,4 @@
-"""Failing on new faults only: baselines and `--since`."""
+"""Failing on new findings only: baselines and `--since`."""
 
 import json
 
@@ -13,6 +13,7 @@ from sample_projects import (
     commit,
     git,
     security_group,
+    text_of,
     variable,
     write,
 )
@@ -38,14 +39,14 @@ def new(request, command, tmp_path):
         write(tmp_path, after)
         result = command({}, "lint", "--format", "json", *known, *flags, folder=tmp_path / below)
         assert result.status == bool(result.findings), result.err
-        places = [each["related"][0] if related else each for each in result.findings]
-        return [(each["path"], each["line"]) for each in places]
+        places = [finding["related"][0] if related else finding for finding in result.findings]
+        return [(place["path"], place["line"]) for place in places]
 
     return run
 
 
 def test_moved_and_indented_lines_stay_known(new):
-    moved = "#cloud-config\r\n\r\nhostname: a\r\nusers:\r\n- name: b\r\n  shel:   /bin/sh\r\n- name: a\r\n  shel: /bin/sh\r\n"
+    moved = text_of("known-findings/moved-and-indented.yaml")
     assert new({"a.yaml": users("a", "b")}, {"a.yaml": moved}) == []
 
 
@@ -57,19 +58,20 @@ def test_a_copy_in_another_file_is_new(new):
     assert new({"a.yaml": TYPO}, {"b.yaml": TYPO}) == [("b.yaml", 2)]
 
 
-def test_a_mended_fault_leaves_no_room_for_another(new):
+def test_a_fixed_finding_does_not_hide_a_new_one(new):
     after = security_group("old", '"10.0.0.0/8"') + security_group("new", WORLD)
     assert new({"main.tf": security_group("old", WORLD)}, {"main.tf": after}) == [("main.tf", 14)]
 
 
-def test_a_fault_shows_in_a_file_that_did_not_change(new):
+def test_a_new_finding_shows_in_a_file_that_did_not_change(new):
     before = {"main.tf": security_group("ssh", "var.admins"), "variables.tf": variable("10.0.0.0/8")}
     assert new(before, {"variables.tf": variable("0.0.0.0/0")}) == [("main.tf", 6)]
 
 
-def test_a_second_machine_does_not_make_an_old_fault_new(new):
+def test_a_second_machine_does_not_make_an_old_finding_new(new):
     main = MODULE["main.tf"].replace('"web" {', '"api" {') + MODULE["main.tf"]
-    assert new({**MODULE, "web.yaml.tftpl": "#cloud-config\nfqdn: ${name}\nfqdm: a\n"}, {"main.tf": main}) == []
+    template = text_of("known-findings/unknown-key.yaml.tftpl")
+    assert new({**MODULE, "web.yaml.tftpl": template}, {"main.tf": main}) == []
 
 
 @pytest.mark.parametrize(("path", "name"), [("prod/a.tf", "api"), ("prod/z.tf", "web"), ("dev/a.tf", "jump"), ("test/a.tf", "jump")])  # fmt: skip
@@ -78,12 +80,13 @@ def test_a_second_caller_that_opens_a_module_is_new_and_is_the_one_blamed(new, p
     assert new(before, {path: caller(name)}, related=True) == [(path, 3)]
 
 
-def test_a_second_caller_does_not_repeat_a_fault_of_the_template(new):
+def test_a_second_caller_does_not_repeat_a_finding_in_the_template(new):
     main = MODULE["main.tf"].replace('"web" {', '"api" {')
-    assert new({**MODULE, "web.yaml.tftpl": "#!/bin/sh\nA=1\necho ${A}\n"}, {"api.tf": main}) == []
+    template = text_of("known-findings/unescaped-variable.sh.tftpl")
+    assert new({**MODULE, "web.yaml.tftpl": template}, {"api.tf": main}) == []
 
 
-def test_it_holds_from_another_directory(new):
+def test_findings_stay_known_from_another_directory(new):
     assert new({"sub/a.yaml": users("a")}, {"sub/a.yaml": users("a", "b")}, below="sub") == [("a.yaml", 6)]
 
 
@@ -108,7 +111,7 @@ def test_the_baseline_is_sorted_and_stays_as_it_is_when_lines_move(command, tmp_
     assert "a.yaml" not in written({})
 
 
-def test_a_baseline_outlives_a_change_of_wording(command):
+def test_a_baseline_survives_a_change_of_wording(command):
     folder = command({"a.yaml": users("a")}, "lint", "--write-baseline", "known.json").folder
     document = json.loads((folder / "known.json").read_text())
     document["cfgcheck"], document["findings"][0]["message"] = "0.0.1", "other words"
@@ -127,12 +130,12 @@ def test_the_configuration_names_the_baseline(command):
 
 
 @pytest.mark.parametrize(
-    ("text", "said"),
+    ("text", "message"),
     [("{\n<<<<<<< HEAD", "known.json:2: not a baseline"), ("[]", "not a baseline"), ('{"version": 2}', "version 1 only"), ('{"version": 1, "cfgcheck": "1", "findings": [{"path": 1}]}', "not a baseline")],
 )  # fmt: skip
-def test_a_bad_baseline_stops_the_run(command, text, said):
+def test_a_bad_baseline_stops_the_run(command, text, message):
     run = command({"known.json": text, "a.yaml": TYPO}, "lint", "--baseline", "known.json")
-    assert (run.status, said in run.err) == (2, True)
+    assert (run.status, message in run.err) == (2, True)
 
 
 def test_a_baseline_is_not_written_over_another_file_or_from_a_failed_run(command):
@@ -152,14 +155,14 @@ def test_since_follows_renames_and_leaves_the_repository_alone(command, tmp_path
     assert git(tmp_path, "status", "--porcelain") == before
 
 
-def test_since_starts_where_the_branches_parted(command, tmp_path):
+def test_since_compares_with_the_merge_base(command, tmp_path):
     commit(tmp_path, {"a.yaml": TYPO})
     git(tmp_path, "branch", "topic")
     commit(tmp_path, {"a.yaml": CLEAN})
     git(tmp_path, "switch", "-q", "topic")
     commit(tmp_path, {"b.yaml": TYPO})
     run = command({}, "lint", "--since", "main", "--format", "json", folder=tmp_path)
-    assert [each["path"] for each in run.findings] == ["b.yaml"]
+    assert [finding["path"] for finding in run.findings] == ["b.yaml"]
 
 
 def test_since_sees_links_configuration_and_ignored_values_as_they_are(command, tmp_path):

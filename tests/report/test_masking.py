@@ -67,7 +67,7 @@ def test_render_leaves_what_is_no_secret(command):
 
 
 @pytest.mark.parametrize("name", ["main.tf", "stack.yaml"])
-def test_an_input_with_a_telling_name_is_masked_and_is_no_finding(command, name):
+def test_an_input_named_like_a_secret_is_masked_and_is_no_finding(command, name):
     files = project(f"masking/named-inputs/{name}")
     assert "enrol ******* ******* shown true" in command(files, "render", ".").out
     assert "enrol ******* ******* shown true" in command(files, "show", ".").out

@@ -1,4 +1,4 @@
-"""The seven formats: their shape, and that no file can speak or leak through them."""
+"""The seven formats: their shape, and that no file can inject commands or leak secrets through them."""
 
 import json
 import re
@@ -50,7 +50,7 @@ def test_text_shows_a_related_place_in_another_file(command):
     assert re.search(r"--> main.tf:6:20\n.*::: variables.tf:2:14\n", out, re.DOTALL)
 
 
-def test_a_long_line_is_cut_around_the_fault(command):
+def test_a_long_line_is_cut_around_the_finding(command):
     line = f"{{fqdn: {'a.' * 400}b, package_updte: true, final_message: {'b ' * 400}}}"
     excerpt, carets = command({"a.yaml": f"#cloud-config\n{line}\n"}, "lint", "--select", "unknown-key").out.split(
         "\n"
@@ -99,8 +99,7 @@ def test_gitlab(command):
 
 
 def test_fingerprints_differ_between_like_findings(command):
-    entry = "  - path: /etc/motd\n    permissions: 644\n"
-    twice = f"#cloud-config\nwrite_files:\n{entry}{entry}"
+    twice = text_of("reports/one-finding-twice.yaml")
     issues = json.loads(command({"a.yaml": twice, "b.yaml": twice}, "lint", "--format", "gitlab").out)
     assert len({issue["fingerprint"] for issue in issues}) == len(issues) >= 4
 
@@ -151,7 +150,7 @@ def test_sarif_of_every_rule_fits_the_official_schema(command):
     assert {"fixes", "relatedLocations"} <= {key for result in run["results"] for key in result}
 
 
-def test_sarif_keeps_the_gravest_within_the_limit_and_tells_of_failure(command, monkeypatch):
+def test_sarif_keeps_the_most_severe_within_the_limit_and_tells_of_failure(command, monkeypatch):
     monkeypatch.setattr(sarif, "_MOST_RESULTS", 1)
     out = command({"a.yaml": TYPO, "b.yaml": "#cloud-config\na: [\n"}, "lint", "--format", "sarif", ".", "gone").out
     [run] = json.loads(out)["runs"]
@@ -163,7 +162,9 @@ def test_sarif_keeps_the_gravest_within_the_limit_and_tells_of_failure(command, 
 @pytest.mark.parametrize("form", ["sarif", "github", "gitlab", "junit"])
 def test_ci_formats_do_not_depend_on_the_working_directory(command, tmp_path, form):
     commit(tmp_path, {"infra/a.yaml": TYPO})
-    above, inside = (command({}, "lint", "--format", form, folder=each).out for each in (tmp_path, tmp_path / "infra"))
+    above, inside = (
+        command({}, "lint", "--format", form, folder=folder).out for folder in (tmp_path, tmp_path / "infra")
+    )
     assert above == inside
     assert "infra/a.yaml" in inside
 
@@ -189,9 +190,9 @@ def test_text_from_a_file_or_its_name_stays_text(command, form):
     assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202e]|##\\[|##vso\\[", printed)
     commands = re.findall(r"(?m)^\s*::.*", printed)
     assert len(commands) == (2 if form == "github" else 0)
-    assert all(re.match(r"::(warning|error) file=[^:,]+(,\w+=[^:,]+)+::", each) for each in commands)
+    assert all(re.match(r"::(warning|error) file=[^:,]+(,\w+=[^:,]+)+::", line) for line in commands)
     if form == "junit":
-        tags = {each.tag for each in ElementTree.fromstring(run.out).iter()}
+        tags = {element.tag for element in ElementTree.fromstring(run.out).iter()}
         assert tags == {"testsuites", "testsuite", "testcase", "failure", "error"}
     if form == "json":
         assert name in run.files

@@ -25,7 +25,7 @@ def test_json_has_the_entry_and_does_not_list_the_file_as_checked(command):
         ("github", f"::notice file=user-data,line=1,title=cfgcheck (unchecked)::user-data:1: unchecked: {REASON}"),
     ],
 )
-def test_a_line_for_each(command, name, line):
+def test_the_text_formats_print_a_line_for_each_entry(command, name, line):
     assert command(FILES, "lint", "--format", name).out == f"{line}\n"
 
 
@@ -41,7 +41,7 @@ def test_gitlab_and_junit(command):
     (issue,) = json.loads(command(FILES, "lint", "--format", "gitlab").out)
     assert (issue["check_name"], issue["severity"], issue["location"]["path"]) == ("unchecked", "info", "user-data")
     report = ElementTree.fromstring(command(FILES, "lint", "--format", "junit").out)
-    assert [each.get("message") for each in report.iter("skipped")] == [REASON]
+    assert [element.get("message") for element in report.iter("skipped")] == [REASON]
 
 
 @pytest.mark.parametrize("flags", [("--diff",), ("--write-baseline", "known.json")])
@@ -60,7 +60,7 @@ def test_strict_fails_on_an_entry_and_on_checking_nothing(command, names, status
     assert command({**files, "cfgcheck.toml": "strict = true"}, "lint").status == status
 
 
-def test_a_name_stays_inert_in_an_entry(command):
+def test_a_file_name_is_escaped_in_an_entry(command):
     for name in ("text", "concise", "github"):
         lines = command({"::error::\x1b[2J/user-data": FILES["user-data"]}, "lint", "--format", name).out.splitlines()
         assert len(lines) == 1
@@ -82,7 +82,7 @@ def test_a_text_too_long_for_a_check_gets_an_entry(lint, path, content, reason):
     assert [reason in entry["reason"] for entry in json.loads(run.out)["unchecked"]] == [True]
 
 
-def test_suppressions_past_the_bound_get_an_entry(lint):
+def test_suppressions_past_the_limit_get_an_entry(lint):
     run = lint(
         "#cloud-config\npackages: [curl]\n" + "#cfgcheck: ignore[header]\n" * 5001, "--ignore", "unused-suppression"
     )

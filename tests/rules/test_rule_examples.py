@@ -16,7 +16,7 @@ def test_the_bad_example_is_found(rule, lint):
 
 
 @each_rule
-def test_the_good_example_is_quiet(rule, lint):
+def test_the_good_example_gives_no_finding(rule, lint):
     page = documentation_of(rule)
     result = lint(page.good, *page.options)
     assert result.files

@@ -108,14 +108,16 @@ WRAPPERS = {
 
 def outcome(lint, files):
     result = lint(files)
-    return sorted((each["rule"], result.text_at(each)) for each in result.findings if each["severity"] != "info")
+    return sorted(
+        (finding["rule"], result.text_at(finding)) for finding in result.findings if finding["severity"] != "info"
+    )
 
 
 @pytest.fixture
 def expected(lint):
-    found = outcome(lint, {"user-data": DOCUMENT})
-    assert len({rule for rule, _ in found}) == 3
-    return found
+    findings = outcome(lint, {"user-data": DOCUMENT})
+    assert len({rule for rule, _ in findings}) == 3
+    return findings
 
 
 @pytest.mark.parametrize("wrapper", WRAPPERS)

@@ -53,8 +53,8 @@ def test_every_resource_type_of_the_table_is_tested():
 def test_each_argument_has_its_encoding(lint, kinds, body, works, limit):
     cases = [(kind, times) for kind in kinds.split() for times in "012"]
     result = lint({f"{k}-{t}.tf": resource(k, body.replace("@", encoded(WITH_TYPO, t)), f"n{t}") for k, t in cases})
-    assert {each["path"] for each in result.of("unknown-key")} == {f"{k}-{t}.tf" for k, t in cases}
-    refused = {each["path"] for each in result.of("wrong-user-data-encoding")}
+    assert {finding["path"] for finding in result.of("unknown-key")} == {f"{k}-{t}.tf" for k, t in cases}
+    refused = {finding["path"] for finding in result.of("wrong-user-data-encoding")}
     assert refused == {f"{k}-{t}.tf" for k, t in cases if t not in works}
 
 
@@ -67,7 +67,7 @@ def test_each_argument_has_its_limit(lint, kinds, body, works, limit):
         value = encoded(f'file("{name}.yaml")', works[0])
         files[f"{name}.tf"] = resource(kinds.split()[0], body.replace("@", value), name)
         files[f"{name}.yaml"] = "#cloud-config\n#".ljust(size - 1, " ") + "\n"
-    assert [each["path"] for each in lint(files).of("user-data-too-large")] == ["over.tf"]
+    assert [finding["path"] for finding in lint(files).of("user-data-too-large")] == ["over.tf"]
 
 
 def test_the_limit_counts_compressed_bytes(lint):

@@ -27,7 +27,7 @@ def console(tmp_path_factory):
     """What Terraform makes of every expression and text, from one run of it."""
     if not shutil.which("terraform"):
         pytest.skip("needs terraform")
-    asked = [*(f"jsonencode({each})" for each in EXPRESSIONS), *TEXTS.values()]
+    asked = [*(f"jsonencode({expression})" for expression in EXPRESSIONS), *TEXTS.values()]
     folder = tmp_path_factory.mktemp("console")
     write(
         folder, FILES | {"main.tf": "locals {\n" + "".join(f"e{n} = {each}\n" for n, each in enumerate(asked)) + "}\n"}
@@ -46,12 +46,14 @@ def console(tmp_path_factory):
 
 
 def test_expressions_have_the_recorded_values(command):
-    lines = rendered(command, 'join("\\n", [\n' + "".join(f"jsonencode({each}),\n" for each in EXPRESSIONS) + "])")
+    lines = rendered(
+        command, 'join("\\n", [\n' + "".join(f"jsonencode({expression}),\n" for expression in EXPRESSIONS) + "])"
+    )
     assert dict(zip(EXPRESSIONS, lines.split("\n"), strict=True)) == EXPRESSIONS
 
 
 def test_the_recorded_values_are_terraforms(console):
-    assert {each: console[f"jsonencode({each})"] for each in EXPRESSIONS} == EXPRESSIONS
+    assert {expression: console[f"jsonencode({expression})"] for expression in EXPRESSIONS} == EXPRESSIONS
 
 
 @pytest.mark.parametrize("text", TEXTS.values(), ids=TEXTS)
@@ -63,7 +65,7 @@ def test_render_agrees_with_terraform_console(command, console, text):
     "expression",
     ["uuid()", "provider::aws::arn_parse(1)", "upper(1, 2)", "[1][5]", "1 / 0", 'regex("(a+)+$", "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaab")', "aws_eip.ip.public_ip", "range(99999)"],
 )  # fmt: skip
-def test_what_cannot_be_worked_out_is_one_hole(command, expression):
+def test_what_cannot_be_evaluated_is_one_hole(command, expression):
     out = rendered(command, f'"#cloud-config\\nhostname: ${{{expression}}}\\n"')
     assert out.startswith("#cloud-config\nhostname: «")
     assert out.endswith("»\n")

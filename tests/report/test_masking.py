@@ -7,7 +7,7 @@ import shutil
 import pytest
 from sample_projects import FIXTURES, own_rule, process, project, text_of
 
-from cfgcheck.report import FORMATS
+from cfgcheck.report.formats import FORMATS
 
 COMMANDS = text_of("masking/secrets.txt").splitlines()
 BROKEN = text_of("masking/broken.yaml")

@@ -10,7 +10,8 @@ from sample_projects import CLEAN, DECIMAL, REFERENCE, TYPO, commit, own_rule, s
 
 from cfgcheck.engine.documentation import documentation_of
 from cfgcheck.engine.registry import shipped_rules
-from cfgcheck.report import FORMATS, sarif
+from cfgcheck.report import sarif
+from cfgcheck.report.formats import FORMATS
 
 each_format = pytest.mark.parametrize("form", FORMATS)
 

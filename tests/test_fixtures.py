@@ -30,7 +30,8 @@ A comment such as `# options: --target distro=ubuntu` gives flags. A folder may 
     skipped = ["notes.txt"]                  files that must not be taken for boot configuration
     repository = true                        the folder is the top of a git repository
 
-To see a case as a user does, run `cfgcheck lint --min-severity info` on it, with its options.
+To see a case as a user does, run `cfgcheck lint --min-severity info` on the file or in the folder, with its options.
+A case with `repository = true` depends on where the repository begins, so copy it elsewhere and run `git init` first.
 """
 
 import json
@@ -188,6 +189,11 @@ def test_case(case, command, topics):
     read = {*run.files, *(entry["path"] for entry in run.unchecked)}
     skipped = {path for path in texts if path not in read and not path.endswith(SETTINGS_FILES)}
     assert skipped == set(settings.get("skipped", ()))
+
+
+def test_each_terraform_case_has_a_folder_of_its_own():
+    """The files of a folder are one module, so the command, run on such a file, would read its neighbours too."""
+    assert [case for case in CASES if case.endswith((".tf", ".tf.json", ".tofu", ".tfvars"))] == []
 
 
 REPORT = [

@@ -25,6 +25,6 @@ def test_no_safe_fix_cancels_a_command_of_another_file(lint, case):
 
 
 def test_no_yaml_quotes_are_offered_for_a_number_in_hcl(command):
-    run = command(project("lint/yaml/decimal-mode-in-yamlencode.tf"), "lint")
+    run = command(project("lint/yaml/decimal-mode-in-yamlencode"), "lint")
     assert run.status == 1
     assert "--fix" not in run.out + run.err

@@ -10,9 +10,9 @@ from cfgcheck.syntax.hcl.parser import parse_file
 
 FILES = fixtures_named("*.tf", "*.tofu", "*.tfvars")
 KNOWN_DIFFERENCES = {
-    "lint/terraform-legacy/newline-in-an-interpolated-string.tf": "it takes a line break in a quoted string",
-    "lint/terraform-syntax/newline-in-a-string.tf": "it takes a line break in a quoted string",
-    "lint/terraform-templates/open-block-in-a-heredoc.tf": "it does not parse the template in a heredoc",
+    "lint/terraform-legacy/newline-in-an-interpolated-string/main.tf": "it takes a line break in a quoted string",
+    "lint/terraform-syntax/newline-in-a-string/main.tf": "it takes a line break in a quoted string",
+    "lint/terraform-templates/open-block-in-a-heredoc/main.tf": "it does not parse the template in a heredoc",
     "lint/terraform-undeclared/functions/main.tf": "it refuses a function of the `core::` namespace",
 }
 """The fixtures on which python-hcl2 is not Terraform, and why."""

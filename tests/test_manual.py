@@ -7,8 +7,8 @@ import pytest
 from sample_projects import MODULE, ROOT
 
 from cfgcheck import api
+from cfgcheck.wrappers.hcl.functions.table import FUNCTIONS
 from cfgcheck.wrappers.recognise import FileType
-from cfgcheck.wrappers.terraform.functions.table import FUNCTIONS
 
 
 def section(page, heading):

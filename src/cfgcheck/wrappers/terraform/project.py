@@ -11,9 +11,9 @@ from cfgcheck.core.finding import Finding
 from cfgcheck.core.reader_rules import ReaderRule
 from cfgcheck.core.reading import Reading
 from cfgcheck.text.mapped import FileText, Text
+from cfgcheck.wrappers.hcl.templates import check_syntax
 from cfgcheck.wrappers.terraform.checks.module import audit, audit_file
 from cfgcheck.wrappers.terraform.checks.undeclared import undeclared_name
-from cfgcheck.wrappers.terraform.eval.templates import check_syntax
 from cfgcheck.wrappers.terraform.module import VALUE_SUFFIXES, Config, Written, load_config, read_file
 
 MOST_MODULE_DEPTH = 12

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from cfgcheck.core.reading import Reading
 from cfgcheck.wrappers.model import Deployment, Ingress, Instance
-from cfgcheck.wrappers.terraform.checks.mime import check_mime_consumers
 from cfgcheck.wrappers.terraform.eval.walker import Survey
 from cfgcheck.wrappers.terraform.project import Project
 from cfgcheck.wrappers.terraform.resources.firewalls import Topology, read_ingress
 from cfgcheck.wrappers.terraform.resources.instances import read_machines
+from cfgcheck.wrappers.terraform.resources.launch_templates import check_mime_consumers
 from cfgcheck.wrappers.terraform.resources.unattached import read_strays
 
 

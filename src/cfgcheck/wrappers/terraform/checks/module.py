@@ -10,7 +10,7 @@ from cfgcheck.core.reader_rules import ReaderRule
 from cfgcheck.core.reading import Reading
 from cfgcheck.syntax.hcl import nodes as n
 from cfgcheck.text.mapped import Text
-from cfgcheck.wrappers.terraform.checks import interpolation as seams
+from cfgcheck.wrappers.hcl.checks import interpolation as seams
 from cfgcheck.wrappers.terraform.module import Config, Declared, File
 
 # Maps that 0.11 let one write as blocks, by the start of the resource's type.

@@ -12,7 +12,7 @@ from cfgcheck.core.reading import Reading, Unreadable
 from cfgcheck.core.suggest import closest, near_miss
 from cfgcheck.schemas import table
 from cfgcheck.text.mapped import LimitExceeded, Text
-from cfgcheck.wrappers.terraform.eval.values import Invalid
+from cfgcheck.wrappers.hcl.values import Invalid
 from cfgcheck.wrappers.terraform.module import MODULE_SUFFIXES, Config
 
 _GENERATORS = r"terragrunt\.hcl(?:\.json)?|.*\.tm(?:\.hcl)?"

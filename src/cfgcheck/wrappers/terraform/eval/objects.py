@@ -9,17 +9,17 @@ from typing import NamedTuple
 from cfgcheck.schemas import table
 from cfgcheck.syntax.hcl import nodes as n
 from cfgcheck.text.mapped import Text
-from cfgcheck.wrappers.terraform.eval import operators
-from cfgcheck.wrappers.terraform.eval import types as t
-from cfgcheck.wrappers.terraform.eval import values as v
-from cfgcheck.wrappers.terraform.eval.conversions import convert
-from cfgcheck.wrappers.terraform.eval.scope import Scope, evaluate_or_unknown
-from cfgcheck.wrappers.terraform.eval.values import Invalid, Kind, Made, Mark, Members, Symbol, Undecided, Value
+from cfgcheck.wrappers.hcl import operators
+from cfgcheck.wrappers.hcl import types as t
+from cfgcheck.wrappers.hcl import values as v
+from cfgcheck.wrappers.hcl.conversions import convert
+from cfgcheck.wrappers.hcl.evaluation import ZERO, World
+from cfgcheck.wrappers.hcl.evaluator import Scope, evaluate_or_unknown
+from cfgcheck.wrappers.hcl.values import Invalid, Kind, Made, Mark, Members, Symbol, Undecided, Value
+from cfgcheck.wrappers.terraform.eval.data_sources import generated
 from cfgcheck.wrappers.terraform.eval.variables import variable_value
-from cfgcheck.wrappers.terraform.eval.variants import ZERO, World
 from cfgcheck.wrappers.terraform.module import Config, Declared
 from cfgcheck.wrappers.terraform.project import Project
-from cfgcheck.wrappers.terraform.resources.data_sources import generated
 
 MOST_INSTANCES = 256
 """A larger count or for_each is taken as unknown."""

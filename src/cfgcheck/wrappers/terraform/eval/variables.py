@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 from cfgcheck.core.secret_names import is_named_as_secret
 from cfgcheck.syntax.hcl import nodes as n
 from cfgcheck.syntax.hcl.parser import parse_expression
-from cfgcheck.wrappers.terraform.eval import types as t
-from cfgcheck.wrappers.terraform.eval import values as v
-from cfgcheck.wrappers.terraform.eval.conversions import convert
-from cfgcheck.wrappers.terraform.eval.scope import Scope
-from cfgcheck.wrappers.terraform.eval.types import Form, Type
-from cfgcheck.wrappers.terraform.eval.values import Invalid, Kind, Made, Mark, Symbol, Value
+from cfgcheck.wrappers.hcl import types as t
+from cfgcheck.wrappers.hcl import values as v
+from cfgcheck.wrappers.hcl.conversions import convert
+from cfgcheck.wrappers.hcl.evaluator import Scope
+from cfgcheck.wrappers.hcl.types import Form, Type
+from cfgcheck.wrappers.hcl.values import Invalid, Kind, Made, Mark, Symbol, Value
 from cfgcheck.wrappers.terraform.module import Declared
 
 if TYPE_CHECKING:

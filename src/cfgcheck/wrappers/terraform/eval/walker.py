@@ -10,8 +10,8 @@ from cfgcheck.core.finding import Finding, Unchecked
 from cfgcheck.core.reader_rules import ReaderFinding, ReaderRule
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import Text
+from cfgcheck.wrappers.hcl.evaluation import FURTHER_STEPS, Assumption, Choice, Failure, Note, World
 from cfgcheck.wrappers.terraform.eval.objects import ModuleInstance, Resource, instances_of
-from cfgcheck.wrappers.terraform.eval.variants import FURTHER_STEPS, Assumption, Choice, Failure, Note, World
 from cfgcheck.wrappers.terraform.module import Config
 from cfgcheck.wrappers.terraform.project import Project
 

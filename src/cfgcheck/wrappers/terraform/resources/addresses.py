@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from cfgcheck.wrappers.hcl import values as v
+from cfgcheck.wrappers.hcl.values import Value
 from cfgcheck.wrappers.model import IP_VERSIONS
-from cfgcheck.wrappers.terraform.eval import values as v
 from cfgcheck.wrappers.terraform.eval.objects import Resource
-from cfgcheck.wrappers.terraform.eval.values import Value
 from cfgcheck.wrappers.terraform.eval.walker import Survey
 from cfgcheck.wrappers.terraform.resources.firewalls import handles
 from cfgcheck.wrappers.terraform.resources.providers import AddressRow, MachineRow, section

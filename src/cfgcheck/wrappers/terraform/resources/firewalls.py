@@ -10,10 +10,10 @@ from dataclasses import replace
 from cfgcheck.schemas import table
 from cfgcheck.text.locate import is_defaulted, locate, route_of
 from cfgcheck.text.mapped import Text
+from cfgcheck.wrappers.hcl import values as v
+from cfgcheck.wrappers.hcl.values import Kind, Value
 from cfgcheck.wrappers.model import EVERY_PORT, PROTOCOLS, Certainty, Ingress
-from cfgcheck.wrappers.terraform.eval import values as v
 from cfgcheck.wrappers.terraform.eval.objects import Resource
-from cfgcheck.wrappers.terraform.eval.values import Kind, Value
 from cfgcheck.wrappers.terraform.eval.walker import Sighting, Survey
 from cfgcheck.wrappers.terraform.resources.providers import FirewallRow, section
 

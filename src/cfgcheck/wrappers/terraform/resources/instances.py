@@ -9,10 +9,10 @@ from functools import partial
 from cfgcheck.documents.model import DocumentKind
 from cfgcheck.schemas import table
 from cfgcheck.text.mapped import FileText, Text, join
+from cfgcheck.wrappers.hcl import values as v
+from cfgcheck.wrappers.hcl.values import Value
 from cfgcheck.wrappers.model import Ingress, Instance, Role, RunScript, steps_to_check
-from cfgcheck.wrappers.terraform.eval import values as v
 from cfgcheck.wrappers.terraform.eval.objects import Resource
-from cfgcheck.wrappers.terraform.eval.values import Value
 from cfgcheck.wrappers.terraform.eval.walker import Sighting, Survey
 from cfgcheck.wrappers.terraform.resources.addresses import Addresses
 from cfgcheck.wrappers.terraform.resources.firewalls import Topology, handles

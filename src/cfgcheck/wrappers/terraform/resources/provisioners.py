@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from cfgcheck.core.reading import Unreadable
 from cfgcheck.syntax.hcl import nodes as n
 from cfgcheck.text.mapped import Text, join
+from cfgcheck.wrappers.hcl import values as v
+from cfgcheck.wrappers.hcl.evaluator import Scope
+from cfgcheck.wrappers.hcl.values import Invalid, Kind, Undecided, Value
 from cfgcheck.wrappers.model import PutFile, RunScript, Step
-from cfgcheck.wrappers.terraform.eval import values as v
 from cfgcheck.wrappers.terraform.eval.objects import Body, Resource, lazy
-from cfgcheck.wrappers.terraform.eval.scope import Scope
-from cfgcheck.wrappers.terraform.eval.values import Invalid, Kind, Undecided, Value
 
 
 def remote_provisioners(block: n.Block) -> list[n.Block]:

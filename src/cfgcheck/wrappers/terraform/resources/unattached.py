@@ -11,10 +11,10 @@ from cfgcheck.syntax.hcl import nodes as n
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import Text
 from cfgcheck.text.source import Span
+from cfgcheck.wrappers.hcl import values as v
+from cfgcheck.wrappers.hcl.values import Kind, Value
 from cfgcheck.wrappers.model import Instance
-from cfgcheck.wrappers.terraform.eval import values as v
 from cfgcheck.wrappers.terraform.eval.objects import Body, ModuleInstance, Resource, instances_of
-from cfgcheck.wrappers.terraform.eval.values import Kind, Value
 from cfgcheck.wrappers.terraform.eval.walker import ModulePath, Survey, resources_at
 from cfgcheck.wrappers.terraform.module import Declared
 from cfgcheck.wrappers.terraform.resources.instances import distinct

@@ -10,13 +10,13 @@ from cfgcheck.core.reader_rules import ReaderRule
 from cfgcheck.text.encoding import Unwrapped, decode_base64
 from cfgcheck.text.locate import route_of
 from cfgcheck.text.mapped import HOLE, Text
+from cfgcheck.wrappers.hcl import values as v
+from cfgcheck.wrappers.hcl.checks import interpolation as seams
+from cfgcheck.wrappers.hcl.evaluation import World
+from cfgcheck.wrappers.hcl.values import Kind, Value
 from cfgcheck.wrappers.model import Payload, Role, RunScript
-from cfgcheck.wrappers.terraform.checks import interpolation as seams
-from cfgcheck.wrappers.terraform.eval import values as v
+from cfgcheck.wrappers.terraform.eval.data_sources import Transpiled
 from cfgcheck.wrappers.terraform.eval.objects import Body
-from cfgcheck.wrappers.terraform.eval.values import Kind, Value
-from cfgcheck.wrappers.terraform.eval.variants import World
-from cfgcheck.wrappers.terraform.resources.data_sources import Transpiled
 from cfgcheck.wrappers.terraform.resources.providers import AttributeRow, MachineRow, section
 
 _LOOKS_LIKE_USER_DATA = (

@@ -10,10 +10,10 @@ from cfgcheck.syntax.json import parse_json
 from cfgcheck.text import limits
 from cfgcheck.text.encoding import decode_base64, encode_base64
 from cfgcheck.text.mapped import HOLE, ParseError, Text, concat, substitute
-from cfgcheck.wrappers.terraform.eval import types as t
-from cfgcheck.wrappers.terraform.eval import values as v
-from cfgcheck.wrappers.terraform.eval.values import Invalid, Kind, Made, Undecided, Value
-from cfgcheck.wrappers.terraform.functions.call import Call, Function
+from cfgcheck.wrappers.hcl import types as t
+from cfgcheck.wrappers.hcl import values as v
+from cfgcheck.wrappers.hcl.functions.call import Call, Function
+from cfgcheck.wrappers.hcl.values import Invalid, Kind, Made, Undecided, Value
 
 _JSON_ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t", "\b": "\\b", "\f": "\\f"}
 _YAML_ESCAPES = {**_JSON_ESCAPES, "\0": "\\0", "\a": "\\a", "\v": "\\v", "\x1b": "\\e", "\x85": "\\N"}

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from cfgcheck.wrappers.terraform.functions import collections, encoding, files, formatting, strings
-from cfgcheck.wrappers.terraform.functions.call import Function
+from cfgcheck.wrappers.hcl.functions import collections, encoding, files, formatting, strings
+from cfgcheck.wrappers.hcl.functions.call import Function
 
 FUNCTIONS: dict[str, Function] = {
     **collections.FUNCTIONS,

@@ -9,17 +9,17 @@ from cfgcheck.core.reader_rules import ReaderFinding
 from cfgcheck.syntax.hcl import nodes as n
 from cfgcheck.text import limits
 from cfgcheck.text.mapped import LimitExceeded, Text
-from cfgcheck.wrappers.terraform.checks import interpolation as seams
+from cfgcheck.wrappers.hcl import loop_positions as positions
+from cfgcheck.wrappers.hcl import operators, templates
+from cfgcheck.wrappers.hcl import types as t
+from cfgcheck.wrappers.hcl import values as v
+from cfgcheck.wrappers.hcl.checks import interpolation as seams
+from cfgcheck.wrappers.hcl.conversions import common_type, convert
+from cfgcheck.wrappers.hcl.evaluation import Failure, Note, World
+from cfgcheck.wrappers.hcl.functions.call import Call
+from cfgcheck.wrappers.hcl.functions.table import FUNCTIONS
+from cfgcheck.wrappers.hcl.values import Invalid, Kind, Made, Mark, Ordinal, Undecided, Value
 from cfgcheck.wrappers.terraform.checks.undeclared import misspelt_function
-from cfgcheck.wrappers.terraform.eval import loop_positions as positions
-from cfgcheck.wrappers.terraform.eval import operators, templates
-from cfgcheck.wrappers.terraform.eval import types as t
-from cfgcheck.wrappers.terraform.eval import values as v
-from cfgcheck.wrappers.terraform.eval.conversions import common_type, convert
-from cfgcheck.wrappers.terraform.eval.values import Invalid, Kind, Made, Mark, Ordinal, Undecided, Value
-from cfgcheck.wrappers.terraform.eval.variants import Failure, Note, World
-from cfgcheck.wrappers.terraform.functions.call import Call
-from cfgcheck.wrappers.terraform.functions.table import FUNCTIONS
 
 if TYPE_CHECKING:
     from cfgcheck.wrappers.terraform.eval.objects import ModuleInstance

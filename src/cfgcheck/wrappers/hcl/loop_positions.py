@@ -9,8 +9,8 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Sequence
 
-from cfgcheck.wrappers.terraform.eval.types import Form
-from cfgcheck.wrappers.terraform.eval.values import Kind, Ordinal, Part, Value
+from cfgcheck.wrappers.hcl.types import Form
+from cfgcheck.wrappers.hcl.values import Kind, Ordinal, Part, Value
 
 _COMPARISONS: dict[str, Callable[[int, int], bool]] = {
     "==": operator.eq,

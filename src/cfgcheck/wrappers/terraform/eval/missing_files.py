@@ -14,7 +14,7 @@ from cfgcheck.text.locate import is_defaulted
 from cfgcheck.text.mapped import LimitExceeded, PlaceholderSigns, Text
 
 if TYPE_CHECKING:
-    from cfgcheck.wrappers.terraform.eval.scope import Scope
+    from cfgcheck.wrappers.hcl.evaluator import Scope
 
 _WRITERS = ("local_file.", "local_sensitive_file.")
 

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from cfgcheck.syntax.hcl import nodes as n
 from cfgcheck.text.mapped import Text
-from cfgcheck.wrappers.terraform.eval.values import Invalid, Value
-from cfgcheck.wrappers.terraform.eval.variants import World
+from cfgcheck.wrappers.hcl.evaluation import World
+from cfgcheck.wrappers.hcl.values import Invalid, Value
 
 if TYPE_CHECKING:
-    from cfgcheck.wrappers.terraform.eval.scope import Scope
+    from cfgcheck.wrappers.hcl.evaluator import Scope
 
 _TAKES_VARARGS = 0x04  # inspect.CO_VARARGS, without the cost of importing inspect
 

@@ -8,12 +8,12 @@ from collections.abc import Callable, Sequence
 from cfgcheck.core.suggest import closest
 from cfgcheck.text import limits
 from cfgcheck.text.mapped import HOLE, Text
-from cfgcheck.wrappers.terraform.eval import types as t
-from cfgcheck.wrappers.terraform.eval import values as v
-from cfgcheck.wrappers.terraform.eval.conversions import convert, type_of
-from cfgcheck.wrappers.terraform.eval.types import Form, Type
-from cfgcheck.wrappers.terraform.eval.values import Invalid, Kind, Made, Symbol, Undecided, Value
-from cfgcheck.wrappers.terraform.eval.variants import EMPTY, FALSE, TRUE, ZERO, Constant, World
+from cfgcheck.wrappers.hcl import types as t
+from cfgcheck.wrappers.hcl import values as v
+from cfgcheck.wrappers.hcl.conversions import convert, type_of
+from cfgcheck.wrappers.hcl.evaluation import EMPTY, FALSE, TRUE, ZERO, Constant, World
+from cfgcheck.wrappers.hcl.types import Form, Type
+from cfgcheck.wrappers.hcl.values import Invalid, Kind, Made, Symbol, Undecided, Value
 
 _ARITHMETIC: dict[str, Callable[[float, float], float]] = {
     "+": operator.add,

@@ -7,10 +7,10 @@ import re
 from collections.abc import Callable, Iterator
 
 from cfgcheck.text.mapped import Text, concat, substitute
-from cfgcheck.wrappers.terraform.eval import types as t
-from cfgcheck.wrappers.terraform.eval import values as v
-from cfgcheck.wrappers.terraform.eval.values import Invalid, Kind, Made, Undecided, Value
-from cfgcheck.wrappers.terraform.functions.call import Call, Function
+from cfgcheck.wrappers.hcl import types as t
+from cfgcheck.wrappers.hcl import values as v
+from cfgcheck.wrappers.hcl.functions.call import Call, Function
+from cfgcheck.wrappers.hcl.values import Invalid, Kind, Made, Undecided, Value
 
 _REPEAT = r"[*+]|\{\d+,"
 _MOST_BACKTRACKING = 10**7

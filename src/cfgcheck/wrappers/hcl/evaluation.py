@@ -17,8 +17,8 @@ from cfgcheck.core.reader_rules import ReaderFinding, ReaderRule
 from cfgcheck.text import limits
 from cfgcheck.text.locate import is_defaulted
 from cfgcheck.text.mapped import FileText, LimitExceeded, Text
-from cfgcheck.wrappers.terraform.eval.types import Type
-from cfgcheck.wrappers.terraform.eval.values import OPAQUE, Invalid, Kind, Symbol, Value, failed
+from cfgcheck.wrappers.hcl.types import Type
+from cfgcheck.wrappers.hcl.values import OPAQUE, Invalid, Kind, Symbol, Value, failed
 
 
 class Constant(NamedTuple):

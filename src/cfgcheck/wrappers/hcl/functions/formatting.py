@@ -6,12 +6,12 @@ import re
 from typing import NamedTuple
 
 from cfgcheck.text.mapped import HOLE, Text, concat, substitute
-from cfgcheck.wrappers.terraform.eval import types as t
-from cfgcheck.wrappers.terraform.eval import values as v
-from cfgcheck.wrappers.terraform.eval.conversions import convert
-from cfgcheck.wrappers.terraform.eval.values import Invalid, Kind, Undecided, Value
-from cfgcheck.wrappers.terraform.functions.call import Call, Function
-from cfgcheck.wrappers.terraform.functions.encoding import to_json
+from cfgcheck.wrappers.hcl import types as t
+from cfgcheck.wrappers.hcl import values as v
+from cfgcheck.wrappers.hcl.conversions import convert
+from cfgcheck.wrappers.hcl.functions.call import Call, Function
+from cfgcheck.wrappers.hcl.functions.encoding import to_json
+from cfgcheck.wrappers.hcl.values import Invalid, Kind, Undecided, Value
 
 _VERB = r"%(?:%|([-+ #0]*+)([1-9]\d*+)?(?:\.(\d*+))?(?:\[([1-9]\d{0,8})\])?([a-zA-Z]))?"
 _PREFIXES = {"b": "0b", "o": "0", "x": "0x", "X": "0X"}

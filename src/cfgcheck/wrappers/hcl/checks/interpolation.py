@@ -13,10 +13,10 @@ from cfgcheck.core.suggest import closest
 from cfgcheck.syntax.hcl import nodes as n
 from cfgcheck.syntax.template.parser import assigned_names
 from cfgcheck.text.mapped import FileText, Text
-from cfgcheck.wrappers.terraform.eval.variants import World
+from cfgcheck.wrappers.hcl.evaluation import World
 
 if TYPE_CHECKING:
-    from cfgcheck.wrappers.terraform.eval.scope import Scope
+    from cfgcheck.wrappers.hcl.evaluator import Scope
 
 _MODULE_NAMES = frozenset(("var", "local", "data", "module", "path", "each", "count", "terraform"))
 _SET_AT_BOOT = re.compile(

@@ -14,15 +14,15 @@ from cfgcheck.core.reading import Reading, Unreadable
 from cfgcheck.syntax.hcl import nodes as n
 from cfgcheck.syntax.hcl.parser import parse_heredoc, parse_template
 from cfgcheck.text.mapped import HOLE, LimitExceeded, Text, concat
-from cfgcheck.wrappers.terraform.checks import indentation as layout
-from cfgcheck.wrappers.terraform.checks import interpolation as seams
-from cfgcheck.wrappers.terraform.eval import types as t
-from cfgcheck.wrappers.terraform.eval import values as v
-from cfgcheck.wrappers.terraform.eval.values import Invalid, Kind, Undecided, Value
+from cfgcheck.wrappers.hcl import types as t
+from cfgcheck.wrappers.hcl import values as v
+from cfgcheck.wrappers.hcl.checks import indentation as layout
+from cfgcheck.wrappers.hcl.checks import interpolation as seams
+from cfgcheck.wrappers.hcl.values import Invalid, Kind, Undecided, Value
 from cfgcheck.wrappers.terraform.module import Config
 
 if TYPE_CHECKING:
-    from cfgcheck.wrappers.terraform.eval.scope import Scope
+    from cfgcheck.wrappers.hcl.evaluator import Scope
 
 _IN_THE_MODULE = r'"\$\{path\.module\}/([^"$%\\]++)"'
 _LINE_DIRECTIVE = r"(?m)^([ \t]*%\{)(~?)([^\n}~]*+)(~?)(\}[ \t]*\r?)$"

@@ -10,10 +10,10 @@ from cfgcheck.core.reader_rules import ReaderRule
 from cfgcheck.core.reading import Unreadable
 from cfgcheck.text.encoding import encode_base64
 from cfgcheck.text.mapped import Hole, Text, concat
-from cfgcheck.wrappers.terraform.eval import operators, templates
-from cfgcheck.wrappers.terraform.eval import values as v
-from cfgcheck.wrappers.terraform.eval.values import Invalid, Kind, Undecided, Value
-from cfgcheck.wrappers.terraform.functions.files import read_file
+from cfgcheck.wrappers.hcl import operators, templates
+from cfgcheck.wrappers.hcl import values as v
+from cfgcheck.wrappers.hcl.functions.files import read_file
+from cfgcheck.wrappers.hcl.values import Invalid, Kind, Undecided, Value
 
 if TYPE_CHECKING:
     from cfgcheck.wrappers.terraform.eval.objects import Body

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from functools import partial
 
 from cfgcheck.text.mapped import Text
-from cfgcheck.wrappers.terraform.eval import types as t
-from cfgcheck.wrappers.terraform.eval import values as v
-from cfgcheck.wrappers.terraform.eval.types import Form, Type
-from cfgcheck.wrappers.terraform.eval.values import Invalid, Kind, Made, Undecided, Value
-from cfgcheck.wrappers.terraform.eval.variants import World
+from cfgcheck.wrappers.hcl import types as t
+from cfgcheck.wrappers.hcl import values as v
+from cfgcheck.wrappers.hcl.evaluation import World
+from cfgcheck.wrappers.hcl.types import Form, Type
+from cfgcheck.wrappers.hcl.values import Invalid, Kind, Made, Undecided, Value
 
 _TRUTHS = {"true": "true", "1": "true", "false": "false", "0": "false"}
 

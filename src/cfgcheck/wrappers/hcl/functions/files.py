@@ -12,16 +12,16 @@ from cfgcheck.core.reading import ReadFailure, Unreadable
 from cfgcheck.documents.charset import miscoded
 from cfgcheck.text.encoding import encode_base64
 from cfgcheck.text.mapped import FileText, Text
-from cfgcheck.wrappers.terraform.eval import templates
-from cfgcheck.wrappers.terraform.eval import types as t
-from cfgcheck.wrappers.terraform.eval import values as v
-from cfgcheck.wrappers.terraform.eval.conversions import convert
-from cfgcheck.wrappers.terraform.eval.values import Invalid, Undecided, Value
-from cfgcheck.wrappers.terraform.functions.call import Call, Function
-from cfgcheck.wrappers.terraform.functions.missing_files import missing_file
+from cfgcheck.wrappers.hcl import templates
+from cfgcheck.wrappers.hcl import types as t
+from cfgcheck.wrappers.hcl import values as v
+from cfgcheck.wrappers.hcl.conversions import convert
+from cfgcheck.wrappers.hcl.functions.call import Call, Function
+from cfgcheck.wrappers.hcl.values import Invalid, Undecided, Value
+from cfgcheck.wrappers.terraform.eval.missing_files import missing_file
 
 if TYPE_CHECKING:
-    from cfgcheck.wrappers.terraform.eval.scope import Scope
+    from cfgcheck.wrappers.hcl.evaluator import Scope
 
 
 def _name(path: Value) -> str:

@@ -7,13 +7,13 @@ import re
 from collections.abc import Callable, Iterable
 from itertools import product
 
-from cfgcheck.wrappers.terraform.eval import operators
-from cfgcheck.wrappers.terraform.eval import types as t
-from cfgcheck.wrappers.terraform.eval import values as v
-from cfgcheck.wrappers.terraform.eval.conversions import common_type, convert, fingerprint, type_of
-from cfgcheck.wrappers.terraform.eval.types import Form, Type
-from cfgcheck.wrappers.terraform.eval.values import Invalid, Kind, Made, Mark, Undecided, Value
-from cfgcheck.wrappers.terraform.functions.call import Call, Function
+from cfgcheck.wrappers.hcl import operators
+from cfgcheck.wrappers.hcl import types as t
+from cfgcheck.wrappers.hcl import values as v
+from cfgcheck.wrappers.hcl.conversions import common_type, convert, fingerprint, type_of
+from cfgcheck.wrappers.hcl.functions.call import Call, Function
+from cfgcheck.wrappers.hcl.types import Form, Type
+from cfgcheck.wrappers.hcl.values import Invalid, Kind, Made, Mark, Undecided, Value
 
 _LONGEST_RANGE = 1024  # Terraform's own limit
 

@@ -12,8 +12,8 @@ from cfgcheck.core.reader_rules import ReaderRule
 from cfgcheck.syntax import nodes
 from cfgcheck.text.mapped import HOLE, FileText, ParseError, Text
 from cfgcheck.text.source import Source
-from cfgcheck.wrappers.terraform.eval.values import Kind, Value
-from cfgcheck.wrappers.terraform.eval.variants import World
+from cfgcheck.wrappers.hcl.evaluation import World
+from cfgcheck.wrappers.hcl.values import Kind, Value
 
 _BLOCK_HEADER = r"( *+(?:- ++)*+)(?:[^\s#][^\n]*?:[ \t]+)?[|>][-+0-9]{0,2}[ \t\r]*"
 # What the providers tls and acme document as PEM.

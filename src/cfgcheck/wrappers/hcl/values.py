@@ -10,8 +10,8 @@ from types import MappingProxyType
 from typing import NamedTuple, Protocol
 
 from cfgcheck.text.mapped import HOLE, Hole, LimitExceeded, Marked, Text
-from cfgcheck.wrappers.terraform.eval import types as t
-from cfgcheck.wrappers.terraform.eval.types import Form, Type
+from cfgcheck.wrappers.hcl import types as t
+from cfgcheck.wrappers.hcl.types import Form, Type
 
 _LARGEST_NUMBER = 1e60
 _FLOAT_DIGITS = 15

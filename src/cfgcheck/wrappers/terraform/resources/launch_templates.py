@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from cfgcheck.core.finding import Finding
 from cfgcheck.core.reader_rules import ReaderRule
 from cfgcheck.text.mapped import HOLE
+from cfgcheck.wrappers.hcl import values as v
 from cfgcheck.wrappers.model import Instance
-from cfgcheck.wrappers.terraform.eval import values as v
 from cfgcheck.wrappers.terraform.eval.objects import Resource
 from cfgcheck.wrappers.terraform.eval.walker import Survey
 from cfgcheck.wrappers.terraform.resources.firewalls import Topology, handles

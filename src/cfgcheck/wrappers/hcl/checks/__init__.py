@@ -1,0 +1,1 @@
+"""The findings that are made while a template is rendered."""

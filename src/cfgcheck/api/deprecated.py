@@ -6,10 +6,12 @@ They are attached to their classes here, when `cfgcheck.api` is imported, so tha
 from __future__ import annotations
 
 import dataclasses
+import json
 import re
 from collections.abc import Callable
-from functools import wraps
+from functools import cache, wraps
 from operator import attrgetter
+from pathlib import Path
 from typing import Any
 
 from cfgcheck.core.reader_rules import ReaderFinding
@@ -22,6 +24,7 @@ from cfgcheck.machine.command import Command, Context, Script
 from cfgcheck.machine.facts import Container, File, Secret, Stage, User
 from cfgcheck.machine.model import Machine, Stack
 from cfgcheck.machine.unit import Unit
+from cfgcheck.schemas import read_json
 from cfgcheck.syntax.ini import Stray
 from cfgcheck.text.locate import is_defaulted
 from cfgcheck.wrappers.model import Ingress, Instance
@@ -31,6 +34,16 @@ Misfit = Violation
 Refusal = InvalidValue
 StandIn = PlaceholderSigns
 stand_in = placeholder_signs
+
+
+@cache
+def table(name: str) -> Any:
+    """`schemas/NAME.json` as release 0.1 had it. Ask `machine.image` or `known_programs()` instead.
+
+    The tables are a frozen copy, so that those in schemas/ are free to change their shape.
+    """
+    released = json.loads(Path(__file__).with_name("deprecated_tables.json").read_bytes())
+    return released[name] if name in released else read_json(name)
 
 
 def _mentions(self: Machine, pattern: str) -> int:

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from cfgcheck.wrappers.terraform.resources.providers import section
+from cfgcheck.wrappers.terraform.resources.providers import machine_rows
 
 FAULTY = '"#cloud-config\\npakages: [git]\\n"'
 SOUND = '"#cloud-config\\npackages: [git]\\n"'
@@ -57,7 +57,7 @@ def encoded(value, times):
 
 
 def test_the_places_are_all_those_of_the_table():
-    assert {kind for kinds, *_ in PLACES for kind in kinds.split()} == set(section("machines"))
+    assert {kind for kinds, *_ in PLACES for kind in kinds.split()} == set(machine_rows())
 
 
 @pytest.mark.parametrize(("kinds", "body", "works", "limit"), PLACES)

@@ -15,12 +15,24 @@ from cfgcheck.syntax.hcl.nodes import (
     HclFile,
     Legacy,
     Template,
+    TooDeep,
 )
 from cfgcheck.syntax.hcl.templates import Token, assemble
+from cfgcheck.text.mapped import LimitExceeded, ParseError, Text
 
 _VALUES_A_BLOCK = 20  # evaluating a resource takes as long as reading this many
 _KEY = re.compile(r'([^\W\d][\w.-]*+|"[^"\n]*"|\d[\w.-]*+)[ \t]*+(=(?!=))?')
 _LABEL = re.compile(r'[^\W\d][\w-]*|"(?:[^"\\\n]|\\.)*+"')
+
+
+def parse_hcl(text: Text) -> HclFile:
+    """`parse_file` for mapped text. Raises ParseError, which says where."""
+    try:
+        return parse_file(text.raw)
+    except TooDeep as error:
+        raise LimitExceeded(text[error.start : error.end], error.message) from None
+    except HclError as error:
+        raise ParseError(text[error.start : error.end], f"invalid HCL: {error.message}") from None
 
 
 def parse_file(text: str) -> HclFile:
@@ -42,7 +54,8 @@ def _file(parser: _BodyParser) -> HclFile:
 def parse_template(text: str) -> Template:
     """Parse text as templatefile() does. Raises HclError."""
     parser = ExpressionParser(text)
-    parser.at = text.startswith("\ufeff")
+    if text.startswith("\ufeff"):
+        parser.at = 1
     tokens: list[Token] = []
     parser.bare(tokens, len(text))
     return assemble(text, 0, len(text), tokens, Form.FILE, flush=False)

@@ -11,16 +11,16 @@ from cfgcheck.text.mapped import HOLE, Text
 from cfgcheck.wrappers.hcl import types as t
 from cfgcheck.wrappers.hcl import values as v
 from cfgcheck.wrappers.hcl.conversions import convert, type_of
-from cfgcheck.wrappers.hcl.evaluation import EMPTY, FALSE, TRUE, ZERO, Constant, World
+from cfgcheck.wrappers.hcl.evaluation import EMPTY, FALSE, TRUE, ZERO, Constant, Evaluation
 from cfgcheck.wrappers.hcl.types import Form, Type
-from cfgcheck.wrappers.hcl.values import Invalid, Kind, Made, Symbol, Undecided, Value
+from cfgcheck.wrappers.hcl.values import Inferred, Invalid, Kind, Symbol, Undecided, Value
 
 _ARITHMETIC: dict[str, Callable[[float, float], float]] = {
     "+": operator.add,
     "-": operator.sub,
     "*": operator.mul,
-    "/": lambda a, b: a / b if a % b else a // b,
-    "%": lambda a, b: abs(a) % abs(b) * (-1 if a < 0 else 1),
+    "/": lambda a, b: a / b if a % b else a // b,  # a whole result stays exact
+    "%": lambda a, b: abs(a) % abs(b) * (-1 if a < 0 else 1),  # with the sign of the left side, as in Go
 }
 _ORDER: dict[str, Callable[[float, float], bool]] = {
     "<": operator.lt,
@@ -32,7 +32,7 @@ _ORDER: dict[str, Callable[[float, float], bool]] = {
 _EMPTINESS = {(">", "0"): False, (">=", "1"): False, ("<", "1"): True, ("<=", "0"): True}
 
 
-def computed(world: World, at: Text, operation: str, operands: Sequence[Value]) -> Value:
+def computed(evaluation: Evaluation, at: Text, operation: str, operands: Sequence[Value]) -> Value:
     """The unknown result of an operation, named so that the same operation on the same inputs is the same unknown."""
     if any(operand.kind is Kind.FAILED for operand in operands):
         return v.failed(at)
@@ -42,102 +42,157 @@ def computed(world: World, at: Text, operation: str, operands: Sequence[Value]) 
         if operand.kind is Kind.UNKNOWN and operand.symbol:
             names.append(operand.symbol)
             inputs |= operand.symbol.inputs
-        elif operand.kind in v.PRIMITIVE and not operand.is_vague:
+        elif _is_known_primitive(operand):
             names.append(operand.text.raw)
-        elif not operand.is_vague and all(item.kind in v.PRIMITIVE and not item.is_vague for item in operand.items):
+        elif not operand.has_unknowns and all(map(_is_known_primitive, operand.items)):
             names.append((id(operand.entries), id(operand.lazy), *(item.text.raw for item in operand.items)))
         else:
-            return world.unknown(at)
-    return world.unknown(at, Symbol(f"{operation} {hash(tuple(names))}", inputs) if inputs else None)
+            return evaluation.unknown(at)
+    return evaluation.unknown(at, Symbol(f"{operation} {hash(tuple(names))}", inputs) if inputs else None)
 
 
-def truth(world: World, value: Value) -> bool | None:
+def _is_known_primitive(value: Value) -> bool:
+    return value.kind in v.PRIMITIVE and not value.has_unknowns
+
+
+def truth(evaluation: Evaluation, value: Value) -> bool | None:
+    """Whether a condition holds in this variant; None where that cannot be decided."""
     if value.kind is Kind.UNKNOWN and value.symbol:
-        return world.decide(value.symbol, TRUE)
+        return evaluation.decide(value.symbol, TRUE)
     if value.kind not in v.PRIMITIVE or value.text.raw not in ("true", "false", "1", "0"):
         return None
     outcome = value.text.raw in ("true", "1")
     if value.symbol:
-        world.tested(value.symbol, TRUE, outcome)
+        evaluation.default_tested(value.symbol, TRUE, outcome)
     return outcome
 
 
-def as_condition(world: World, value: Value) -> Value:
+def logical_not(evaluation: Evaluation, at: Text, value: Value) -> Value:
+    """Raises Undecided."""
+    holds = truth(evaluation, value)
+    if holds is None:
+        raise Undecided
+    return v.boolean(at, not holds)
+
+
+def negative(at: Text, number: Value) -> Value:
+    """Raises Undecided."""
+    if number.text.raw == "0":
+        raise Undecided  # Terraform keeps the sign of a zero
+    return v.written_number(at, -v.as_number(number))
+
+
+def as_condition(evaluation: Evaluation, value: Value) -> Value:
     """Raises Invalid for what Terraform cannot take for a bool."""
     if value.kind is Kind.NULL or value.family in (t.SEQUENCES, t.MAPPINGS) or value.form is Form.NUMBER:
         raise v.mismatch(value, "a bool", 'compare it with something, as in != null, != "" or length(...) > 0')
     if value.kind is Kind.STRING:
-        convert(world, value, t.BOOL)
+        convert(evaluation, value, t.BOOL)
     return value
 
 
-def _never_equal(world: World, left: Value, right: Value) -> bool:
+def _never_equal(evaluation: Evaluation, left: Value, right: Value) -> bool:
     """`==` converts nothing, so a list never equals a tuple. Nulls are equal whatever their types."""
     kinds = (left.kind, right.kind)
     if Kind.NULL in kinds or kinds == (Kind.UNKNOWN, Kind.UNKNOWN):
         return False
-    return t.differ(type_of(world, left), type_of(world, right))
+    return t.differ(type_of(evaluation, left), type_of(evaluation, right))
 
 
-def same(world: World, left: Value, right: Value, depth: int = 0) -> bool:
-    """Whether the contents are equal, with no assumptions. Raises Undecided."""
-    world.budget.spend(left.text)
-    kinds = (left.kind, right.kind)
-    if Kind.UNKNOWN in kinds or Kind.FAILED in kinds or depth > limits.NESTING:
+def _same_content(evaluation: Evaluation, left: Value, right: Value, depth: int = 0) -> bool:
+    """Makes no assumptions. Raises Undecided."""
+    evaluation.budget.spend(left.text)
+    if left.kind in v.OPAQUE or right.kind in v.OPAQUE or depth > limits.NESTING:
         raise Undecided
-    if left.kind in v.PRIMITIVE and right.kind in v.PRIMITIVE and t.UNKNOWN in (left.type, right.type):
-        if left.is_vague or right.is_vague or left.text.raw == right.text.raw:
-            raise Undecided
-        return False
+    if left.kind in v.PRIMITIVE and right.kind in v.PRIMITIVE:
+        return _same_primitive(left, right)
     if left.kind is not right.kind or left.kind is Kind.NULL:
         return left.kind is right.kind
-    if left.is_vague or right.is_vague:
-        fixed, other = (left, right) if right.is_vague else (right, left)
-        if left.kind is Kind.STRING and not fixed.is_vague and len(other.text.raw.replace(HOLE, "")) > len(fixed.text):
-            return False
+    if left.has_unknowns or right.has_unknowns:
         raise Undecided
-    if left.kind in v.PRIMITIVE:
+    left_parts, right_parts = _parts(left), _parts(right)
+    if len(left_parts) != len(right_parts):
+        return False
+    return all(_same_content(evaluation, *pair, depth + 1) for pair in zip(left_parts, right_parts, strict=True))
+
+
+def _parts(collection: Value) -> list[Value]:
+    return [*collection.items, *(part for pair in collection.pairs() for part in pair)]
+
+
+def _same_primitive(left: Value, right: Value) -> bool:
+    has_unknowns = left.has_unknowns or right.has_unknowns
+    if t.UNKNOWN in (left.type, right.type):  # 1 and "1" have the same text, and are not equal
+        if has_unknowns or left.text.raw == right.text.raw:
+            raise Undecided
+        return False
+    if left.kind is not right.kind:
+        return False
+    if not has_unknowns:
         return left.text.raw == right.text.raw
-    ours, theirs = ([*side.items, *(part for pair in side.pairs() for part in pair)] for side in (left, right))
-    return len(ours) == len(theirs) and all(same(world, a, b, depth + 1) for a, b in zip(ours, theirs, strict=True))
+    if left.kind is Kind.STRING and (_is_certainly_longer(left, right) or _is_certainly_longer(right, left)):
+        return False
+    raise Undecided
+
+
+def _is_certainly_longer(string: Value, other: Value) -> bool:
+    return not other.has_unknowns and len(string.text.raw.replace(HOLE, "")) > len(other.text)
 
 
 def _constant(value: Value) -> Constant | None:
-    if value.is_vague or value.lazy or value.items or value.entries:
+    if value.has_unknowns or value.lazy or value.items or value.entries:
         return None
     if value.kind in v.PRIMITIVE:
         return Constant(value.kind, value.text.raw)
     return Constant(Kind.NULL, "") if value.kind is Kind.NULL else EMPTY
 
 
-def equal(world: World, left: Value, right: Value, loose: bool = False) -> bool:
-    """`==`, taking a side where an open input meets a constant. Terraform 0.11 was `loose` about types."""
+def equal(evaluation: Evaluation, left: Value, right: Value, *, loose: bool = False) -> bool:
+    """`==`, which takes a side where an input meets a constant. Terraform 0.11 was `loose` about types."""
     if right.symbol and (left.symbol is None or right.kind is Kind.UNKNOWN):
-        left, right = right, left
-    symbol, constant = left.symbol, _constant(right)
-    if not loose and _never_equal(world, left, right):
-        if symbol and not isinstance(left.type, Type):  # with no declared type, a caller may give another
-            rests_on_defaults(world, (left,))
+        left, right = right, left  # the input is on the left from here on
+    if not loose and _never_equal(evaluation, left, right):
+        if not isinstance(left.type, Type):  # with no declared type, a caller may give another
+            rests_on_defaults(evaluation, (left,))
         return False
-    if symbol and symbol.length:
-        symbol, constant = symbol._replace(length=False), EMPTY if constant == ZERO else None
-    if left.kind is Kind.UNKNOWN and symbol and constant:
-        if (decided := world.decide(symbol, constant)) is None:
+    test = _input_test(left, right)
+    if test and left.kind is Kind.UNKNOWN:
+        decided = evaluation.decide(*test)
+        if decided is None:
             raise Undecided
         return decided
-    if loose and left.kind in v.PRIMITIVE and right.kind in v.PRIMITIVE:
-        spellings = {TRUE.raw: "1", FALSE.raw: "0"}
-        ours, theirs = (spellings.get(raw, raw) for raw in (v.as_str(left), v.as_str(right)))
-        outcome = ours == theirs
-    else:
-        outcome = same(world, left, right)
-        if outcome and not loose and left.family in (t.SEQUENCES, t.MAPPINGS) and left.kind is not Kind.NULL:
-            ours_type, their_type = type_of(world, left), type_of(world, right)
-            if ours_type != their_type or ours_type.has(Form.UNKNOWN):
-                raise Undecided
-    if symbol and constant:
-        world.tested(symbol, constant, outcome)
+    outcome = _loosely_equal(evaluation, left, right) if loose else _strictly_equal(evaluation, left, right)
+    if test:
+        evaluation.default_tested(*test, outcome)
     return outcome
+
+
+def _input_test(left: Value, right: Value) -> tuple[Symbol, Constant] | None:
+    """The input and the constant that a comparison is of, if it is of those. `length(x) == 0` asks if x is empty."""
+    symbol, constant = left.symbol, _constant(right)
+    if symbol is None or constant is None:
+        return None
+    if symbol.length:
+        return (symbol._replace(length=False), EMPTY) if constant == ZERO else None
+    return symbol, constant
+
+
+def _loosely_equal(evaluation: Evaluation, left: Value, right: Value) -> bool:
+    if left.kind not in v.PRIMITIVE or right.kind not in v.PRIMITIVE:
+        return _same_content(evaluation, left, right)
+    spellings = {TRUE.raw: "1", FALSE.raw: "0"}
+    left_raw, right_raw = v.as_str(left), v.as_str(right)
+    return spellings.get(left_raw, left_raw) == spellings.get(right_raw, right_raw)
+
+
+def _strictly_equal(evaluation: Evaluation, left: Value, right: Value) -> bool:
+    if not _same_content(evaluation, left, right):
+        return False
+    if left.family in (t.SEQUENCES, t.MAPPINGS) and left.kind is not Kind.NULL:
+        left_type, right_type = type_of(evaluation, left), type_of(evaluation, right)
+        if left_type != right_type or left_type.has(Form.UNKNOWN):
+            raise Undecided
+    return True
 
 
 def _arithmetic(at: Text, sign: str, left: Value, right: Value) -> Value:
@@ -152,15 +207,15 @@ def _arithmetic(at: Text, sign: str, left: Value, right: Value) -> Value:
     return v.number(at, result)
 
 
-def calculate(world: World, at: Text, sign: str, left: Value, right: Value) -> Value:
+def calculate(evaluation: Evaluation, at: Text, sign: str, left: Value, right: Value) -> Value:
     """Arithmetic and ordering. Raises Undecided or Invalid."""
     if sign in _ARITHMETIC:
         return _arithmetic(at, sign, left, right)
     when_empty = _EMPTINESS.get((sign, right.text.raw))
     if left.symbol and when_empty is not None and _may_be_a_count(left):
-        return v.boolean(at, equal(world, left, v.number(at, 0)) == when_empty)
+        return v.boolean(at, equal(evaluation, left, v.number(at, 0)) == when_empty)
     outcome = _ORDER[sign](v.as_number(left), v.as_number(right))
-    rests_on_defaults(world, (left, right))
+    rests_on_defaults(evaluation, (left, right))
     return v.boolean(at, outcome)
 
 
@@ -170,27 +225,28 @@ def _may_be_a_count(value: Value) -> bool:
     return value.form is Form.NUMBER and value.text.raw.isdecimal()
 
 
-def rests_on_defaults(world: World, operands: Sequence[Value]) -> None:
+def rests_on_defaults(evaluation: Evaluation, operands: Sequence[Value]) -> None:
     """Note that a truth value could be different if a caller gave these operands other values."""
     for operand in operands:
         if operand.symbol and operand.kind not in v.OPAQUE:
-            world.tested(operand.symbol._replace(length=False), None, outcome=True)
+            evaluation.default_tested(operand.symbol._replace(length=False), None, outcome=True)
 
 
-def index(world: World, at: Text, target: Value, key: Value) -> Value:
+def index(evaluation: Evaluation, at: Text, target: Value, key: Value) -> Value:
     """`target[key]`. Raises Invalid."""
     v.as_text(key)
     if _all_alike(target):
-        return member(world, at, target, key.text.raw)
-    if key.kind in v.PRIMITIVE and not key.is_vague:
+        return member(evaluation, at, target, key.text.raw)
+    if _is_known_primitive(key):
         try:
-            return member(world, at, target, str(v.as_int(key)) if target.family is t.SEQUENCES else key.text.raw)
+            return member(evaluation, at, target, str(v.as_int(key)) if target.family is t.SEQUENCES else key.text.raw)
         except Invalid as error:
             values = (*error.values, key)
             raise Invalid(error.reason, *values, certain=error.certain and not key.symbol, help=error.help) from None
     _check_indexable(target)
-    shown = target.get(str(key.text)) if target.partial and key.kind in (Kind.UNKNOWN, Kind.STRING) else None
-    return shown or computed(world, at, "index", (target, key))
+    # An entry whose key is unknown is kept under the label of that key, so the same unknown finds it.
+    entry = target.get(str(key.text)) if target.partial and key.kind in (Kind.UNKNOWN, Kind.STRING) else None
+    return entry or computed(evaluation, at, "index", (target, key))
 
 
 def _check_indexable(target: Value) -> None:
@@ -208,7 +264,7 @@ def _no_such(target: Value, name: str) -> Invalid:
     declared = isinstance(target.type, Type) and target.form is Form.OBJECT
     meant = closest(name, target.type.names if isinstance(target.type, Type) and declared else list(target.entries))
     what = "this map has no key" if target.form is Form.MAP else "this object has no attribute"
-    certain = declared or target.type is Made.WRITTEN
+    certain = declared or target.type is Inferred.LITERAL
     return Invalid(f"{what} {name[:60]}", target, certain=certain, help=f"did you mean {meant}?" if meant else "")
 
 
@@ -228,11 +284,11 @@ def _member_type(target: Value, name: str) -> Type | None:
 
 
 def _all_alike(target: Value) -> bool:
-    """A resource with an unknown count."""
+    """Whether it is the instances of a resource with an unknown count, so that any index gives the same."""
     return target.alike or (target.partial and len(target.items) == 1 and target.items[0].lazy is not None)
 
 
-def member(world: World, at: Text, target: Value, name: str) -> Value:
+def member(evaluation: Evaluation, at: Text, target: Value, name: str) -> Value:
     """`target.name`, and `target[key]` where the key is known. Raises Invalid."""
     if target.items and _all_alike(target):
         return target.elements()[0]
@@ -242,32 +298,32 @@ def member(world: World, at: Text, target: Value, name: str) -> Value:
     if target.kind in v.OPAQUE:
         if target.kind is Kind.FAILED:
             return v.failed(at)
-        unknown = world.unknown(at, target.symbol and target.symbol.child(step))
-        return world.applied(target.taken(unknown._replace(type=_member_type(target, name))))
+        unknown = evaluation.unknown(at, target.symbol and target.symbol.child(step))
+        return evaluation.as_assumed(target.taken(unknown._replace(type=_member_type(target, name))))
     if target.kind in v.SEQUENCE:
-        listed = not target.partial and name.isdecimal() and int(name[:18]) < len(target.items)
-        found = target.taken(target.items[int(name[:18])]) if listed else None
+        is_listed = not target.partial and name.isdecimal() and int(name[:18]) < len(target.items)
+        value = target.taken(target.items[int(name[:18])]) if is_listed else None
     else:
-        found = target.get(name)
-    if found is None:
+        value = target.get(name)
+    if value is None:
         # A provider adds attributes to the blocks that are written.
         if target.partial or target.kind is Kind.LAZY:
-            return world.unknown(at)
+            return evaluation.unknown(at)
         raise _no_such(target, name)
-    if target.symbol and found.symbol is None and found.kind not in v.OPAQUE:
-        found = found._replace(symbol=target.symbol.child(step))
-    return world.applied(found)
+    if target.symbol and value.symbol is None and value.kind not in v.OPAQUE:
+        value = value._replace(symbol=target.symbol.child(step))
+    return evaluation.as_assumed(value)
 
 
-def iterate(world: World, at: Text, source: Value) -> tuple[list[tuple[Value, Value]], bool]:
+def iterate(evaluation: Evaluation, at: Text, source: Value) -> tuple[list[tuple[Value, Value]], bool]:
     """The keys and values that a `for` sees, and whether that is uncertain. An unknown gives one unknown element."""
     if source.kind is Kind.NULL or source.family is t.PRIMITIVES:
         raise v.mismatch(source, "a collection to go through")
     if source.kind is Kind.UNKNOWN:
-        if world.is_empty(source.symbol):
+        if evaluation.is_assumed_empty(source.symbol):
             return [], False
-        key, value = (world.unknown(at, source.symbol and source.symbol.child(step)) for step in ("[key]", "[*]"))
-        return [(key, source.taken(value._replace(type=type_of(world, source).element)))], True
+        key, value = (evaluation.unknown(at, source.symbol and source.symbol.child(step)) for step in ("[key]", "[*]"))
+        return [(key, source.taken(value._replace(type=type_of(evaluation, source).element)))], True
     if source.kind is Kind.SET:
         pairs = [(item, item) for item in source.elements()]
     elif source.kind is Kind.LIST:
@@ -276,7 +332,7 @@ def iterate(world: World, at: Text, source: Value) -> tuple[list[tuple[Value, Va
         pairs = source.pairs()
     else:
         raise Invalid()
-    world.budget.spend(at, len(pairs))
+    evaluation.budget.spend(at, len(pairs))
     if source.symbol and not pairs:
-        world.tested(source.symbol, EMPTY, outcome=True)
+        evaluation.default_tested(source.symbol, EMPTY, outcome=True)
     return pairs, source.partial

@@ -3,29 +3,24 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Mapping
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from cfgcheck.core.finding import Finding
 from cfgcheck.core.reader_rules import ReaderRule
-from cfgcheck.core.reading import Reading, Unreadable
+from cfgcheck.core.reading import Reading
 from cfgcheck.syntax.hcl import nodes as n
 from cfgcheck.syntax.hcl.parser import parse_heredoc, parse_template
 from cfgcheck.text.mapped import HOLE, LimitExceeded, Text, concat
 from cfgcheck.wrappers.hcl import types as t
 from cfgcheck.wrappers.hcl import values as v
-from cfgcheck.wrappers.hcl.checks import indentation as layout
-from cfgcheck.wrappers.hcl.checks import interpolation as seams
+from cfgcheck.wrappers.hcl.checks import indentation, interpolation
+from cfgcheck.wrappers.hcl.scope import Evaluate, Scope
 from cfgcheck.wrappers.hcl.values import Invalid, Kind, Undecided, Value
-from cfgcheck.wrappers.terraform.module import Config
 
-if TYPE_CHECKING:
-    from cfgcheck.wrappers.hcl.evaluator import Scope
-
-_IN_THE_MODULE = r'"\$\{path\.module\}/([^"$%\\]++)"'
-_LINE_DIRECTIVE = r"(?m)^([ \t]*%\{)(~?)([^\n}~]*+)(~?)(\}[ \t]*\r?)$"
+# A directive that has a line to itself.
+_LINE_DIRECTIVE = r"(?m)^(?P<opener>[ \t]*%\{)(?P<before>~?)[^\n}~]*+(?P<after>~?)\}[ \t]*\r?$"
 
 
 class Parsed(NamedTuple):
@@ -46,49 +41,35 @@ def _parse(text: Text) -> Parsed | n.HclError:
     return Parsed(template, free)
 
 
-def _invalid(text: Text, error: n.HclError) -> Finding:
-    hint = "text that is not meant for Terraform needs `$${` for `${` and `%%{` for `%{`"
+def _invalid(text: Text, error: n.HclError, tool: str) -> Finding:
+    hint = f"text that is not meant for {tool} needs `$${{` for `${{` and `%%{{` for `%{{`"
     return Finding(text[error.start : error.end], f"invalid template: {error.message}", hint)
 
 
-def check_syntax(config: Config, reading: Reading) -> None:
-    """Of each template whose path is written out, even where no variant reaches the call."""
-    for name in _template_paths(config):
-        with suppress(Unreadable, LimitExceeded):  # which evaluation reports, where it matters
-            text = reading.read(config.directory / name)
-            parsed = reading.files.parsed(text, _parse)
-            if isinstance(parsed, n.HclError) and not isinstance(parsed, n.TooDeep):
-                reading.checked(text, "template")
-                reading.report(ReaderRule.SYNTAX_ERROR, _invalid(text, parsed))
-
-
-def _template_paths(config: Config) -> Iterator[str]:
-    for text, tree in (file for file in config.files if "templatefile" in file.text.raw):
-        values = (attribute.value for block in tree.body.nested() for attribute in block.attributes)
-        calling = (value for value in values if text.raw.find("templatefile", value.start, value.end) >= 0)
-        for node in (node for value in calling for node, _ in n.walk(value)):
-            if isinstance(node, n.Call) and node.name == "templatefile" and node.arguments:
-                path = node.arguments[0]
-                if written := re.fullmatch(_IN_THE_MODULE, text.raw[path.start : path.end]):
-                    yield written[1]
+def syntax_error(text: Text, reading: Reading, tool: str) -> Finding | None:
+    """Of a template, without rendering it."""
+    parsed = reading.files.parsed(text, _parse)
+    if isinstance(parsed, n.HclError) and not isinstance(parsed, n.TooDeep):
+        return _invalid(text, parsed, tool)
+    return None
 
 
 def _parsed(scope: Scope, text: Text) -> Parsed:
-    parsed = scope.module.project.reading.files.parsed(text, _parse)
+    parsed = scope.evaluation.reading.files.parsed(text, _parse)
     if isinstance(parsed, n.TooDeep):
         raise LimitExceeded(text[parsed.start : parsed.end], parsed.message)
     if isinstance(parsed, n.HclError):
-        scope.world.report(ReaderRule.SYNTAX_ERROR, _invalid(text, parsed))
-        raise Invalid()
+        scope.evaluation.report(ReaderRule.SYNTAX_ERROR, _invalid(text, parsed, scope.evaluation.tool))
+        raise Invalid
     return parsed
 
 
-def render_text(scope: Scope, text: Text) -> Value:
+def render_json_string(evaluate: Evaluate, scope: Scope, text: Text) -> Value:
     """A string of a .tf.json file."""
-    return render(scope._replace(source=text), _parsed(scope, text).template)
+    return render(evaluate, scope._replace(source=text), _parsed(scope, text).template)
 
 
-def render_with(scope: Scope, text: Text, variables: Value, call: Text, layer: str) -> Value:
+def render_with(evaluate: Evaluate, scope: Scope, text: Text, variables: Value, *, call: Text, layer: str) -> Value:
     """A template that sees only `variables`. Raises Undecided or Invalid."""
     if text.raw == HOLE:
         raise Undecided
@@ -97,17 +78,18 @@ def render_with(scope: Scope, text: Text, variables: Value, call: Text, layer: s
         raise v.mismatch(variables, "a map of the template's variables")
     pairs = variables.pairs()
     inner = scope._replace(source=text, names={key.text.raw: value for key, value in pairs}, closed=True)
-    result = render(inner, parsed.template)
-    if not variables.is_vague:
-        seams.check_variables(inner, parsed.free, [key.text for key, _ in pairs], call)
+    result = render(evaluate, inner, parsed.template)
+    if not variables.has_unknowns:
+        interpolation.check_variables(inner, parsed.free, [key.text for key, _ in pairs], call)
     if result.kind is not Kind.STRING:
         return result
-    if layer != "template_file" or not scope.module.config.legacy:
-        seams.check_doubled_dollars(inner, parsed.template, result.text)
+    if layer != "template_file" or not scope.environment.legacy_syntax:
+        interpolation.check_doubled_dollars(inner, parsed.template, result.text)
     return v.string(result.text.through(call).within(layer))
 
 
 def _escaped(form: n.Form, indent: int, text: str) -> str:
+    """A fix's text, as it has to be written inside a template of this form."""
     text = text.replace("${", "$${").replace("%{", "%%{")
     if form is n.Form.QUOTED:
         return text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n").replace("\r", "\\r")
@@ -117,57 +99,63 @@ def _escaped(form: n.Form, indent: int, text: str) -> str:
 _escape_quoted = partial(_escaped, n.Form.QUOTED, 0)
 
 
-def render(scope: Scope, template: n.Template) -> Value:
+def render(evaluate: Evaluate, scope: Scope, template: n.Template) -> Value:
     parts = template.parts
     only = parts[0] if len(parts) == 1 else None
     if isinstance(only, n.Chars) and not only.meaning and template.form is n.Form.QUOTED:
         return v.string(scope.source.cut(only.start, only.end).quoted(_escape_quoted))
     if isinstance(only, n.Interpolation):
-        return scope.evaluate(only.value)
-    rendering = _Rendering(scope, template)
+        return evaluate(scope, only.value)
+    rendering = _Rendering(evaluate, scope, template)
     text = rendering.text()
     if "\n" in text.raw:
-        layout.check_insertions(scope.world, text, rendering.insertions)
+        indentation.check_insertions(scope.evaluation, text, rendering.insertions)
         if template.form is not n.Form.QUOTED and rendering.has_directives:
-            _check_strip_markers(scope, template, text)
-        if template.form is n.Form.HEREDOC and not scope.closed and not scope.module.config.legacy:
-            seams.check_doubled_dollars(scope, template, text)
-            seams.check_unbraced_references(scope, template)
+            _check_strip_markers(evaluate, scope, template, text)
+        if template.form is n.Form.HEREDOC and not scope.closed and not scope.environment.legacy_syntax:
+            interpolation.check_doubled_dollars(scope, template, text)
+            interpolation.check_unbraced_references(scope, template)
     return v.string(text)
 
 
 @lru_cache(maxsize=32)
 def _first_harmful_marker(written: str) -> re.Match[str] | None:
-    """`%{ ... ~}` in the first column removes just its own line."""
-    return next((m for m in re.finditer(_LINE_DIRECTIVE, written) if m[2] or (m[4] and m[1] != "%{")), None)
+    """`%{ ... ~}` in the first column is harmless: it removes just its own line."""
+    for directive in re.finditer(_LINE_DIRECTIVE, written):
+        if directive["before"] or (directive["after"] and directive["opener"] != "%{"):
+            return directive
+    return None
 
 
-def _check_strip_markers(scope: Scope, template: n.Template, text: Text) -> None:
+def _check_strip_markers(evaluate: Evaluate, scope: Scope, template: n.Template, text: Text) -> None:
     """Render again without the `~` of directives that have a line to themselves, and compare."""
     written = scope.source.raw[template.start : template.end]
-    marked = _first_harmful_marker(written)
-    if marked is None or not layout.is_yaml(text):
+    harmful = _first_harmful_marker(written)
+    if harmful is None or not indentation.may_have_lost_line_ends(text):
         return
-    if (size := layout.size(text)) is not None and not layout.has_joined_items(text):
-        return
-    unmarked = re.sub(_LINE_DIRECTIVE, lambda m: f"{m[1]}{' ' * len(m[2])}{m[3]}{' ' * len(m[4])}{m[5]}", written)
-    whole = scope.source.raw[: template.start] + unmarked
+    unmarked = re.sub(_LINE_DIRECTIVE, lambda directive: directive[0].replace("~", " "), written)
+    whole = scope.source.raw[: template.start] + unmarked  # so that every offset stays as it is
     plain = parse_template(whole) if template.form is n.Form.FILE else parse_heredoc(whole, template.start)
-    if isinstance(plain, n.Template):
-        intended = _Rendering(scope, plain).text()
-        at = scope.at(template)
-        markers = [at.group(m, g) for m in re.finditer(_LINE_DIRECTIVE, written) for g in (2, 4) if m[g]]
-        layout.check_strip_markers(scope.world, text, size, intended, at.group(marked).strip(), markers)
+    if not isinstance(plain, n.Template):
+        return
+    intended = _Rendering(evaluate, scope, plain).text()
+    at = scope.at(template)
+    directives = re.finditer(_LINE_DIRECTIVE, written)
+    markers = [at.group(directive, side) for directive in directives for side in ("before", "after") if directive[side]]
+    indentation.check_strip_markers(scope.evaluation, text, intended, first=at.group(harmful).strip(), markers=markers)
 
 
 class _Rendering:
-    def __init__(self, scope: Scope, template: n.Template) -> None:
+    """The pieces of one template, as they are rendered."""
+
+    def __init__(self, evaluate: Evaluate, scope: Scope, template: n.Template) -> None:
+        self.evaluate = evaluate
         self.scope = scope
         self.template = template
         self.source = scope.source.quoted(partial(_escaped, template.form, template.indent))
         self.pieces: list[Text] = []
         self.length = 0
-        self.insertions: list[layout.Insertion] = []
+        self.insertions: list[indentation.Insertion] = []
         self.has_directives = False
 
     def text(self) -> Text:
@@ -186,63 +174,66 @@ class _Rendering:
             elif isinstance(part, n.Interpolation):
                 self._interpolate(scope, part)
             elif isinstance(part, n.Foreign):
-                seams.foreign_syntax(scope.world, scope.at(part))
+                finding = interpolation.foreign_syntax(scope.at(part), scope.evaluation.tool)
+                scope.evaluation.report(ReaderRule.UNESCAPED_SHELL_VARIABLE, finding)
                 self._add(scope.at(part).unknown())
             else:
                 self._directive(scope, part)
 
     def _interpolate(self, scope: Scope, part: n.Interpolation) -> None:
-        value, at = scope.evaluate(part.value), scope.at(part)
+        value, at = self.evaluate(scope, part.value), scope.at(part)
         if isinstance(part.value, n.Constant) and self.template.form is not n.Form.QUOTED:
-            seams.positional_parameter(scope, at)
+            interpolation.check_positional_parameter(scope, at)
         try:
             v.as_text(value)
         except Invalid as error:
             value = scope.fail(at, error)
         # An empty default is there to be overridden: what the payload does with it proves nothing.
         if value.symbol and value.is_blank:
-            value = scope.world.unknown(at, value.symbol)
+            value = scope.evaluation.unknown(at, value.symbol)
         indents = isinstance(part.value, n.Call) and part.value.name == "indent"
         if indents or "\n" in value.text.raw or (value.symbol and value.symbol.owner):
-            self.insertions.append(layout.Insertion(self.length, value, at, scope.at(part.value)))
+            self.insertions.append(indentation.Insertion(self.length, value, at, scope.at(part.value)))
         self._add(value.text)
 
     def _directive(self, scope: Scope, part: n.IfDirective | n.ForDirective) -> None:
         self.has_directives = True
-        world, place = scope.world, (scope.source.raw, part.start)
+        evaluation, place = scope.evaluation, (scope.source.raw, part.start)
         body = part.body if isinstance(part, n.ForDirective) else part.then or part.otherwise
-        world.budget.depth += 1
+        evaluation.budget.depth += 1
         try:
             if isinstance(part, n.ForDirective):
                 self._repeat(scope, part)
             else:
                 self._choose(scope, part)
-            world.directives[place] = None
+            evaluation.directives[place] = None
         except Invalid as error:
             scope.fail(scope.at(part.loop.source if isinstance(part, n.ForDirective) else part.condition), error)
             self._undecided(scope, part, body)
         except Undecided:
             if "\n" in scope.at(part).raw:
-                world.directives.setdefault(place, scope.at(part).partition("\n")[0])
+                evaluation.directives.setdefault(place, scope.at(part).partition("\n")[0])
             self._undecided(scope, part, body)
         finally:
-            world.budget.depth -= 1
+            evaluation.budget.depth -= 1
 
     def _repeat(self, scope: Scope, part: n.ForDirective) -> None:
-        for turn in scope.loop(part.loop, as_text=True)[0]:
-            scope.world.budget.spend(scope.source[part.start : part.start + 1], len(part.body) // 4)
+        turns, _ = scope.turns(part.loop, self.evaluate(scope, part.loop.source), as_text=True)
+        for turn in turns:
+            scope.evaluation.budget.spend(scope.source[part.start : part.start + 1], len(part.body) // 4)
             self._parts(turn, part.body)
 
     def _choose(self, scope: Scope, part: n.IfDirective) -> None:
-        condition = scope.condition(part.condition)
-        if (holds := scope.branch(part.condition, condition)) is None:
-            raise Invalid() if condition.kind is Kind.FAILED else Undecided
+        condition = scope.as_condition(part.condition, self.evaluate(scope, part.condition))
+        holds = scope.branch(part.condition, condition)
+        if holds is None:
+            raise Invalid if condition.kind is Kind.FAILED else Undecided
         self._parts(scope, part.then if holds else part.otherwise)
 
     def _undecided(self, scope: Scope, part: n.Part, body: tuple[n.Part, ...]) -> None:
         """A hole for the whole directive: for whole lines, where its body has any."""
         at = scope.at(part)
         hole = at.unknown(" ".join(at.raw.partition("}")[0].partition('"')[0].split()) + " }")
-        last = next((each for each in reversed(body) if isinstance(each, n.Chars) and each.end > each.start), None)
+        last = next((chars for chars in reversed(body) if isinstance(chars, n.Chars) and chars.end > chars.start), None)
         whole_lines = last is not None and scope.at(last).raw.rstrip(" \t").endswith("\n")
         self._add(concat((hole, at[-1:].becomes("\n"))) if whole_lines else hole)

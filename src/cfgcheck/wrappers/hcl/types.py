@@ -1,4 +1,4 @@
-"""Terraform's types, and the one type that several are converted to."""
+"""HCL's types, and the one type that several are converted to."""
 
 from __future__ import annotations
 
@@ -82,28 +82,43 @@ def differ(one: Type, other: Type) -> bool:
 def unify(types: Sequence[Type], spend: Callable[[int], None]) -> Type | None:
     """What go-cty's `convert.UnifyUnsafe` gives: None where it refuses, UNKNOWN where we cannot tell."""
     spend(len(types))
-    settled = [each for each in types if each.form not in OPEN]
-    forms = {each.form for each in settled}
+    known = [type_ for type_ in types if type_.form not in OPEN]
+    forms = {type_.form for type_ in known}
     if Form.STRING in forms and forms.issubset(PRIMITIVES):
         return STRING
     if UNKNOWN in types:
         return UNKNOWN
-    if not settled:
+    if not known:
         return ANY
     if forms.issubset(PRIMITIVES):
-        return settled[0] if len(forms) == 1 else None
-    if len(settled) < len(types):
+        return known[0] if len(forms) == 1 else None
+    if len(known) < len(types):
         return UNKNOWN  # with a bare null among collections, the result depends on who asks
-    if not forms.issubset(family(settled[0].form)):
+    if not forms.issubset(family(known[0].form)):
         return None
-    if forms in ({Form.TUPLE}, {Form.OBJECT}) and len({(len(each.parts), each.names) for each in settled}) == 1:
-        columns = [unify(column, spend) for column in zip(*(each.parts for each in settled), strict=True)]
-        parts = tuple(part for part in columns if part is not None)
-        return settled[0]._replace(parts=parts) if len(parts) == len(columns) else None
-    element = unify([part for each in settled for part in each.parts], spend)
-    if forms == {Form.SET, Form.TUPLE} or len(forms) == len(SEQUENCES):
-        sets = {each for each in settled if each.form is Form.SET}
-        return sets.pop() if element and Form.LIST not in forms and sets == {set_of(element)} else UNKNOWN
+    shapes = {(len(type_.parts), type_.names) for type_ in known}
+    if forms in ({Form.TUPLE}, {Form.OBJECT}) and len(shapes) == 1:
+        return _unify_part_by_part(known, spend)
+    return _unify_as_collection(known, spend)
+
+
+def _unify_part_by_part(types: Sequence[Type], spend: Callable[[int], None]) -> Type | None:
+    """Tuples of one length, or objects with the same attributes."""
+    columns = [unify(column, spend) for column in zip(*(type_.parts for type_ in types), strict=True)]
+    parts = tuple(part for part in columns if part is not None)
+    return types[0]._replace(parts=parts) if len(parts) == len(columns) else None
+
+
+def _unify_as_collection(types: Sequence[Type], spend: Callable[[int], None]) -> Type | None:
+    """A list, a set or a map of the one type that all their elements are converted to."""
+    forms = {type_.form for type_ in types}
+    element = unify([part for type_ in types for part in type_.parts], spend)
+    if {Form.SET, Form.TUPLE} <= forms:
+        # A tuple is known to become a set only where the sets need no conversion.
+        sets = {type_ for type_ in types if type_.form is Form.SET}
+        if element and Form.LIST not in forms and sets == {set_of(element)}:
+            return set_of(element)
+        return UNKNOWN
     if element is None:
         return None
     if forms == {Form.SET}:

@@ -1,11 +1,11 @@
-"""Terraform's values, each with the text that it was written as."""
+"""HCL's values, each with the text that it was written as."""
 
 from __future__ import annotations
 
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from enum import Enum
+from enum import Enum, auto
 from types import MappingProxyType
 from typing import NamedTuple, Protocol
 
@@ -41,10 +41,10 @@ NO_ENTRIES: Mapping[str, tuple[Text, Value]] = MappingProxyType({})
 _FORMS = {Kind.STRING: Form.STRING, Kind.NUMBER: Form.NUMBER, Kind.BOOL: Form.BOOL, Kind.SET: Form.SET}
 
 
-class Made(Enum):
+class Inferred(Enum):
     """Stands for the type of a tuple or an object, which follows from its elements."""
 
-    WRITTEN = "written"
+    LITERAL = "literal"
     """Between brackets or braces, so it has the same elements whatever the inputs are."""
     COMPUTED = "computed"
 
@@ -76,7 +76,7 @@ class Invalid(Exception):
 
 
 class Symbol(NamedTuple):
-    """Says which open input a value is, so that every test of it gets the same answer."""
+    """Says which unknown or overridable input a value is, so that every test of it gets the same answer."""
 
     name: str
     inputs: frozenset[str]
@@ -96,30 +96,39 @@ class Symbol(NamedTuple):
 
 
 class Mark(NamedTuple):
+    """How a value was reached: through a reference, as a default, or as a secret."""
+
     reference: Text | None = None
     default: bool = False
     secret: bool = False
 
 
-class Part(Enum):
+class LoopRole(Enum):
     """What a value is to a loop, and what its `Ordinal.amount` then means."""
 
-    POSITION = "a turn's index, or a sum with it: its value"
-    ELEMENT = "a turn's element: its index"
-    LENGTH = "a length, or a sum with it: what was added"
-    END = "a list's first or last element: 0 or -1"
-    RANGE = "a list of positions: the first"
+    POSITION = auto()
+    """A turn's index, or a sum with it. The amount is its value."""
+    ELEMENT = auto()
+    """A turn's element. The amount is its index."""
+    LENGTH = auto()
+    """A length, or a sum with it. The amount is what was added."""
+    END = auto()
+    """A list's first or last element. The amount is 0 or -1."""
+    RANGE = auto()
+    """A list of positions. The amount is the first."""
 
 
 class Ordinal(NamedTuple):
-    """What positions.py needs to tell a loop's first and last turn."""
+    """What loop_positions.py needs to tell a loop's first and last turn."""
 
-    part: Part
+    role: LoopRole
     amount: int
     turns: int = 1
 
 
 class Members(Protocol):
+    """What a lazy value asks for its members."""
+
     def member(self, name: str) -> Value | None: ...
 
     def names(self) -> Iterable[str] | None:
@@ -140,7 +149,7 @@ class Value(NamedTuple):
     """A list of unknown length whose one element stands for each: the instances under an unknown count."""
     trail: tuple[Mark, ...] = ()
     """Marks that elements get as they are taken out, so that a reference to a large value costs nothing."""
-    type: Type | Made | None = None
+    type: Type | Inferred | None = None
     """None where the kind is all that is known."""
     ordinal: Ordinal | None = None
 
@@ -169,15 +178,16 @@ class Value(NamedTuple):
         return t.MAPPINGS if self.kind is Kind.MAP else t.family(self.form)
 
     def taken(self, element: Value) -> Value:
+        """One of its elements, with the marks that the collection holds for them."""
         return element.marked(*self.trail) if self.trail else element
 
     def get(self, name: str) -> Value | None:
         """A member of a map or an object; None where there is none to be seen."""
         if self.lazy is not None:
-            found = self.lazy.member(name)
+            member = self.lazy.member(name)
         else:
-            found = self.entries[name][1] if name in self.entries else None
-        return found and self.taken(found)
+            member = self.entries[name][1] if name in self.entries else None
+        return None if member is None else self.taken(member)
 
     def elements(self) -> list[Value]:
         return [self.taken(item) for item in self.items]
@@ -192,7 +202,7 @@ class Value(NamedTuple):
         return [(string(self.text.becomes(name)), value) for name in sorted(names) if (value := self.get(name))]
 
     @property
-    def is_vague(self) -> bool:
+    def has_unknowns(self) -> bool:
         """Whether anything at its top level is not known."""
         return self.partial or self.kind in OPAQUE or (self.kind is Kind.STRING and HOLE in self.text.raw)
 
@@ -248,7 +258,7 @@ def failed(at: Text) -> Value:
     return Value(Kind.FAILED, at.unknown(f"${{{' '.join(at.raw.split())[:60]}}}"))
 
 
-def sequence(at: Text, items: Iterable[Value], partial: bool = False, type: Type | Made | None = None) -> Value:
+def sequence(at: Text, items: Iterable[Value], partial: bool = False, type: Type | Inferred | None = None) -> Value:
     return Value(Kind.LIST, at, items=tuple(items), partial=partial, type=type)
 
 
@@ -257,15 +267,24 @@ def strings(at: Text, items: Iterable[Value], partial: bool = False) -> Value:
 
 
 def mapping(
-    at: Text, pairs: Iterable[tuple[Value, Value]], partial: bool = False, type: Type | Made | None = None
+    at: Text, pairs: Iterable[tuple[Value, Value]], partial: bool = False, type: Type | Inferred | None = None
 ) -> Value:
     """A key that is not known keeps its entry, under the name that it is shown by."""
     entries = {}
     for key, value in pairs:
         text = as_text(key)
         entries[str(text)] = (text, value)
-        partial = partial or key.is_vague
+        partial = partial or key.has_unknowns
     return Value(Kind.MAP, at, entries=entries, partial=partial, type=type)
+
+
+def record(at: Text, **fields: Value) -> Value:
+    """An object that the language itself provides, such as `each` or `count`."""
+    return Value(Kind.MAP, at, entries={name: (at, value) for name, value in fields.items()})
+
+
+def lazy(at: Text, members: Members) -> Value:
+    return Value(Kind.LAZY, at, lazy=members)
 
 
 def described(value: Value) -> str:
@@ -273,11 +292,13 @@ def described(value: Value) -> str:
         return "null"
     if value.form not in t.OPEN:
         return value.form.value
-    return "a list" if value.kind is Kind.LIST else "an object" if value.kind not in PRIMITIVE else "a single value"
+    if value.kind in PRIMITIVE:
+        return "a single value"
+    return "a list" if value.kind is Kind.LIST else "an object"
 
 
 def mismatch(value: Value, wanted: str, help: str = "") -> Invalid:
-    """A null is no fault of types, unless it is written right there: another input may give a value."""
+    """The error for a value of the wrong type. A null is certain only if it is written: another input may give a value."""
     certain = value.kind is not Kind.NULL or value.type == t.ANY
     return Invalid(f"this gives {described(value)} where {wanted} is needed", value, certain=certain, help=help)
 
@@ -336,7 +357,7 @@ def as_list(value: Value) -> list[Value]:
 
 
 def known_elements(value: Value) -> list[Value]:
-    """The elements that can be seen; check `is_vague` for whether there are others."""
+    """The elements that can be seen; check `has_unknowns` for whether there are others."""
     if value.kind is Kind.NULL or value.kind is Kind.LAZY or value.family in (t.PRIMITIVES, t.MAPPINGS):
         raise mismatch(value, "a list")
     return value.elements()
@@ -363,8 +384,8 @@ def select(value: Value, path: str) -> Iterator[Value]:
             pending.extend((item, steps) for item in reversed(value.elements()))
         elif value.kind in OPAQUE or (not steps and value.kind is not Kind.NULL):
             yield value
-        elif steps and (found := value.get(steps[0])):
-            pending.append((found, steps[1:]))
+        elif steps and (member := value.get(steps[0])):
+            pending.append((member, steps[1:]))
             continue
         if value.partial and (steps or value.kind in SEQUENCE):
             pending.insert(0, (Value(Kind.UNKNOWN, value.text.unknown("${...}")), []))

@@ -12,10 +12,12 @@ from cfgcheck.core.reader_rules import ReaderRule
 from cfgcheck.core.reading import ReadFailure, Reading, Unreadable, display_path
 from cfgcheck.documents.charset import check_charset
 from cfgcheck.syntax.hcl import nodes as n
-from cfgcheck.syntax.hcl.parser import parse_file
-from cfgcheck.text.mapped import FileText, LimitExceeded, ParseError, Text
+from cfgcheck.syntax.hcl.json import parse_json_module, parse_json_values
+from cfgcheck.syntax.hcl.parser import parse_hcl
+from cfgcheck.text.mapped import FileText, ParseError, Text
 from cfgcheck.text.source import Source
 
+TOOL = "Terraform"
 MODULE_SUFFIXES = (".tf", ".tofu", ".tf.json", ".tofu.json")
 VALUE_SUFFIXES = (".tfvars", ".tfvars.json")
 
@@ -54,7 +56,9 @@ class Written(NamedTuple):
     source: Text
 
 
-class Config:
+class ModuleConfig:
+    """What one directory declares."""
+
     def __init__(self, directory: Path) -> None:
         self.directory = directory
         self.files: list[File] = []
@@ -66,17 +70,21 @@ class Config:
         """By address: `aws_instance.web`, `data.template_file.boot`."""
         self.complete = True
         """Each of its files could be read."""
-        self.legacy = False
+        self.legacy_syntax = False
         """Written for Terraform 0.11."""
-        self.old = False
+        self.loose_types = False
         """It may be run with Terraform 0.11, whose types were looser."""
+
+    def declares(self, root: str, name: str) -> bool:
+        """For `var.NAME` or `local.NAME`."""
+        return name in (self.variables if root == "var" else self.locals)
 
     def add(self, file: File, overriding: bool) -> None:
         self.files.append(file)
         named = {"variable": self.variables, "output": self.outputs, "module": self.modules}
         for block in file.tree.body.blocks:
             if block.type == "locals":
-                self.locals.update({each.name: Written(each.value, file.text) for each in block.attributes})
+                self.locals.update({local.name: Written(local.value, file.text) for local in block.attributes})
                 continue
             if block.type in named and len(block.labels) == 1:
                 index, name = named[block.type], block.labels[0]
@@ -87,21 +95,10 @@ class Config:
             index[name] = Declared(block, file.text, index.get(name) if overriding else None)
 
 
-def _parse_native(text: Text) -> n.HclFile:
-    try:
-        return parse_file(text.raw)
-    except n.TooDeep as error:
-        raise LimitExceeded(text[error.start : error.end], error.message) from None
-    except n.HclError as error:
-        raise ParseError(text[error.start : error.end], f"invalid HCL: {error.message}") from None
-
-
 def _parser_for(path: Path, text: Text, reading: Reading) -> Callable[[Text], n.HclFile]:
     brace = re.match(r"\ufeff?\s*+(\{)", text.raw) if path.suffix == ".tfvars" else None
     if path.suffix != ".json" and not brace:
-        return _parse_native
-    from cfgcheck.syntax.hcl.json import parse_json_module, parse_json_values
-
+        return parse_hcl
     if brace:
         message = "Terraform 0.11 syntax that current versions refuse: JSON in a .tfvars file"
         finding = Finding(text.group(brace, 1), message, "end its name with .tfvars.json", Severity.INFO)
@@ -115,7 +112,7 @@ def read_file(path: Path, reading: Reading) -> File | None:
         text = reading.read(path)
         reading.checked(text, "terraform")
         file = File(text, reading.files.parsed(text, _parser_for(path, text, reading)))
-        check_charset(text, "Terraform", reading, _strings(file))
+        check_charset(text, TOOL, reading, _strings(file))
         return file
     except ParseError as error:
         reading.failed(error)
@@ -127,10 +124,11 @@ def read_file(path: Path, reading: Reading) -> File | None:
 
 
 def _strings(file: File) -> Iterator[Text]:
-    values = (attribute.value for block in file.tree.body.nested() for attribute in block.attributes)
-    yield from (
-        file.text[each.start : each.end] for value in values for each, _ in n.walk(value) if isinstance(each, n.Chars)
-    )
+    for block in file.tree.body.nested():
+        for attribute in block.attributes:
+            for node, _ in n.walk(attribute.value):
+                if isinstance(node, n.Chars):
+                    yield file.text[node.start : node.end]
 
 
 def _is_override(path: Path) -> bool:
@@ -138,11 +136,11 @@ def _is_override(path: Path) -> bool:
     return stem == "override" or stem.endswith("_override")
 
 
-def load_config(directory: Path, reading: Reading) -> Config:
+def load_config(directory: Path, reading: Reading) -> ModuleConfig:
     paths = [path for path in reading.listing(directory) if path.name.endswith(MODULE_SUFFIXES)]
     # OpenTofu reads x.tofu in place of x.tf.
     replaced = {path.name.replace(".tofu", ".tf") for path in paths if ".tofu" in path.suffixes}
-    config = Config(directory)
+    config = ModuleConfig(directory)
     for path in sorted(paths, key=_is_override):
         if path.name.startswith("."):
             continue

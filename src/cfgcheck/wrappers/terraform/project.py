@@ -1,4 +1,4 @@
-"""What stays the same in every world: the root module's directory, the modules' text, and the values given to it."""
+"""What is the same in every variant: the root module's directory, the modules' text, and the values given to it."""
 
 from __future__ import annotations
 
@@ -10,11 +10,11 @@ from pathlib import Path
 from cfgcheck.core.finding import Finding
 from cfgcheck.core.reader_rules import ReaderRule
 from cfgcheck.core.reading import Reading
-from cfgcheck.text.mapped import FileText, Text
-from cfgcheck.wrappers.hcl.templates import check_syntax
-from cfgcheck.wrappers.terraform.checks.module import audit, audit_file
+from cfgcheck.text.mapped import Text
+from cfgcheck.wrappers.terraform.checks.module import check_file, check_module
+from cfgcheck.wrappers.terraform.checks.templates import check_template_syntax
 from cfgcheck.wrappers.terraform.checks.undeclared import undeclared_name
-from cfgcheck.wrappers.terraform.module import VALUE_SUFFIXES, Config, Written, load_config, read_file
+from cfgcheck.wrappers.terraform.module import VALUE_SUFFIXES, ModuleConfig, Written, load_config, read_file
 
 MOST_MODULE_DEPTH = 12
 
@@ -23,10 +23,9 @@ class Project:
     def __init__(self, directory: Path, reading: Reading) -> None:
         self.directory = directory
         self.reading = reading
-        self._configs: dict[str, Config] = {}
-        self._children: dict[tuple[tuple[Config, ...], str], Config | None] = {}
-        self._texts: dict[str, FileText] = {}
-        self._undeclared: set[tuple[Config, str, str]] = set()
+        self._configs: dict[str, ModuleConfig] = {}
+        self._children: dict[tuple[tuple[ModuleConfig, ...], str], ModuleConfig | None] = {}
+        self._undeclared: set[tuple[ModuleConfig, str, str]] = set()
         self.root = self.config(directory)
         files = [path for path in reading.listing(directory) if path.name.endswith(VALUE_SUFFIXES)]
         names = {path: path.name.removesuffix(".json") for path in files}
@@ -37,21 +36,21 @@ class Project:
         self.optional_values = {path: self._values(path) for path in files if path not in automatic and not chosen}
         """Files that count only when a run names them with -var-file."""
 
-    def config(self, directory: Path) -> Config:
+    def config(self, directory: Path) -> ModuleConfig:
         key = os.path.realpath(directory)
         if key not in self._configs:
             self._configs[key] = load_config(Path(os.path.normpath(directory)), self.reading)
-            audit(self._configs[key], self.reading)
-            check_syntax(self._configs[key], self.reading)
+            check_module(self._configs[key], self.reading)
+            check_template_syntax(self._configs[key], self.reading)
         return self._configs[key]
 
-    def child(self, lineage: tuple[Config, ...], name: str) -> Config | None:
+    def child(self, lineage: tuple[ModuleConfig, ...], name: str) -> ModuleConfig | None:
         """The module that the last of `lineage` calls by this name, where it is local and can be read."""
         if (lineage, name) not in self._children:
             self._children[lineage, name] = self._child(lineage, name)
         return self._children[lineage, name]
 
-    def _child(self, lineage: tuple[Config, ...], name: str) -> Config | None:
+    def _child(self, lineage: tuple[ModuleConfig, ...], name: str) -> ModuleConfig | None:
         source = lineage[-1].modules[name].literal("source")
         if source is None or not (source.raw.startswith(("./", "../")) or source.raw in (".", "..")):
             return None
@@ -63,26 +62,20 @@ class Project:
             return None
         config = self.config(directory)
         if config in lineage:
-            self.cycle(source, f"module {name} includes itself")
+            self.report_cycle(source, f"module {name} includes itself")
             return None
         return config if config.files else None
 
-    def read(self, name: str) -> FileText:
-        """A file by its path from the root module. Raises Unreadable."""
-        if name not in self._texts:
-            self._texts[name] = self.reading.read(self.directory / name)
-        return self._texts[name]
-
-    def cycle(self, at: Text, what: str) -> None:
+    def report_cycle(self, at: Text, what: str) -> None:
         """Report the first cycle only: each of its members would lead to it again."""
         if not any(earlier.rule == ReaderRule.REFERENCE_CYCLE for earlier in self.reading.findings):
             self.reading.report(
                 ReaderRule.REFERENCE_CYCLE, Finding(at, f"{what}, so Terraform stops", "break the cycle")
             )
 
-    def undeclared(self, config: Config, kind: str, name: str, at: Text) -> None:
+    def report_undeclared(self, config: ModuleConfig, kind: str, name: str, at: Text) -> None:
         """Report a name once. Terraform looks for it before it evaluates, so neither try() nor a condition hides it."""
-        if config.complete and not config.legacy and (config, kind, name) not in self._undeclared:
+        if config.complete and not config.legacy_syntax and (config, kind, name) not in self._undeclared:
             self._undeclared.add((config, kind, name))
             self.reading.report(
                 ReaderRule.INVALID_TERRAFORM_VALUE, undeclared_name(config, kind, name, at, self.reading)
@@ -91,8 +84,8 @@ class Project:
     def _values(self, path: Path) -> Mapping[str, Written]:
         if (file := read_file(path, self.reading)) is None:
             return {}
-        audit_file(file, self.reading)
-        return {each.name: Written(each.value, file.text) for each in file.tree.body.attributes}
+        check_file(file, self.reading)
+        return {attribute.name: Written(attribute.value, file.text) for attribute in file.tree.body.attributes}
 
     @cached_property
     def is_root_module(self) -> bool:

@@ -13,26 +13,26 @@ from cfgcheck.wrappers.hcl import values as v
 from cfgcheck.wrappers.hcl.conversions import common_type, convert, fingerprint, type_of
 from cfgcheck.wrappers.hcl.functions.call import Call, Function
 from cfgcheck.wrappers.hcl.types import Form, Type
-from cfgcheck.wrappers.hcl.values import Invalid, Kind, Made, Mark, Undecided, Value
+from cfgcheck.wrappers.hcl.values import Inferred, Invalid, Kind, Mark, Undecided, Value
 
 _LONGEST_RANGE = 1024  # Terraform's own limit
 
 
 def _to(wanted: Type) -> Function:
-    return lambda call, value: convert(call.world, value, wanted)
+    return lambda call, value: convert(call.evaluation, value, wanted)
 
 
 def _as(call: Call, value: Value, wanted: Type) -> Value:
     """An argument as the collection that the function takes."""
     v.known_elements(value)
-    return value if call.scope.module.config.old and value.kind is Kind.LIST else convert(call.world, value, wanted)
+    return value if call.loose_types and value.kind is Kind.LIST else convert(call.evaluation, value, wanted)
 
 
 def _like(call: Call, source: Value, items: Iterable[Value]) -> Value:
     """Some elements of `source`: a list for a collection, a tuple for a tuple or an object."""
     if source.form in (Form.LIST, Form.SET, Form.MAP):
-        return v.sequence(call.at, items, type=t.list_of(type_of(call.world, source).element))
-    return v.sequence(call.at, items, type=None if source.form in t.OPEN else Made.COMPUTED)
+        return v.sequence(call.at, items, type=t.list_of(type_of(call.evaluation, source).element))
+    return v.sequence(call.at, items, type=None if source.form in t.OPEN else Inferred.COMPUTED)
 
 
 def _ordered(source: Value) -> Value:
@@ -46,7 +46,7 @@ def _length(call: Call, value: Value) -> Value:
         raise v.mismatch(value, "a string or a collection")
     symbol = value.symbol and value.symbol._replace(length=True)
     if value.kind is Kind.UNKNOWN:
-        return call.world.unknown(call.at)._replace(symbol=symbol)
+        return call.evaluation.unknown(call.at)._replace(symbol=symbol)
     if value.kind in v.PRIMITIVE:
         size = len(v.as_characters(value))
     else:
@@ -58,10 +58,10 @@ def _lookup(call: Call, source: Value, key: Value, fallback: Value | None = None
     if source.kind is Kind.NULL or source.family in (t.PRIMITIVES, t.SEQUENCES):
         raise v.mismatch(source, "a map")
     v.as_text(key)
-    if fallback and source.form is Form.MAP and not call.scope.module.config.old:
-        fallback = convert(call.world, fallback, type_of(call.world, source).element)
+    if fallback and source.form is Form.MAP and not call.loose_types:
+        fallback = convert(call.evaluation, fallback, type_of(call.evaluation, source).element)
     try:
-        return operators.index(call.world, call.at, source, key)
+        return operators.index(call.evaluation, call.at, source, key)
     except Invalid:
         if fallback is None:
             raise
@@ -73,25 +73,25 @@ def _element(call: Call, source: Value, position: Value) -> Value:
         return source.elements()[0]
     if not (items := v.as_list(_ordered(source))):
         raise Invalid("element() is given an empty list", source)
-    return items[0] if len(items) == 1 and position.is_vague else items[v.as_int(position) % len(items)]
+    return items[0] if len(items) == 1 and position.has_unknowns else items[v.as_int(position) % len(items)]
 
 
 def _concat(call: Call, *lists: Value) -> Value:
     call.spend(sum(len(each.items) for each in lists))
-    result = v.sequence(call.at, [], any(each.is_vague for each in lists))
+    result = v.sequence(call.at, [], any(each.has_unknowns for each in lists))
     forms = {each.form for each in lists}
     if forms == {Form.LIST}:
-        types = [type_of(call.world, each) for each in lists]
+        types = [type_of(call.evaluation, each) for each in lists]
         common = t.UNKNOWN if any(each.has(Form.UNKNOWN) for each in types) else t.unify(types, call.spend)
-        lists = tuple(convert(call.world, each, common or t.ANY) for each in lists)
-        result = result._replace(type=common or Made.COMPUTED)
+        lists = tuple(convert(call.evaluation, each, common or t.ANY) for each in lists)
+        result = result._replace(type=common or Inferred.COMPUTED)
     elif Form.TUPLE in forms:
-        result = result._replace(type=Made.COMPUTED)
+        result = result._replace(type=Inferred.COMPUTED)
     return result._replace(items=tuple(item for each in lists for item in v.known_elements(_ordered(each))))
 
 
 def _flatten(call: Call, source: Value) -> Value:
-    pending, partial = v.known_elements(source)[::-1], source.is_vague
+    pending, partial = v.known_elements(source)[::-1], source.has_unknowns
     items = []
     while pending:
         call.spend()
@@ -103,7 +103,7 @@ def _flatten(call: Call, source: Value) -> Value:
             pending.extend(reversed(item.elements()))
         else:
             items.append(item)
-    return v.sequence(call.at, items, partial, Made.COMPUTED)
+    return v.sequence(call.at, items, partial, Inferred.COMPUTED)
 
 
 def _merge(call: Call, *maps: Value) -> Value:
@@ -114,10 +114,10 @@ def _merge(call: Call, *maps: Value) -> Value:
     forms = {each.form for each in maps}
     if maps and all(each.kind is Kind.NULL for each in maps):
         raise Undecided
-    result = v.mapping(call.at, pairs, any(each.is_vague for each in maps))
+    result = v.mapping(call.at, pairs, any(each.has_unknowns for each in maps))
     if forms == {Form.MAP} and len({each.type for each in maps}) == 1:
         return result._replace(type=maps[0].type)
-    return result._replace(type=Made.COMPUTED) if Form.OBJECT in forms else result
+    return result._replace(type=Inferred.COMPUTED) if Form.OBJECT in forms else result
 
 
 def _may_be_blank(value: Value) -> bool:
@@ -127,16 +127,16 @@ def _may_be_blank(value: Value) -> bool:
 
 def _compact(call: Call, source: Value) -> Value:
     items = [item for item in _as(call, source, t.list_of(t.STRING)).elements() if not item.is_blank]
-    return v.strings(call.at, items, source.is_vague or any(map(_may_be_blank, items)))
+    return v.strings(call.at, items, source.has_unknowns or any(map(_may_be_blank, items)))
 
 
 def _coalesce(call: Call, *choices: Value) -> Value:
-    common = t.ANY if call.scope.module.config.old else common_type(call.world, call.at, choices)
+    common = t.ANY if call.loose_types else common_type(call.evaluation, call.at, choices)
     for choice in choices:
         if _may_be_blank(choice):
             raise Undecided
         if not choice.is_blank:
-            return convert(call.world, choice, common)
+            return convert(call.evaluation, choice, common)
     if any(choice.symbol for choice in choices):
         raise Undecided  # an empty default that the caller has to override
     raise Invalid("every argument of coalesce() is null or empty", *choices)
@@ -157,15 +157,18 @@ def _distinct(call: Call, source: Value) -> Value:
     source = _as(call, source, t.list_of(t.ANY))
     unique: dict[str, Value] = {}
     for item in source.elements():
-        unique.setdefault(fingerprint(call.world, item), item)
-    return v.sequence(call.at, unique.values(), source.is_vague, source.type)
+        unique.setdefault(fingerprint(call.evaluation, item), item)
+    return v.sequence(call.at, unique.values(), source.has_unknowns, source.type)
 
 
 def _position(call: Call, source: Value, wanted: Value) -> int | None:
-    items, loose = v.as_list(source), call.scope.module.config.old
+    items = v.as_list(source)
     if wanted.kind is Kind.NULL:
         raise Undecided
-    return next((place for place, item in enumerate(items) if operators.equal(call.world, wanted, item, loose)), None)
+    for position, item in enumerate(items):
+        if operators.equal(call.evaluation, wanted, item, loose=call.loose_types):
+            return position
+    return None
 
 
 def _index(call: Call, source: Value, wanted: Value) -> Value:
@@ -200,7 +203,7 @@ def _chunklist(call: Call, source: Value, size: Value) -> Value:
     if (step := v.as_int(size) or max(len(items), 1)) < 0:
         raise Invalid("chunklist() takes no negative size", size)
     chunks = [_like(call, source, items[start : start + step]) for start in range(0, len(items), step)]
-    return v.sequence(call.at, chunks, type=t.list_of(type_of(call.world, source)))
+    return v.sequence(call.at, chunks, type=t.list_of(type_of(call.evaluation, source)))
 
 
 def _parseint(call: Call, digits: Value, base: Value) -> Value:
@@ -229,41 +232,41 @@ def _zipmap(call: Call, keys: Value, values: Value) -> Value:
         raise Invalid("zipmap() is given more of either keys or values", keys, values)
     result = v.mapping(call.at, zip(names, items, strict=True))
     if values.form is Form.LIST:
-        return result._replace(type=t.map_of(type_of(call.world, values).element))
-    return result._replace(type=Made.COMPUTED) if values.form is Form.TUPLE else result
+        return result._replace(type=t.map_of(type_of(call.evaluation, values).element))
+    return result._replace(type=Inferred.COMPUTED) if values.form is Form.TUPLE else result
 
 
 def _setproduct(call: Call, first: Value, second: Value, *others: Value) -> Value:
     lists = [_as(call, each, t.list_of(t.ANY)) for each in (first, second, *others)]
     factors = [v.as_list(each) for each in lists]
     call.spend(math.prod(map(len, factors)))
-    row = Type(Form.TUPLE, tuple(type_of(call.world, each).element for each in lists))
+    row = Type(Form.TUPLE, tuple(type_of(call.evaluation, each).element for each in lists))
     rows = v.sequence(call.at, [v.sequence(call.at, each, type=row) for each in product(*factors)])
     has_set = any(each.kind is Kind.SET for each in (first, second, *others))
-    return convert(call.world, rows, t.set_of(row) if has_set else t.list_of(row))
+    return convert(call.evaluation, rows, t.set_of(row) if has_set else t.list_of(row))
 
 
 def _sets(call: Call, *sources: Value) -> list[Value]:
     """The arguments of a function on sets, converted to one type."""
     sets = [_as(call, source, t.set_of(t.ANY)) for source in sources]
-    common = common_type(call.world, call.at, sets)
-    return [convert(call.world, each, common) for each in sets]
+    common = common_type(call.evaluation, call.at, sets)
+    return [convert(call.evaluation, each, common) for each in sets]
 
 
 def _setunion(call: Call, first: Value, *others: Value) -> Value:
     sets = _sets(call, first, *others)
-    items = v.sequence(call.at, [item for each in sets for item in each.elements()], any(s.is_vague for s in sets))
-    return convert(call.world, items, t.set_of(type_of(call.world, sets[0]).element))
+    items = v.sequence(call.at, [item for each in sets for item in each.elements()], any(s.has_unknowns for s in sets))
+    return convert(call.evaluation, items, t.set_of(type_of(call.evaluation, sets[0]).element))
 
 
 def _filtered(call: Call, first: Value, *others: Value, keep: bool) -> Value:
     source, *filters = _sets(call, first, *others)
     items = v.as_list(source)
     for other in filters:
-        if any(item.is_vague for item in (*items, *v.as_list(other))):
+        if any(item.has_unknowns for item in (*items, *v.as_list(other))):
             raise Undecided
-        held = {fingerprint(call.world, item) for item in other.items}
-        items = [item for item in items if (fingerprint(call.world, item) in held) == keep]
+        held = {fingerprint(call.evaluation, item) for item in other.items}
+        items = [item for item in items if (fingerprint(call.evaluation, item) in held) == keep]
     return Value(Kind.SET, call.at, items=tuple(items), type=source.type)
 
 
@@ -285,7 +288,7 @@ def _keys(call: Call, source: Value) -> Value:
 
 def _truths(call: Call, source: Value, decisive: bool) -> Value:
     items = v.as_list(_as(call, source, t.list_of(t.BOOL)))
-    outcomes = [item.kind is not Kind.NULL and operators.truth(call.world, item) for item in items]
+    outcomes = [item.kind is not Kind.NULL and operators.truth(call.evaluation, item) for item in items]
     if decisive not in outcomes and None in outcomes:
         raise Undecided
     return v.boolean(call.at, decisive if decisive in outcomes else not decisive)

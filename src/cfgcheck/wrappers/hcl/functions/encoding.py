@@ -13,7 +13,7 @@ from cfgcheck.text.mapped import HOLE, ParseError, Text, concat, substitute
 from cfgcheck.wrappers.hcl import types as t
 from cfgcheck.wrappers.hcl import values as v
 from cfgcheck.wrappers.hcl.functions.call import Call, Function
-from cfgcheck.wrappers.hcl.values import Invalid, Kind, Made, Undecided, Value
+from cfgcheck.wrappers.hcl.values import Inferred, Invalid, Kind, Undecided, Value
 
 _JSON_ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t", "\b": "\\b", "\f": "\\f"}
 _YAML_ESCAPES = {**_JSON_ESCAPES, "\0": "\\0", "\a": "\\a", "\v": "\\v", "\x1b": "\\e", "\x85": "\\N"}
@@ -36,8 +36,8 @@ def _is_open(value: Value) -> bool:
 def _shown(call: Call, value: Value) -> Value:
     """The value to encode. An empty default is one for callers to fill, and so a hole."""
     if value.symbol and value.kind is Kind.STRING and value.is_blank:
-        return call.world.unknown(value.text, value.symbol)
-    return call.world.unknown(call.at) if _is_open(value) and value.kind not in v.OPAQUE else value
+        return call.evaluation.unknown(value.text, value.symbol)
+    return call.evaluation.unknown(call.at) if _is_open(value) and value.kind not in v.OPAQUE else value
 
 
 def _cost(value: Value) -> int:
@@ -130,7 +130,7 @@ def _yaml(call: Call, value: Value, column: int, indent: int) -> Iterator[Text]:
 def _yamlencode(call: Call, value: Value) -> Value:
     if value.kind is Kind.MAP and value.partial and value.entries:
         known = _yaml(call, value._replace(partial=False), 0, 0)
-        return v.string(concat((*known, call.world.unknown(call.at).text, call.at.becomes("\n"))))
+        return v.string(concat((*known, call.evaluation.unknown(call.at).text, call.at.becomes("\n"))))
     if _is_open(value):
         raise Undecided
     end = "...\n" if value.kind in (Kind.NUMBER, Kind.BOOL, Kind.NULL) else ""
@@ -149,10 +149,10 @@ def _jsonencode(call: Call, value: Value) -> Value:
 def _decoded(call: Call, node: nodes.Node) -> Value:
     call.spend()
     if isinstance(node, nodes.Sequence):
-        return v.sequence(node.written, [_decoded(call, item) for item in node.items], type=Made.COMPUTED)
+        return v.sequence(node.written, [_decoded(call, item) for item in node.items], type=Inferred.COMPUTED)
     if isinstance(node, nodes.Mapping):
         pairs = [(v.string(key.text), _decoded(call, item)) for key, item in node.entries]
-        return v.mapping(node.written, pairs, type=Made.COMPUTED)
+        return v.mapping(node.written, pairs, type=Inferred.COMPUTED)
     if node.text.raw == HOLE and node.style is nodes.Style.PLAIN:
         return Value(Kind.UNKNOWN, node.text)
     match node.value:
@@ -163,11 +163,11 @@ def _decoded(call: Call, node: nodes.Node) -> Value:
         case int(amount) | float(amount):
             # Terraform's YAML reader differs from PyYAML on octal and base-60 numbers.
             if re.match(r"0\d|.*:", node.text.raw):
-                return call.world.unknown(node.text)
+                return call.evaluation.unknown(node.text)
             try:
                 return v.written_number(node.text, amount)
             except Undecided:
-                return call.world.unknown(node.text)
+                return call.evaluation.unknown(node.text)
     return v.string(node.text)
 
 
@@ -180,7 +180,7 @@ def _decode(call: Call, source: Value, json: bool) -> Value:
     try:
         documents = [parse_json(text)] if json else parse_yaml(text)
     except ParseError:
-        raise (Undecided if source.is_vague else Invalid) from None
+        raise (Undecided if source.has_unknowns else Invalid) from None
     if len(documents) != 1:
         raise Undecided
     return _decoded(call, documents[0])
@@ -188,7 +188,7 @@ def _decode(call: Call, source: Value, json: bool) -> Value:
 
 def _base64decode(call: Call, source: Value) -> Value:
     if (plain := decode_base64(v.as_text(source))) is None or plain.gzipped:
-        raise Undecided if source.is_vague or source.is_blank else Invalid
+        raise Undecided if source.has_unknowns or source.is_blank else Invalid
     return v.string(plain.text)
 
 

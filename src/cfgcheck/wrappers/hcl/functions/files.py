@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
+from binascii import b2a_base64
+from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from cfgcheck.core.finding import Finding
 from cfgcheck.core.reader_rules import ReaderRule
@@ -17,11 +18,8 @@ from cfgcheck.wrappers.hcl import types as t
 from cfgcheck.wrappers.hcl import values as v
 from cfgcheck.wrappers.hcl.conversions import convert
 from cfgcheck.wrappers.hcl.functions.call import Call, Function
+from cfgcheck.wrappers.hcl.scope import Scope
 from cfgcheck.wrappers.hcl.values import Invalid, Undecided, Value
-from cfgcheck.wrappers.terraform.eval.missing_files import missing_file
-
-if TYPE_CHECKING:
-    from cfgcheck.wrappers.hcl.evaluator import Scope
 
 
 def _name(path: Value) -> str:
@@ -32,25 +30,25 @@ def _name(path: Value) -> str:
 
 
 def _resolved(scope: Scope, path: Value) -> Path:
-    return scope.module.project.directory / _name(path)
+    return scope.evaluation.directory / _name(path)
 
 
 def read_file(scope: Scope, path: Value, at: Text, *, template: bool = False) -> FileText:
-    """The file that `path` names, as seen from the root module. Raises Undecided or Invalid."""
+    """The file that `path` names. Raises Undecided or Invalid."""
     try:
-        text = scope.module.project.read(_name(path))
+        text = scope.evaluation.read(_name(path))
     except Unreadable as error:
         if error.failure is ReadFailure.MISSING:
-            finding = missing_file(scope, path.text, at)
-            scope.world.report(ReaderRule.MISSING_TEMPLATE_FILE, finding)
+            finding = scope.environment.missing_file(path.text, at)
+            scope.evaluation.report(ReaderRule.MISSING_TEMPLATE_FILE, finding)
             if finding.doubt is None:
                 raise Invalid() from None
         if template or error.failure is ReadFailure.DENIED:
-            scope.world.unchecked(at, f"the file that this names {error.failure.value}")
+            scope.evaluation.unchecked(at, f"the file that this names {error.failure.value}")
         else:
-            scope.module.project.reading.note(at, f"the file that this names {error.failure.value}")
+            scope.evaluation.reading.note(at, f"the file that this names {error.failure.value}")
         raise Undecided from None
-    scope.world.notes[text] = None
+    scope.evaluation.record(text)
     return text
 
 
@@ -58,10 +56,10 @@ def _read_text(call: Call, path: Value, *, template: bool = False) -> FileText:
     text = read_file(call.scope, path, call.at, template=template)
     if "\0" in text.raw and text.source.encoding == "latin-1":
         message = f"{call.node.name}() reads only UTF-8 text, and stops on this binary file"
-        call.world.report(ReaderRule.SYNTAX_ERROR, Finding(call.at, message, "use filebase64()"))
+        call.evaluation.report(ReaderRule.SYNTAX_ERROR, Finding(call.at, message, "use filebase64()"))
         raise Invalid
-    if finding := miscoded(text, f"Terraform's {call.node.name}()"):
-        call.world.report(ReaderRule.SYNTAX_ERROR, finding)
+    if finding := miscoded(text, f"{call.evaluation.tool}'s {call.node.name}()"):
+        call.evaluation.report(ReaderRule.SYNTAX_ERROR, finding)
     return text
 
 
@@ -73,43 +71,40 @@ def _filebase64(call: Call, path: Value) -> Value:
     text = read_file(call.scope, path, call.at)
     if text.source.encoding == "utf-8":
         return v.string(encode_base64(text.through(call.at), call.at))
-    from binascii import b2a_base64
-
     return v.string(call.at.becomes(b2a_base64(text.raw.encode(text.source.encoding), newline=False).decode()))
 
 
 def _fileexists(call: Call, path: Value) -> Value:
-    file, reading = _resolved(call.scope, path), call.scope.module.project.reading
+    file, reading = _resolved(call.scope, path), call.scope.evaluation.reading
     if not reading.allows(file):
         raise Undecided
     return v.boolean(call.at, file in reading.listing(file.parent))
 
 
 def _fileset(call: Call, directory: Value, pattern: Value) -> Value:
-    from fnmatch import fnmatchcase
-
     v.as_text(directory)
     *folders, wanted = v.as_str(pattern).split("/")
     choice = re.fullmatch(r"([^{]*+)\{([^{}]*+)\}([^{]*+)", wanted)
     patterns = [choice[1] + each + choice[3] for each in choice[2].split(",")] if choice else [wanted]
     if "**" in wanted or "{" in patterns[0] or any(mark in folder for folder in folders for mark in "*?[{"):
         raise Undecided
-    folder, reading = _resolved(call.scope, directory).joinpath(*folders), call.scope.module.project.reading
+    folder, reading = _resolved(call.scope, directory).joinpath(*folders), call.scope.evaluation.reading
     if not reading.allows(folder):
         raise Undecided
     matching = (path for path in reading.listing(folder) if any(fnmatchcase(path.name, each) for each in patterns))
     files = [path.name for path in matching if not path.is_dir()]
     names = v.strings(call.at, [v.string(call.at.becomes("/".join((*folders, name)))) for name in files])
-    return convert(call.world, names, t.set_of(t.STRING))
+    return convert(call.evaluation, names, t.set_of(t.STRING))
 
 
 def _templatefile(call: Call, path: Value, variables: Value) -> Value:
     text = _read_text(call, path, template=True)
-    return templates.render_with(call.scope, text, variables, call.at, "templatefile")
+    return templates.render_with(call.evaluate, call.scope, text, variables, call=call.at, layer="templatefile")
 
 
 def _templatestring(call: Call, template: Value, variables: Value) -> Value:
-    return templates.render_with(call.scope, v.as_text(template), variables, call.at, "templatestring")
+    text = v.as_text(template)
+    return templates.render_with(call.evaluate, call.scope, text, variables, call=call.at, layer="templatestring")
 
 
 FUNCTIONS: dict[str, Function] = {

@@ -34,7 +34,7 @@ def _format(call: Call, template: Value, *arguments: Value) -> Value:
         if match[0] == "%%":
             return "%"
         if letter is None:
-            if template.is_vague:
+            if template.has_unknowns:
                 raise Undecided
             raise Invalid("this format has a `%` that starts no verb (`%%` gives one)", template)
         place = int(index) if index else place + 1
@@ -48,12 +48,12 @@ def _format(call: Call, template: Value, *arguments: Value) -> Value:
         try:
             return _formatted(call, verb, arguments[place - 1])
         except Undecided:
-            return call.world.unknown(call.at).text
+            return call.evaluation.unknown(call.at).text
 
     if template.kind in v.OPAQUE:
         raise Undecided
     text = substitute(v.as_text(template), _VERB, fill)
-    if highest < len(arguments) and not template.is_vague and not call.scope.module.config.old:
+    if highest < len(arguments) and not template.has_unknowns and not call.loose_types:
         raise Invalid("this format has more arguments than verbs", template)
     return v.string(text)
 
@@ -65,7 +65,7 @@ def _formatted(call: Call, verb: _Verb, value: Value) -> Text:
         raise Invalid(f"format() has no verb %{verb.letter}")
     text = v.as_text(value)
     if verb.letter == "t":
-        return convert(call.world, value, t.BOOL).text
+        return convert(call.evaluation, value, t.BOOL).text
     if verb.letter in "sq":
         if verb.precision:
             text = text[: min(verb.precision, len(v.as_characters(value)))]

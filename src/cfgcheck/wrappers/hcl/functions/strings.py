@@ -10,7 +10,7 @@ from cfgcheck.text.mapped import Text, concat, substitute
 from cfgcheck.wrappers.hcl import types as t
 from cfgcheck.wrappers.hcl import values as v
 from cfgcheck.wrappers.hcl.functions.call import Call, Function
-from cfgcheck.wrappers.hcl.values import Invalid, Kind, Made, Undecided, Value
+from cfgcheck.wrappers.hcl.values import Inferred, Invalid, Kind, Undecided, Value
 
 _REPEAT = r"[*+]|\{\d+,"
 _MOST_BACKTRACKING = 10**7
@@ -29,7 +29,7 @@ def _join(call: Call, separator: Value, *lists: Value) -> Value:
     items = [item for each in lists for item in v.known_elements(each)]
     if len(items) == 1 and items[0].symbol and items[0].symbol.owner:
         return items[0]  # join("", aws_x.y.*.id), the old way to write one()
-    if any(each.is_vague for each in lists):
+    if any(each.has_unknowns for each in lists):
         raise Undecided
     if not items and any(each.symbol for each in lists):
         return v.string(call.at[:0])._replace(symbol=lists[0].symbol)
@@ -41,7 +41,7 @@ def _split(call: Call, separator: Value, source: Value) -> Value:
     text, mark = _text(source), v.as_str(separator)
     call.spend(text.raw.count(mark))
     parts = text.split(mark) if mark else [text[place : place + 1] for place in range(len(text))]
-    return v.strings(call.at, map(v.string, parts), partial=source.is_vague)
+    return v.strings(call.at, map(v.string, parts), partial=source.has_unknowns)
 
 
 def _indent(call: Call, width: Value, source: Value) -> Value:
@@ -93,7 +93,9 @@ def _replace(call: Call, source: Value, old: Value, new: Value) -> Value:
         pattern = _pattern(wanted[1:-1], v.as_str(source))
     except Undecided:
         if "\n" in text.raw.strip():
-            call.world.unchecked(call.at, "cfgcheck cannot apply this regular expression, so the text is not checked")
+            call.evaluation.unchecked(
+                call.at, "cfgcheck cannot apply this regular expression, so the text is not checked"
+            )
         raise
 
     def expand(match: re.Match[str]) -> Text:
@@ -121,9 +123,9 @@ def _captured(call: Call, text: Text, match: re.Match[str]) -> Value:
     call.spend()
     if match.re.groupindex:
         pairs = [(v.string(call.at.becomes(name)), group(name)) for name in match.re.groupindex]
-        return v.mapping(call.at, pairs, type=Made.COMPUTED)
+        return v.mapping(call.at, pairs, type=Inferred.COMPUTED)
     if match.re.groups:
-        return v.sequence(call.at, map(group, range(1, match.re.groups + 1)), type=Made.COMPUTED)
+        return v.sequence(call.at, map(group, range(1, match.re.groups + 1)), type=Inferred.COMPUTED)
     return group(0)
 
 

@@ -1,4 +1,4 @@
-"""Faults that show in a module's text, with nothing evaluated."""
+"""Findings that show in a module's text, with nothing evaluated."""
 
 from __future__ import annotations
 
@@ -10,8 +10,8 @@ from cfgcheck.core.reader_rules import ReaderRule
 from cfgcheck.core.reading import Reading
 from cfgcheck.syntax.hcl import nodes as n
 from cfgcheck.text.mapped import Text
-from cfgcheck.wrappers.hcl.checks import interpolation as seams
-from cfgcheck.wrappers.terraform.module import Config, Declared, File
+from cfgcheck.wrappers.hcl.checks import interpolation
+from cfgcheck.wrappers.terraform.module import TOOL, Declared, File, ModuleConfig
 
 # Maps that 0.11 let one write as blocks, by the start of the resource's type.
 _MAP_ARGUMENTS = {
@@ -27,64 +27,84 @@ _MAP_ARGUMENTS = {
 _NAMED_BLOCKS = frozenset(("resource", "data", "module", "variable", "output"))
 _BAD_NAME = "a name for this"
 _MOST_RELATED = 20
+_ALLOWS_ONLY_0_11 = r"(?:~>|<=?|=)? *v?0\.(?:\d|1[01])\b|.*< *0\.12"
+_PINS_0_11 = r"(?:~>|=)? *v?0\.(?:\d|1[01])(?:\.\d+)?$|.*< *0\.12"
 
 
-def audit(config: Config, reading: Reading) -> None:
-    """Report the module's faults, and settle whether it is written for 0.11."""
+def check_module(config: ModuleConfig, reading: Reading) -> None:
+    """Report the module's findings, and settle whether it is written for 0.11."""
     for name, module in config.modules.items():
         if finding := _unpinned(name, module):
             reading.report(ReaderRule.UNPINNED_MODULE, finding)
     legacy = [place for file in config.files for place in _legacy(file)]
-    wanted = reading.given.targets.get("terraform") or _required_version(config)
-    config.legacy = bool(legacy) or re.match(r"(?:~>|<=?|=)? *v?0\.(?:\d|1[01])\b|.*< *0\.12", wanted) is not None
-    config.old = config.legacy or _is_old_throughout(config)
+    version = reading.given.targets.get("terraform") or _required_version(config)
+    config.legacy_syntax = bool(legacy) or re.match(_ALLOWS_ONLY_0_11, version) is not None
+    config.loose_types = config.legacy_syntax or _is_old_throughout(config)
     for file in config.files:
-        audit_file(file, reading, config.old)
+        check_file(file, reading, may_be_0_11=config.loose_types)
     if legacy:
-        (at, what), *others = legacy
-        more = f" (and {len(others)} more in this module)" if others else ""
-        pinned = re.match(r"(?:~>|=)? *v?0\.(?:\d|1[01])(?:\.\d+)?$|.*< *0\.12", wanted)
-        # A module that is 0.11 throughout is run with 0.11, and the upgrade tool will mend all of it but its names.
-        meant = not wanted and _is_old_throughout(config) and not any(_BAD_NAME in what for _, what in legacy)
-        finding = Finding(
-            at,
-            f"Terraform 0.11 syntax that current versions refuse: {what}{more}",
-            "`terraform 0.12upgrade`, in Terraform 0.12, rewrites most of it",
-            Severity.INFO if pinned or meant else None,
-            tuple(others[:_MOST_RELATED]),
-        )
-        reading.report(ReaderRule.LEGACY_TERRAFORM_SYNTAX, finding)
+        reading.report(ReaderRule.LEGACY_TERRAFORM_SYNTAX, _legacy_finding(config, legacy, version))
 
 
-def audit_file(file: File, reading: Reading, old: bool = False) -> None:
+def _legacy_finding(config: ModuleConfig, legacy: list[tuple[Text, str]], version: str) -> Finding:
+    (at, what), *others = legacy
+    more = f" (and {len(others)} more in this module)" if others else ""
+    if version:
+        is_meant = re.match(_PINS_0_11, version) is not None
+    else:  # A module that is 0.11 throughout is run with 0.11, and the upgrade tool will fix all of it but its names.
+        is_meant = _is_old_throughout(config) and not any(_BAD_NAME in label for _, label in legacy)
+    return Finding(
+        at,
+        f"Terraform 0.11 syntax that current versions refuse: {what}{more}",
+        "`terraform 0.12upgrade`, in Terraform 0.12, rewrites most of it",
+        severity=Severity.INFO if is_meant else None,
+        related=tuple(others[:_MOST_RELATED]),
+    )
+
+
+def check_file(file: File, reading: Reading, *, may_be_0_11: bool = False) -> None:
+    for finding in (*_repeated_arguments(file, may_be_0_11), *_repeated_keys(file)):
+        reading.report(ReaderRule.DUPLICATE_ATTRIBUTE, finding)
+    for start, end in file.tree.foreign:
+        finding = interpolation.foreign_syntax(file.text.cut(start, end), TOOL)
+        reading.report(ReaderRule.UNESCAPED_SHELL_VARIABLE, finding)
+
+
+def _repeated_arguments(file: File, may_be_0_11: bool) -> Iterator[Finding]:
     text = file.text
     for block in file.tree.body.nested():
-        seen: dict[str, n.Attribute] = {}
+        first_by_name: dict[str, n.Attribute] = {}
         for attribute in block.attributes:
-            if (earlier := seen.setdefault(attribute.name, attribute)) is not attribute:
-                values = (earlier.value, attribute.value)
-                objects = all(isinstance(value, n.ObjectOf) for value in values)
-                if old and objects and block.type == "resource" and attribute.name not in _MAP_ARGUMENTS:
-                    continue  # in 0.11, a way to repeat a block
-                harmless = old and len({text.raw[value.start : value.end] for value in values}) == 1
-                message = f"{attribute.name} is set twice in one block: Terraform refuses that, and 0.11 used only one"
-                related = ((text.cut(earlier.start, earlier.name_end), "first set here"),)
-                at = text.cut(attribute.start, attribute.name_end)
-                severity = Severity.INFO if harmless else None
-                reading.report(
-                    ReaderRule.DUPLICATE_ATTRIBUTE, Finding(at, message, "keep one of the two", severity, related)
-                )
-    for parts in file.tree.repeated_keys:
-        first, dropped, at, kept = (text.cut(part.start, part.end) for part in parts)
-        related = ((first, "first set here"),)
-        severity = Severity.INFO if dropped.raw == kept.raw else Severity.WARNING
-        message = f"{at} is set twice in one object, and Terraform silently drops the first value"
-        reading.report(ReaderRule.DUPLICATE_ATTRIBUTE, Finding(at, message, "keep one of the two", severity, related))
-    for start, end in file.tree.foreign:
-        reading.report(ReaderRule.UNESCAPED_SHELL_VARIABLE, seams.foreign_finding(text.cut(start, end)))
+            first = first_by_name.setdefault(attribute.name, attribute)
+            if first is attribute:
+                continue
+            values = (first.value, attribute.value)
+            are_objects = all(isinstance(value, n.ObjectOf) for value in values)
+            if may_be_0_11 and are_objects and block.type == "resource" and attribute.name not in _MAP_ARGUMENTS:
+                continue  # in 0.11, a way to repeat a block
+            are_alike = len({text.raw[value.start : value.end] for value in values}) == 1
+            yield Finding(
+                text.cut(attribute.start, attribute.name_end),
+                f"{attribute.name} is set twice in one block: Terraform refuses that, and 0.11 used only one",
+                "keep one of the two",
+                severity=Severity.INFO if may_be_0_11 and are_alike else None,
+                related=((text.cut(first.start, first.name_end), "first set here"),),
+            )
 
 
-def _is_old_throughout(config: Config) -> bool:
+def _repeated_keys(file: File) -> Iterator[Finding]:
+    for nodes in file.tree.repeated_keys:
+        first_key, dropped, key, kept = (file.text.cut(node.start, node.end) for node in nodes)
+        yield Finding(
+            key,
+            f"{key} is set twice in one object, and Terraform silently drops the first value",
+            "keep one of the two",
+            severity=Severity.INFO if dropped.raw == kept.raw else Severity.WARNING,
+            related=((first_key, "first set here"),),
+        )
+
+
+def _is_old_throughout(config: ModuleConfig) -> bool:
     """Whether it has expressions, and all of them inside `"${...}"`, the only place where 0.11 allowed them."""
     blocks = (block for file in config.files for block in file.tree.body.nested())
     pending = [attribute.value for block in blocks for attribute in block.attributes]
@@ -97,12 +117,11 @@ def _is_old_throughout(config: Config) -> bool:
             pending.append(value.right)
         elif not isinstance(value, n.Template | n.Constant):
             return False
-    return any(
-        isinstance(part, n.Interpolation) for each in pending if isinstance(each, n.Template) for part in each.parts
-    )
+    templates = (value for value in pending if isinstance(value, n.Template))
+    return any(isinstance(part, n.Interpolation) for template in templates for part in template.parts)
 
 
-def _required_version(config: Config) -> str:
+def _required_version(config: ModuleConfig) -> str:
     for file in config.files:
         for block in file.tree.body.blocks:
             if block.type == "terraform" and (version := Declared(block, file.text).literal("required_version")):
@@ -111,6 +130,7 @@ def _required_version(config: Config) -> str:
 
 
 def _legacy(file: File) -> list[tuple[Text, str]]:
+    """The places with syntax that only 0.11 took, and what each is."""
     places = [*file.tree.legacy]
     if not file.text.source.path.endswith(".json"):
         places += (place for block in file.tree.body.blocks for place in _legacy_in(block))

@@ -13,7 +13,7 @@ from cfgcheck.core.suggest import closest, near_miss
 from cfgcheck.schemas import tables
 from cfgcheck.text.mapped import LimitExceeded, Text
 from cfgcheck.wrappers.hcl.values import Invalid
-from cfgcheck.wrappers.terraform.module import MODULE_SUFFIXES, Config
+from cfgcheck.wrappers.terraform.module import MODULE_SUFFIXES, ModuleConfig
 
 _GENERATORS = r"terragrunt\.hcl(?:\.json)?|.*\.tm(?:\.hcl)?"
 _SOURCE_OF_A_FILE = r".*\.(?:tf|tofu)\.(?:j2|jinja2?|tmpl|tpl|template|erb|in|example|sample|dist)"
@@ -32,7 +32,7 @@ def misspelt_function(name: str) -> Invalid | None:
     return Invalid(f"there is no function {name}()", certain=True, help=f"did you mean {meant}()?") if meant else None
 
 
-def undeclared_name(config: Config, kind: str, name: str, at: Text, reading: Reading) -> Finding:
+def undeclared_name(config: ModuleConfig, kind: str, name: str, at: Text, reading: Reading) -> Finding:
     """For `var.NAME` or `local.NAME`."""
     declared = config.variables if kind == "var" else config.locals
     reason = _why_a_file_may_be_added(config.directory, reading)

@@ -1,1 +1,1 @@
-"""Evaluating HCL expressions, with unknowns."""
+"""What Terraform adds to HCL: variables, locals, resources and modules, as values."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
 
 from cfgcheck.core.finding import Finding
 from cfgcheck.core.reader_rules import ReaderRule
@@ -12,11 +11,10 @@ from cfgcheck.text.encoding import encode_base64
 from cfgcheck.text.mapped import Hole, Text, concat
 from cfgcheck.wrappers.hcl import operators, templates
 from cfgcheck.wrappers.hcl import values as v
+from cfgcheck.wrappers.hcl.blocks import Body
+from cfgcheck.wrappers.hcl.evaluator import evaluate
 from cfgcheck.wrappers.hcl.functions.files import read_file
 from cfgcheck.wrappers.hcl.values import Invalid, Kind, Undecided, Value
-
-if TYPE_CHECKING:
-    from cfgcheck.wrappers.terraform.eval.objects import Body
 
 
 class Transpiled(Hole):
@@ -30,8 +28,8 @@ class Transpiled(Hole):
 
 
 def _given(value: Value, name: str) -> Text | None:
-    found = v.first(value, name)
-    return None if found is None or found.is_blank else v.as_text(found)
+    argument = v.first(value, name)
+    return None if argument is None or argument.is_blank else v.as_text(argument)
 
 
 def _as_string(value: Value) -> Value:
@@ -42,28 +40,30 @@ def _as_string(value: Value) -> Value:
 
 def _template_file(body: Body) -> Value:
     block = body.value
-    template, name = v.first(block, "template"), v.first(block, "filename")
-    if template is None and name is not None:
-        template = v.string(read_file(body.scope, name, name.text, template=True))
-    elif (
-        template
-        and body.scope.module.config.legacy
-        and "\n" not in v.as_str(template)
-        and "${" not in template.text.raw
-    ):
-        try:  # early versions took a file's name here
-            file = body.scope.module.project.read(template.text.raw)
-        except Unreadable:
-            raise Undecided from None
-        body.scope.world.notes[file] = None
-        template = v.string(file)
-    if template is None:
-        raise Invalid
+    template = _template_of(body)
     variables = v.first(block, "vars") or v.mapping(block.text, ())
     # The provider hands every variable to the template as a string.
-    pairs = [(key, _as_string(item)) for key, item in variables.pairs()]
-    variables = v.mapping(block.text, pairs, variables.is_vague)
-    return templates.render_with(body.scope, v.as_text(template), variables, block.text, "template_file")
+    pairs = [(key, _as_string(value)) for key, value in variables.pairs()]
+    variables = v.mapping(block.text, pairs, variables.has_unknowns)
+    text = v.as_text(template)
+    return templates.render_with(evaluate, body.scope, text, variables, call=block.text, layer="template_file")
+
+
+def _template_of(body: Body) -> Value:
+    scope = body.scope
+    template, filename = v.first(body.value, "template"), v.first(body.value, "filename")
+    if template is None:
+        if filename is None:
+            raise Invalid
+        return v.string(read_file(scope, filename, filename.text, template=True))
+    if not scope.environment.legacy_syntax or "\n" in v.as_str(template) or "${" in template.text.raw:
+        return template
+    try:  # early versions took a file's name here
+        file = scope.evaluation.read(template.text.raw)
+    except Unreadable:
+        raise Undecided from None
+    scope.evaluation.record(file)
+    return v.string(file)
 
 
 def _mime_part(part: Value) -> Iterator[Text]:
@@ -83,22 +83,22 @@ def _mime_part(part: Value) -> Iterator[Text]:
 
 
 def _cloudinit_config(body: Body) -> Value:
-    block, world = body.value, body.scope.world
+    block, evaluation = body.value, body.scope.evaluation
     at = block.text
     switches = (v.first(block, name) for name in ("gzip", "base64_encode"))
-    gzipped, encoded = (switch is None or operators.truth(world, switch) for switch in switches)
+    gzipped, encoded = (switch is None or operators.truth(evaluation, switch) for switch in switches)
     if gzipped is None or encoded is None:
         raise Undecided
     if gzipped and not encoded:
         message = "gzip is on (as it is by default) and base64_encode is off, which the provider refuses"
         setting = body.written("base64_encode") or at
-        world.report(
+        evaluation.report(
             ReaderRule.WRONG_USER_DATA_ENCODING, Finding(setting, message, "set gzip = false, or base64_encode = true")
         )
     boundary = str(_given(block, "boundary") or "MIMEBOUNDARY")
     parts = [at.becomes(f'Content-Type: multipart/mixed; boundary="{boundary}"\nMIME-Version: 1.0\r\n\r\n')]
-    for place, part in enumerate(v.select(block, "part")):
-        parts += (part.text.becomes(f"\r\n--{boundary}\r\n" if place else f"--{boundary}\r\n"), *_mime_part(part))
+    for position, part in enumerate(v.select(block, "part")):
+        parts += (part.text.becomes(f"\r\n--{boundary}\r\n" if position else f"--{boundary}\r\n"), *_mime_part(part))
     text = concat((*parts, at.becomes(f"\r\n--{boundary}--\r\n"))).within(body.block.labels[0])
     return v.string(encode_base64(text, at, gzipped=gzipped) if encoded else text)
 
@@ -108,7 +108,7 @@ def _ct_config(body: Body) -> Value:
     return v.string(Transpiled(body.value.text, tuple(v.as_text(source).within("ct_config") for source in sources)))
 
 
-GENERATORS: dict[tuple[str, str], Callable[[Body], Value | None]] = {
+_GENERATORS: dict[tuple[str, str], Callable[[Body], Value | None]] = {
     ("template_file", "rendered"): _template_file,
     ("cloudinit_config", "rendered"): _cloudinit_config,
     ("template_cloudinit_config", "rendered"): _cloudinit_config,
@@ -119,7 +119,7 @@ GENERATORS: dict[tuple[str, str], Callable[[Body], Value | None]] = {
 
 def generated(resource_type: str, attribute: str, body: Body) -> Value | None:
     """None where the attribute is not one that we can work out."""
-    generator = GENERATORS.get((resource_type, attribute))
+    generator = _GENERATORS.get((resource_type, attribute))
     try:
         return generator(body) if generator else None
     except (Undecided, Invalid):

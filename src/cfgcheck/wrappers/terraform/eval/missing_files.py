@@ -6,61 +6,58 @@ import os
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from cfgcheck.core.finding import Doubt, Finding
 from cfgcheck.core.reading import Reading, Unreadable
 from cfgcheck.text.locate import is_defaulted
 from cfgcheck.text.mapped import LimitExceeded, PlaceholderSigns, Text
-
-if TYPE_CHECKING:
-    from cfgcheck.wrappers.hcl.evaluator import Scope
+from cfgcheck.wrappers.hcl.evaluator import evaluate
+from cfgcheck.wrappers.hcl.scope import Environment, Scope
+from cfgcheck.wrappers.terraform.module import ModuleConfig
+from cfgcheck.wrappers.terraform.project import Project
 
 _WRITERS = ("local_file.", "local_sensitive_file.")
 
 
-def missing_file(scope: Scope, path: Text, at: Text) -> Finding:
+def missing_file(project: Project, config: ModuleConfig, module: Environment, path: Text, at: Text) -> Finding:
+    """For the call at `at`, in an instance `module` of `config`."""
     message = f"{os.path.normpath(path.raw)} does not exist, so Terraform stops before it plans anything"
-    hint = 'correct the path; one that is relative to the module starts with "${path.module}/"'
-    project = scope.module.project
     if project.reading.is_deleted(project.directory / path.raw):
-        reason = _why_it_may_be_made(scope, path)
         related = ((path, "this commit deletes the file"),)
-        return Finding(at, message, "keep the file", related=related, doubt=Doubt(reason) if reason else None)
-    reason = _why_the_path_may_differ(scope, path) or _why_it_may_be_made(scope, path)
-    return Finding(at, message, hint, doubt=Doubt(reason) if reason else None)
+        return Finding(at, message, "keep the file", related=related, doubt=_may_be_made(project, config, module, path))
+    hint = 'correct the path; one that is relative to the module starts with "${path.module}/"'
+    doubt = _path_may_differ(project, path) or _may_be_made(project, config, module, path)
+    return Finding(at, message, hint, doubt=doubt)
 
 
-def _why_the_path_may_differ(scope: Scope, path: Text) -> str | None:
-    project = scope.module.project
+def _path_may_differ(project: Project, path: Text) -> Doubt | None:
     if is_defaulted(path):
-        return "the path rests on a default that a caller may override"
+        return Doubt("the path rests on a default that a caller may override")
     start, _ = path.atom_at(0)
-    anchored = isinstance(start, PlaceholderSigns) and start.origin.raw == "path.module"
-    if not anchored and not project.is_root_module:
-        return "the path starts where Terraform is run, and no provider or backend shows that to be here"
+    is_anchored = isinstance(start, PlaceholderSigns) and start.origin.raw == "path.module"
+    if not is_anchored and not project.is_root_module:
+        return Doubt("the path starts where Terraform is run, and no provider or backend shows that to be here")
     return None
 
 
-def _why_it_may_be_made(scope: Scope, path: Text) -> str | None:
-    project = scope.module.project
-    if writer := _writer_of(scope, os.path.normpath(path.raw)):
-        return f"{writer} writes it, so it is there after an earlier apply"
+def _may_be_made(project: Project, config: ModuleConfig, module: Environment, path: Text) -> Doubt | None:
+    if writer := _writer_of(config, module, os.path.normpath(path.raw)):
+        return Doubt(f"{writer} writes it, so it is there after an earlier apply")
     if _is_ignored(Path(os.path.normpath(project.directory.absolute() / path.raw)), project.reading):
-        return ".gitignore matches it, so it may be made before Terraform runs"
+        return Doubt(".gitignore matches it, so it may be made before Terraform runs")
     return None
 
 
-def _writer_of(scope: Scope, path: str) -> str | None:
-    module = scope.module
-    for address, declared in module.config.resources.items():
+def _writer_of(config: ModuleConfig, module: Environment, path: str) -> str | None:
+    """The address of the resource that writes a file."""
+    evaluation = module.evaluation
+    for address, declared in config.resources.items():
         filename = declared.block.get("filename") if address.startswith(_WRITERS) else None
         key = (module, address, "filename")
-        if filename is None or scope.world.is_pending(key):
+        if filename is None or evaluation.is_pending(key):
             continue
-        own = scope._replace(source=declared.source, names={}, closed=False)
-        with scope.world.noting():
-            written = scope.world.cached(key, partial(own.evaluate, filename.value))
+        with evaluation.collecting():  # its errors have nothing to do with the missing file
+            written = evaluation.cached(key, partial(evaluate, Scope(module, declared.source), filename.value))
         if written and os.path.normpath(written.text.raw) == path:
             return address
     return None

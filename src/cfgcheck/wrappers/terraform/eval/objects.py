@@ -1,35 +1,34 @@
-"""Modules, resources and blocks as lazy objects: nothing in them is evaluated until something asks for it."""
+"""Modules and resources as lazy objects: nothing in them is evaluated until something asks for it."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
+from cfgcheck.core.finding import Finding
 from cfgcheck.schemas import tables
-from cfgcheck.syntax.hcl import nodes as n
 from cfgcheck.text.mapped import Text
 from cfgcheck.wrappers.hcl import operators
 from cfgcheck.wrappers.hcl import types as t
 from cfgcheck.wrappers.hcl import values as v
+from cfgcheck.wrappers.hcl.blocks import MOST_INSTANCES, Body, for_each_turns
 from cfgcheck.wrappers.hcl.conversions import convert
-from cfgcheck.wrappers.hcl.evaluation import ZERO, World
-from cfgcheck.wrappers.hcl.evaluator import Scope, evaluate_or_unknown
-from cfgcheck.wrappers.hcl.values import Invalid, Kind, Made, Mark, Members, Symbol, Undecided, Value
+from cfgcheck.wrappers.hcl.evaluation import ZERO, Evaluation
+from cfgcheck.wrappers.hcl.evaluator import evaluate_or_unknown
+from cfgcheck.wrappers.hcl.scope import Environment, Scope
+from cfgcheck.wrappers.hcl.values import Inferred, Invalid, Kind, Mark, Symbol, Undecided, Value
+from cfgcheck.wrappers.terraform.checks.undeclared import misspelt_function
 from cfgcheck.wrappers.terraform.eval.data_sources import generated
-from cfgcheck.wrappers.terraform.eval.variables import variable_value
-from cfgcheck.wrappers.terraform.module import Config, Declared
+from cfgcheck.wrappers.terraform.eval.missing_files import missing_file
+from cfgcheck.wrappers.terraform.eval.variables import Variable
+from cfgcheck.wrappers.terraform.module import Declared, ModuleConfig
 from cfgcheck.wrappers.terraform.project import Project
 
-MOST_INSTANCES = 256
-"""A larger count or for_each is taken as unknown."""
+T = TypeVar("T")
 
 
-def lazy(at: Text, members: Members) -> Value:
-    return Value(Kind.LAZY, at, None, (), v.NO_ENTRIES, members)
-
-
-class Namespace(NamedTuple):
+class _Namespace(NamedTuple):
     """`var`, `local`, `data`, a resource's type."""
 
     find: Callable[[str], Value]
@@ -39,108 +38,6 @@ class Namespace(NamedTuple):
 
     def names(self) -> None:
         return None
-
-
-class Body:
-    """A block's arguments, and its nested blocks (dynamic ones too) as lists."""
-
-    def __init__(self, block: n.Block, scope: Scope, base: Body | None = None) -> None:
-        self.block = block
-        self.scope = scope
-        self.base = base
-
-    @classmethod
-    def of(cls, declared: Declared, module: ModuleInstance, names: Mapping[str, Value]) -> Body:
-        base = declared.base and cls.of(declared.base, module, names)
-        return cls(declared.block, Scope(module, declared.source, names), base)
-
-    @property
-    def value(self) -> Value:
-        return lazy(self.scope.source.cut(self.block.start, self.block.header_end), self)
-
-    def names(self) -> Iterable[str]:
-        blocks = (
-            block.labels[0] if block.type == "dynamic" and block.labels else block.type for block in self.block.blocks
-        )
-        return dict.fromkeys([*(attribute.name for attribute in self.block.attributes), *blocks])
-
-    def member(self, name: str) -> Value | None:
-        if self.base is None and not self.block.blocks and self.block.get(name) is None:
-            return None
-        world = self.scope.world
-        if world.is_pending((self, name)):
-            return world.unknown(self.value.text)
-        return world.cached((self, name), lambda: self._member(name))
-
-    def written(self, name: str) -> Text | None:
-        """An argument's expression as it is written."""
-        attribute = self.block.get(name)
-        return self.scope.at(attribute.value) if attribute else None
-
-    def _member(self, name: str) -> Value | None:
-        if attribute := self.block.get(name):
-            return evaluate_or_unknown(self.scope, attribute.value)
-        items: list[Value] = []
-        at, partial = None, False
-        for block in self.block.blocks:
-            if block.type == name:
-                items.append(Body(block, self.scope).value)
-                at = items[0].text
-            elif block.type == "dynamic" and block.labels == (name,):
-                dynamic = Body(block, self.scope)
-                contents, uncertain = dynamic._contents()
-                items += contents
-                at, partial = dynamic.value.text, partial or uncertain
-        if at is None:
-            return self.base.member(name) if self.base else None
-        return v.sequence(at, items, partial)
-
-    def _contents(self) -> tuple[list[Value], bool]:
-        source, named = self.member("for_each"), self.written("iterator")
-        iterator = self.block.labels[0] if named is None else named.raw.strip('"')
-        turns, partial = _turns(self.scope, source, self.value.text) if source else ([], False)
-        scopes = [self.scope.binding({iterator: turn}, partial) for _, turn in turns]
-        blocks = [block for block in self.block.blocks if block.type == "content"]
-        return [Body(block, scope).value for scope in scopes for block in blocks], partial
-
-
-def _record(at: Text, **fields: Value) -> Value:
-    return Value(Kind.MAP, at, entries={name: (at, value) for name, value in fields.items()})
-
-
-def _turns(scope: Scope, source: Value, at: Text) -> tuple[list[tuple[Value, Value]], bool]:
-    """For a `for_each`: each key with its `each` object, and whether they are uncertain."""
-    if len(source.items) + len(source.entries) > MOST_INSTANCES:
-        scope.world.unchecked(at, f"a for_each over more than {MOST_INSTANCES:,} elements is taken as unknown")
-        source = scope.world.unknown(at)
-    try:
-        pairs, partial = operators.iterate(scope.world, at, source)
-    except (Invalid, Undecided):
-        pairs, partial = operators.iterate(scope.world, at, scope.world.unknown(at))
-    return [(key, _record(at, key=key, value=value)) for key, value in pairs], partial
-
-
-def _count(world: World, count: Value, at: Text) -> int | None:
-    try:
-        zero = Value(ZERO.kind, count.text.becomes(ZERO.raw))
-        if count.symbol and operators.equal(world, count._replace(type=None), zero):
-            return 0
-        amount = int(count.text.raw == "true") if count.text.raw in ("true", "false") else v.as_int(count)
-    except (Undecided, Invalid):
-        return None
-    if amount > MOST_INSTANCES:
-        world.unchecked(at, f"a count above {MOST_INSTANCES:,} is taken as unknown")
-        return None
-    return max(amount, 0)
-
-
-def _as_attribute(body: Body, name: str) -> Value | None:
-    """An argument as a reference sees it: of a type that the provider chooses, and the provider's to fill if null."""
-    found = body.member(name)
-    if found is None or found.kind is Kind.NULL:
-        return None
-    items = (lazy(item.text, _NestedBlock(item.lazy)) if isinstance(item.lazy, Body) else item for item in found.items)
-    return convert(body.scope.world, found._replace(items=tuple(items)), t.UNKNOWN)
 
 
 class _NestedBlock(NamedTuple):
@@ -153,6 +50,17 @@ class _NestedBlock(NamedTuple):
         return None
 
 
+def _as_attribute(body: Body, name: str) -> Value | None:
+    """An argument as a reference sees it: of a type that the provider chooses, and the provider's to fill if null."""
+    value = body.member(name)
+    if value is None or value.kind is Kind.NULL:
+        return None
+    items = tuple(
+        v.lazy(item.text, _NestedBlock(item.lazy)) if isinstance(item.lazy, Body) else item for item in value.items
+    )
+    return convert(body.scope.evaluation, value._replace(items=items), t.UNKNOWN)
+
+
 class Resource(NamedTuple):
     """One instance of a resource or a data source. What its provider computes is unknown."""
 
@@ -162,127 +70,190 @@ class Resource(NamedTuple):
     header: Text
 
     def member(self, name: str) -> Value:
-        world = self.body.scope.world
-        found = None
-        if name in ("rendered", "output") and not world.is_pending((self, name)):
-            found = world.cached((self, name), lambda: generated(self.type, name, self.body))
-        found = found or _as_attribute(self.body, name)
-        if found and found.kind is not Kind.NULL:
-            return found
-        unknown = world.unknown(self.header, Symbol.of(f"{self.address}.{name}", self.address))
-        secret = f"{self.type}.{name}" in tables.providers().secret_attributes
-        return unknown.marked(Mark(secret=True)) if secret else unknown
+        evaluation = self.body.scope.evaluation
+        value = None
+        if name in ("rendered", "output") and not evaluation.is_pending((self, name)):
+            value = evaluation.cached((self, name), lambda: generated(self.type, name, self.body))
+        value = value or _as_attribute(self.body, name)
+        if value and value.kind is not Kind.NULL:
+            return value
+        unknown = evaluation.unknown(self.header, Symbol.of(f"{self.address}.{name}", self.address))
+        is_secret = f"{self.type}.{name}" in tables.providers().secret_attributes
+        return unknown.marked(Mark(secret=True)) if is_secret else unknown
 
     def names(self) -> None:
         return None
 
 
-class ModuleInstance:
-    """A module with its inputs. As a value, it is its outputs."""
+class ModuleInstance(Environment):
+    """A module with its inputs. To its expressions it is their environment, and to its caller it is its outputs."""
 
     def __init__(
-        self, project: Project, world: World, config: Config, prefix: str = "", call: Body | None = None
+        self,
+        project: Project,
+        evaluation: Evaluation,
+        lineage: tuple[ModuleConfig, ...],
+        prefix: str = "",
+        call: Body | None = None,
     ) -> None:
+        super().__init__(evaluation)
         self.project = project
-        self.world = world
-        self.config = config
+        self.lineage = lineage
+        """The modules from the root to this one."""
+        self.config = lineage[-1]
         self.prefix = prefix
+        """What its addresses start with, such as `module.web[0].`."""
         self.call = call
-        self.lineage: tuple[Config, ...] = (*(call.scope.module.lineage if call else ()), config)
+        """The `module` block that gives its inputs; None for the root."""
+        self.loose_types = self.config.loose_types
+        self.legacy_syntax = self.config.legacy_syntax
+
+    # As a value
 
     def names(self) -> Iterable[str]:
         return self.config.outputs
 
     def member(self, name: str) -> Value | None:
-        if (declared := self.config.outputs.get(name)) is None:
+        declared = self.config.outputs.get(name)
+        if declared is None:
             return None
-        return self._once(("output", name), declared.header, lambda: Body.of(declared, self, {}).member("value"))
+        return self._once(("output", name), declared.header, lambda: self._body(declared, {}).member("value"))
+
+    # As an environment
 
     def root(self, name: str, at: Text) -> Value:
-        """What the first name of a reference stands for."""
-        return lazy(at, Namespace(lambda member: self._find(name, member, at)))
+        return v.lazy(at, _Namespace(lambda member: self._find(name, member, at)))
 
-    def _find(self, kind: str, name: str, at: Text) -> Value:
-        if kind == "var" and (declared := self.config.variables.get(name)):
-            return self._once(
-                (kind, name), at, lambda: variable_value(self, name, declared, Body.of(declared, self, {}))
-            )
-        if kind == "local" and name in self.config.locals:
-            return self.local(name, at)
-        if kind in ("var", "local"):
-            self.project.undeclared(self.config, kind, name, at)
-        if kind in ("data", "resource"):
-            return self.root(f"data.{name}" if kind == "data" else name, at)
-        if kind == "path" and name in ("module", "root", "cwd"):
-            here = self.config.directory if name == "module" else self.project.directory
-            return v.string(at.becomes(os.path.relpath(here, self.project.directory).replace(os.sep, "/")))
-        if kind == "module" and name in self.config.modules:
-            return self.child(name)
-        if f"{kind}.{name}" in self.config.resources:
-            return self.resource(f"{kind}.{name}")
-        address = f"{self.prefix}{kind}.{name}"
-        return self.world.unknown(at, Symbol.of(address, None if kind in ("var", "local", "terraform") else address))
+    def declares(self, root: str, name: str) -> bool:
+        return self.config.declares(root, name)
+
+    def unknown_function(self, name: str) -> Invalid | None:
+        return misspelt_function(name)
+
+    def missing_file(self, path: Text, at: Text) -> Finding:
+        return missing_file(self.project, self.config, self, path, at)
+
+    def _find(self, root: str, name: str, at: Text) -> Value:
+        if root in ("var", "local"):
+            if self.declares(root, name):
+                return self.variable(name, at) if root == "var" else self.local(name, at)
+            self.project.report_undeclared(self.config, root, name, at)
+        if root in ("data", "resource"):
+            return self.root(f"data.{name}" if root == "data" else name, at)
+        if root == "path" and name in ("module", "root", "cwd"):
+            directory = self.config.directory if name == "module" else self.project.directory
+            return v.string(at.becomes(os.path.relpath(directory, self.project.directory).replace(os.sep, "/")))
+        if root == "module" and name in self.config.modules:
+            return self._child(name)
+        if f"{root}.{name}" in self.config.resources:
+            return self._resource(f"{root}.{name}")
+        address = f"{self.prefix}{root}.{name}"
+        owner = None if root in ("var", "local", "terraform") else address
+        return self.evaluation.unknown(at, Symbol.of(address, owner))
+
+    # What it declares
+
+    def variable(self, name: str, at: Text) -> Value:
+        def compute() -> Value:
+            declaration = self._body(self.config.variables[name], {})
+            return Variable(name, declaration, self.project, prefix=self.prefix, call=self.call).value()
+
+        return self._once(("var", name), at, compute)
 
     def local(self, name: str, at: Text) -> Value:
-        written = self.config.locals[name]
-        if self.world.is_pending((self, ("local", name))):
-            self.project.cycle(at, f"local.{name} depends on itself")
-        return self._once(
-            ("local", name), at, lambda: evaluate_or_unknown(Scope(self, written.source, {}), written.value)
-        )
+        written, key = self.config.locals[name], ("local", name)
+        if self.evaluation.is_pending((self, key)):
+            self.project.report_cycle(at, f"local.{name} depends on itself")
+        return self._once(key, at, lambda: evaluate_or_unknown(Scope(self, written.source), written.value))
 
-    def _once(self, key: Hashable, at: Text, compute: Callable[[], Value | None]) -> Value:
-        found = None if self.world.is_pending((self, key)) else self.world.cached((self, key), compute)
-        return found or self.world.unknown(at)
+    def resource_instances(self, address: str) -> list[Resource]:
+        return _instances_in(self._resource(address), Resource)
 
-    def resource(self, address: str) -> Value:
+    def child_instances(self, name: str) -> list[ModuleInstance]:
+        """Of the module that a `module` block calls; none where that module is not local."""
+        return _instances_in(self._child(name), ModuleInstance)
+
+    def call_instances(self, name: str) -> list[Body]:
+        """The arguments of a `module` block, for each of its instances."""
+        calls = self._expanded(self.config.modules[name], f"module.{name}", lambda _, call: call.value)
+        return _instances_in(calls, Body)
+
+    def _resource(self, address: str) -> Value:
         declared = self.config.resources[address]
 
-        def make(name: str, body: Body) -> Value:
-            return lazy(declared.header, Resource(name, declared.block.labels[0], body, declared.header))
+        def make(instance_address: str, body: Body) -> Value:
+            return v.lazy(declared.header, Resource(instance_address, declared.block.labels[0], body, declared.header))
 
         return self._once(address, declared.header, lambda: self._expanded(declared, address, make))
 
-    def child(self, name: str) -> Value:
+    def _child(self, name: str) -> Value:
         declared, config = self.config.modules[name], self.project.child(self.lineage, name)
 
         def make(address: str, call: Body) -> Value:
             if config is None:
-                return self.world.unknown(declared.header, Symbol.of(address, address))
-            return lazy(declared.header, ModuleInstance(self.project, self.world, config, f"{address}.", call))
+                return self.evaluation.unknown(declared.header, Symbol.of(address, address))
+            lineage = (*self.lineage, config)
+            return v.lazy(declared.header, ModuleInstance(self.project, self.evaluation, lineage, f"{address}.", call))
 
         return self._once(("module", name), declared.header, lambda: self._expanded(declared, f"module.{name}", make))
 
-    def calls(self, name: str) -> Value:
-        """The arguments of a module call, for each of its instances."""
-        declared = self.config.modules[name]
-        return self._expanded(declared, f"module.{name}", lambda _, call: call.value)
+    def _once(self, key: Hashable, at: Text, compute: Callable[[], Value | None]) -> Value:
+        """What depends on itself is unknown."""
+        if self.evaluation.is_pending((self, key)):
+            return self.evaluation.unknown(at)
+        return self.evaluation.cached((self, key), compute) or self.evaluation.unknown(at)
 
-    def _expanded(self, declared: Declared, address: str, make: Callable[[str, Body], Value]) -> Value:
+    def _body(self, declared: Declared, names: Mapping[str, Value]) -> Body:
+        base = self._body(declared.base, names) if declared.base else None
+        return Body(declared.block, Scope(self, declared.source, names), base)
+
+    def _expanded(self, declared: Declared, name: str, make: Callable[[str, Body], Value]) -> Value:
         """A block's instances as a reference sees them: one, a list for `count`, a map for `for_each`."""
-        address, at, plain = self.prefix + address, declared.header, Body.of(declared, self, {})
-        self.world.budget.spend(at)
+        address, at, body = self.prefix + name, declared.header, self._body(declared, {})
+        self.evaluation.budget.spend(at)
 
         def instance(key: Value, names: Mapping[str, Value]) -> Value:
-            self.world.budget.spend(at)
-            shown = "*" if key.is_vague else key.text.raw if key.kind is Kind.NUMBER else f'"{key.text.raw}"'
-            return make(f"{address}[{shown}]", Body.of(declared, self, names))
+            self.evaluation.budget.spend(at)
+            return make(f"{address}[{_in_address(key)}]", self._body(declared, names))
 
-        if source := plain.member("for_each"):
-            turns, partial = _turns(plain.scope, source, at)
+        if collection := body.member("for_each"):
+            turns, partial = for_each_turns(body.scope, collection, at)
             pairs = [(key, instance(key, {"each": each})) for key, each in turns if key.kind in v.PRIMITIVE + v.OPAQUE]
-            return v.mapping(at, pairs, partial, Made.COMPUTED)
-        if (count := plain.member("count")) is None:
-            return make(address, plain)
-        if (amount := _count(self.world, count, at)) is None:
-            indexes = [self.world.unknown(at, Symbol.of(f"{address}.count.index"))]
+            return v.mapping(at, pairs, partial, Inferred.COMPUTED)
+        count = body.member("count")
+        if count is None:
+            return make(address, body)
+        amount = _count(self.evaluation, count, at)
+        if amount is None:
+            indexes = [self.evaluation.unknown(at, Symbol.of(f"{address}.count.index"))]
         else:
             indexes = [v.number(at, index) for index in range(amount)]
-        instances = [instance(index, {"count": _record(at, index=index)}) for index in indexes]
-        return v.sequence(at, instances, amount is None)._replace(alike=amount is None)
+        instances = [instance(index, {"count": v.record(at, index=index)}) for index in indexes]
+        return v.sequence(at, instances, partial=amount is None)._replace(alike=amount is None)
 
 
-def instances_of(value: Value) -> list[Members]:
-    """The instances in what `ModuleInstance.resource`, `child` or `calls` gives."""
-    found = (value, *value.items, *(item for _, item in value.entries.values()))
-    return [item.lazy for item in found if item.lazy is not None]
+def _in_address(key: Value) -> str:
+    if key.has_unknowns:
+        return "*"
+    return key.text.raw if key.kind is Kind.NUMBER else f'"{key.text.raw}"'
+
+
+def _count(evaluation: Evaluation, count: Value, at: Text) -> int | None:
+    """None where it is not known."""
+    as_in_0_11 = {"true": 1, "false": 0}
+    try:
+        zero = Value(ZERO.kind, count.text.becomes(ZERO.raw))
+        if count.symbol and operators.equal(evaluation, count._replace(type=None), zero):
+            return 0
+        amount = as_in_0_11[count.text.raw] if count.text.raw in as_in_0_11 else v.as_int(count)
+    except (Undecided, Invalid):
+        return None
+    if amount > MOST_INSTANCES:
+        evaluation.unchecked(at, f"a count above {MOST_INSTANCES:,} is taken as unknown")
+        return None
+    return max(amount, 0)
+
+
+def _instances_in(expanded: Value, kind: type[T]) -> list[T]:
+    values = (expanded, *expanded.items, *(value for _, value in expanded.entries.values()))
+    return [value.lazy for value in values if isinstance(value.lazy, kind)]

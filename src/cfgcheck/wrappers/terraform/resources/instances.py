@@ -2,158 +2,182 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
 from cfgcheck.documents.model import DocumentKind
 from cfgcheck.schemas import tables
+from cfgcheck.schemas.tables import MachineRow
 from cfgcheck.text.mapped import FileText, Text, join
 from cfgcheck.wrappers.hcl import values as v
-from cfgcheck.wrappers.hcl.values import Value
-from cfgcheck.wrappers.model import Ingress, Instance, Role, RunScript, steps_to_check
+from cfgcheck.wrappers.hcl.evaluation import Evaluation
+from cfgcheck.wrappers.hcl.values import Kind, Value
+from cfgcheck.wrappers.hcl.variants import Variant, take_spare_steps
+from cfgcheck.wrappers.model import Ingress, Instance, Role, RunScript, Step, steps_to_check
 from cfgcheck.wrappers.terraform.eval.objects import Resource
-from cfgcheck.wrappers.terraform.eval.walker import Sighting, Survey
+from cfgcheck.wrappers.terraform.eval.walker import Walker
 from cfgcheck.wrappers.terraform.resources.addresses import Addresses
-from cfgcheck.wrappers.terraform.resources.firewalls import Topology, handles
-from cfgcheck.wrappers.terraform.resources.providers import MachineRow, section
+from cfgcheck.wrappers.terraform.resources.providers import machine_rows
 from cfgcheck.wrappers.terraform.resources.provisioners import read_steps, remote_provisioners
+from cfgcheck.wrappers.terraform.resources.topology import BY_NAME, Topology, references
 from cfgcheck.wrappers.terraform.resources.user_data import fetched_scripts, read_payloads
 
-_VARIANTS_AS_THEY_COME = 16
+_VARIANTS_ALWAYS_CHECKED = 16
 """After these, a variant is checked only if it has a line that no earlier one had."""
 
 
-def _content(instance: Instance) -> tuple[str, ...]:
-    scripts = (step.text for step in instance.provisioning if isinstance(step, RunScript))
-    return tuple(text.raw for text in (*(payload.text for payload in instance.payloads), *scripts))
-
-
-def _lines(content: tuple[str, ...]) -> set[str]:
-    return {line for text in content for line in text.split("\n")}
-
-
-def distinct(survey: Survey, outcomes: Iterable[Sighting[Instance]]) -> Iterator[Instance]:
-    """The instances that the values at hand give, and those of other worlds whose user-data differs."""
-    seen: set[tuple[str, ...]] = set()
-    lines: set[str] = set()
-    variants = 0
-    for outcome in outcomes:
-        for instance in outcome.found:
-            content = _content(instance)
-            if not outcome.is_primary:
-                if content in seen or (variants >= _VARIANTS_AS_THEY_COME and _lines(content) <= lines):
-                    continue
-                variants += 1
-            if not seen or survey.affords(instance.at, steps_to_check("".join(content))):
-                yield instance if outcome.is_primary else replace(instance, primary=False)
-            seen.add(content)
-            lines |= _lines(content)
-        for note in outcome.notes if outcome.found else ():
-            if isinstance(note, FileText):
-                survey.reading.checked(note, "template")
-
-
-def read_machines(survey: Survey, topology: Topology, ingress: Sequence[Ingress]) -> Iterator[Instance]:
-    ranked = [rule for rule in ingress if rule.network]
-    groups = {rule.group for rule in ingress}
-    groups.update(each.address for each in survey.at_hand(tables.providers().filters.__contains__))
-    names, addresses = _image_names(survey), Addresses(survey)
-
-    def covering(resource: Resource, tags: frozenset[str]) -> frozenset[str]:
-        around = topology.around(resource)
-        by_target = (
-            rule.group for rule in ranked if rule.network in around and (not rule.targets or rule.targets & tags)
-        )
-        return frozenset((*groups.intersection(name.removeprefix("name:") for name in around), *by_target))
-
-    def look(later: str | None, resource: Resource) -> list[Instance]:
-        found = (_as_delivered(survey, resource, each) for each in _instances(resource, later, names, addresses))
-        return [replace(each, groups=covering(resource, each.tags)) for each in found]
-
-    for place in survey.places:
-        resources = place.config.resources
-        machines = {address for address in resources if address.rpartition(".")[0] in section("machines")}
-        others = [each for each in resources if each not in machines and remote_provisioners(resources[each].block)]
-        read, wanted = partial(look, others[0] if others else None), machines.union(others)
+def read_machines(walker: Walker, topology: Topology, ingress: Sequence[Ingress]) -> Iterator[Instance]:
+    reader = _MachineReader(walker, topology, ingress)
+    for path in walker.module_paths:
+        resources = path.config.resources
+        machines = {address for address in resources if address.rpartition(".")[0] in machine_rows()}
+        provisioning = [
+            address
+            for address in resources
+            if address not in machines and remote_provisioners(resources[address].block)
+        ]
+        read = partial(reader.read, provisioned_by=provisioning[0] if provisioning else None)
+        wanted = machines.union(provisioning)
         for address in resources:
             if address in wanted:
-                yield from distinct(survey, survey.each_instance(place, address, read))
+                yield from distinct(walker.evaluation, walker.resource_variants(path, address, read))
 
 
-def _as_delivered(survey: Survey, resource: Resource, instance: Instance) -> Instance:
-    """A snippet's script is user-data only where a machine takes it as that."""
-    takers = section("machines")[resource.type].get("script_if_named_by") if instance.provider else None
-    if not takers or not any(payload.text.raw.lstrip().startswith("#!") for payload in instance.payloads):
-        return instance
-    for taker in survey.at_hand(takers.__contains__):
-        if any(resource.address in handles(taker.body.value, path) for path in takers[taker.type]):
-            return instance
-    scripts = tuple(payload._replace(role=Role.FILE, kind=DocumentKind.SCRIPT) for payload in instance.payloads)
-    return replace(instance, payloads=scripts)
+def distinct(evaluation: Evaluation, variants: Iterable[Variant[Instance]]) -> Iterator[Instance]:
+    """The instances of the primary variant, and those of the others whose user-data differs."""
+    seen_contents: set[tuple[str, ...]] = set()
+    seen_lines: set[str] = set()
+    further = 0
+    for variant in variants:
+        for instance in variant.results:
+            content = _content(instance)
+            lines = {line for text in content for line in text.split("\n")}
+            if not variant.is_primary:
+                if content in seen_contents or (further >= _VARIANTS_ALWAYS_CHECKED and lines <= seen_lines):
+                    continue
+                further += 1
+            is_first = not seen_contents
+            if is_first or take_spare_steps(evaluation, instance.at, steps_to_check("".join(content))):
+                yield instance if variant.is_primary else replace(instance, primary=False)
+            seen_contents.add(content)
+            seen_lines |= lines
+        if variant.results:  # the files that it read are checked with its machines, and not again alone
+            for note in variant.notes:
+                if isinstance(note, FileText):
+                    evaluation.deliver(note)
 
 
-def _image_names(survey: Survey) -> dict[str, list[Text]]:
-    """What each data source that looks an image up asks for, by its address."""
-    paths = section("images")
-    return {
-        each.address: [found.text for path in paths[f"data.{each.type}"] for found in v.select(each.body.value, path)]
-        for each in survey.at_hand(paths.__contains__)
-    }
+def _content(instance: Instance) -> tuple[str, ...]:
+    payloads = (payload.text.raw for payload in instance.payloads)
+    scripts = (step.text.raw for step in instance.provisioning if isinstance(step, RunScript))
+    return (*payloads, *scripts)
 
 
-def _instances(
-    resource: Resource, later: str | None, image_names: Mapping[str, list[Text]], addresses: Addresses
-) -> Iterator[Instance]:
-    """`later` is a resource beside this one whose provisioners may go on setting the machine up."""
-    row, steps = section("machines").get(resource.type), tuple(read_steps(resource))
-    if row is None:
-        # Provisioners of a null_resource run on a machine that was set up somewhere else.
-        earlier = RunScript(resource.header.unknown("${whatever set the machine up}"))
-        if steps:
-            yield Instance(resource.address, resource.header, provisioning=(earlier, *steps))
-        return
-    if later:
-        steps += (RunScript(resource.header.unknown(f"${{whatever {later} runs here}}")),)
-    provider = section("providers")[row["provider"]]
-    for owner in v.select(resource.body.value, row.get("each", "")):
-        payloads = tuple(read_payloads(resource.body.scope.world, owner, row))
-        if (
-            not payloads
-            and all(attribute.get("shared") for attribute in row["user_data"].values())
-            and "image" not in row
-        ):
-            continue
-        images = [
-            text
-            for path in row.get("image", ())
-            if (found := v.first(owner, path)) and found.kind in (v.Kind.STRING, *v.OPAQUE)
-            for text in (found.text, *image_names.get(str(found.symbol and found.symbol.owner), ()))
-        ]
-        tokens = v.first(owner, f"{row['imds']}/http_tokens") if "imds" in row else None
-        versions = addresses.public_versions(resource, owner, row)
-        yield Instance(
+class _MachineReader:
+    """Holds what is looked up once for all the machines of a project."""
+
+    def __init__(self, walker: Walker, topology: Topology, ingress: Sequence[Ingress]) -> None:
+        self._walker = walker
+        self._topology = topology
+        self._network_rules = [rule for rule in ingress if rule.network]
+        self._groups = {rule.group for rule in ingress}
+        self._groups.update(firewall.address for firewall in walker.primary_resources(tables.providers().filters))
+        self._image_names = _image_names(walker)
+        self._addresses = Addresses(walker)
+
+    def read(self, resource: Resource, provisioned_by: str | None) -> list[Instance]:
+        """`provisioned_by` is a resource beside this one whose provisioners may go on setting the machine up."""
+        instances = (self._as_delivered(resource, instance) for instance in self._instances(resource, provisioned_by))
+        return [replace(instance, groups=self._firewalls(resource, instance.tags)) for instance in instances]
+
+    def _instances(self, resource: Resource, provisioned_by: str | None) -> Iterator[Instance]:
+        row, steps = machine_rows().get(resource.type), tuple(read_steps(resource))
+        if row is None:
+            if steps:  # the provisioners of a null_resource run on a machine that was set up somewhere else
+                earlier = RunScript(resource.header.unknown("${whatever set the machine up}"))
+                yield Instance(resource.address, resource.header, provisioning=(earlier, *steps))
+            return
+        if provisioned_by:
+            steps += (RunScript(resource.header.unknown(f"${{whatever {provisioned_by} runs here}}")),)
+        for machine in v.select(resource.body.value, row.get("each", "")):
+            if instance := self._instance(resource, machine, row, steps):
+                yield instance
+
+    def _instance(
+        self, resource: Resource, machine: Value, row: MachineRow, steps: tuple[Step, ...]
+    ) -> Instance | None:
+        """`machine` is the resource, or the block inside it that describes one machine."""
+        evaluation, provider = self._walker.evaluation, tables.providers().providers[row["provider"]]
+        payloads = tuple(read_payloads(evaluation, machine, row))
+        has_other_uses = "image" not in row and all(attribute.get("shared") for attribute in row["user_data"].values())
+        if has_other_uses and not payloads:
+            return None
+        image = self._image(machine, row)
+        tokens = v.first(machine, f"{row['imds']}/http_tokens") if "imds" in row else None
+        versions = self._addresses.public_versions(resource, machine, row)
+        return Instance(
             resource.address,
             resource.header,
             payloads,
-            provisioning=(*fetched_scripts(resource.body.scope.world, owner, row), *steps),
+            provisioning=(*fetched_scripts(evaluation, machine, row), *steps),
             provider=row["provider"],
             limit=provider.get("limit"),
             limit_encoded=provider.get("limit_encoded", False),
-            image=join(" ", images) if images else None,
-            imdsv1=_allows_imdsv1(owner, row),
+            image=image,
+            imdsv1=_allows_imdsv1(machine, row),
             tokens_optional=tokens.text if tokens and tokens.text.raw == "optional" else None,
-            tags=frozenset(str(tag.text) for path in row.get("tags", ()) for tag in v.select(owner, path)),
+            tags=frozenset(str(tag.text) for path in row.get("tags", ()) for tag in v.select(machine, path)),
             public=bool(versions),
             ip_versions=versions,
         )
 
+    def _image(self, machine: Value, row: MachineRow) -> Text | None:
+        """Whatever names the image, with what the data source that finds it asks for."""
+        names = []
+        for path in row.get("image", ()):
+            image = v.first(machine, path)
+            if image and image.kind in (Kind.STRING, *v.OPAQUE):
+                names.append(image.text)
+                if image.symbol and image.symbol.owner:
+                    names += self._image_names.get(image.symbol.owner, ())
+        return join(" ", names) if names else None
 
-def _allows_imdsv1(owner: Value, row: MachineRow) -> bool | None:
+    def _firewalls(self, resource: Resource, tags: frozenset[str]) -> frozenset[str]:
+        """Those that a machine lies within, and those of its network that apply to all or to one of its tags."""
+        around = self._topology.around(resource)
+        groups = self._groups.intersection(name.removeprefix(BY_NAME) for name in around)
+        for rule in self._network_rules:
+            if rule.network in around and (not rule.targets or rule.targets & tags):
+                groups.add(rule.group)
+        return frozenset(groups)
+
+    def _as_delivered(self, resource: Resource, instance: Instance) -> Instance:
+        """A snippet's script is user-data only where a machine takes it as that."""
+        users = machine_rows()[resource.type].get("script_if_named_by") if instance.provider else None
+        if not users or not any(payload.text.raw.lstrip().startswith("#!") for payload in instance.payloads):
+            return instance
+        for user in self._walker.primary_resources(users):
+            if any(resource.address in references(user.body.value, path) for path in users[user.type]):
+                return instance
+        scripts = tuple(payload._replace(role=Role.FILE, kind=DocumentKind.SCRIPT) for payload in instance.payloads)
+        return replace(instance, payloads=scripts)
+
+
+def _image_names(walker: Walker) -> dict[str, list[Text]]:
+    """What each data source that looks an image up asks for, by its address."""
+    paths_by_type, names = tables.providers().images, {}
+    for lookup in walker.primary_resources(paths_by_type):
+        paths = paths_by_type[f"data.{lookup.type}"]
+        names[lookup.address] = [name.text for path in paths for name in v.select(lookup.body.value, path)]
+    return names
+
+
+def _allows_imdsv1(machine: Value, row: MachineRow) -> bool | None:
     if "imds" not in row:
         return None
-    tokens, endpoint = (v.first(owner, f"{row['imds']}/{name}") for name in ("http_tokens", "http_endpoint"))
+    tokens, endpoint = (v.first(machine, f"{row['imds']}/{name}") for name in ("http_tokens", "http_endpoint"))
     if (tokens and tokens.text.raw == "required") or (endpoint and endpoint.text.raw == "disabled"):
         return False
-    inherits = tokens is None and "template" in row and v.first(owner, row["template"]) is not None
-    return None if inherits or any(found and found.is_vague for found in (tokens, endpoint)) else True
+    inherits = tokens is None and "template" in row and v.first(machine, row["template"]) is not None
+    return None if inherits or any(setting and setting.has_unknowns for setting in (tokens, endpoint)) else True

@@ -8,27 +8,27 @@ from cfgcheck.core.reading import Unreadable
 from cfgcheck.syntax.hcl import nodes as n
 from cfgcheck.text.mapped import Text, join
 from cfgcheck.wrappers.hcl import values as v
-from cfgcheck.wrappers.hcl.evaluator import Scope
+from cfgcheck.wrappers.hcl.blocks import Body
+from cfgcheck.wrappers.hcl.scope import Scope
 from cfgcheck.wrappers.hcl.values import Invalid, Kind, Undecided, Value
 from cfgcheck.wrappers.model import PutFile, RunScript, Step
-from cfgcheck.wrappers.terraform.eval.objects import Body, Resource, lazy
+from cfgcheck.wrappers.terraform.eval.objects import Resource
 
 
-def remote_provisioners(block: n.Block) -> list[n.Block]:
-    return [
-        each for each in block.blocks if each.type == "provisioner" and each.labels in (("remote-exec",), ("file",))
-    ]
+def remote_provisioners(resource: n.Block) -> list[n.Block]:
+    provisioners = (block for block in resource.blocks if block.type == "provisioner")
+    return [block for block in provisioners if block.labels in (("remote-exec",), ("file",))]
 
 
 def read_steps(resource: Resource) -> Iterator[Step]:
-    scope = resource.body.scope.binding({"self": lazy(resource.header, resource)})
+    scope = resource.body.scope.binding({"self": v.lazy(resource.header, resource)})
     for block in remote_provisioners(resource.body.block):
         body = Body(block, scope)
         provisioner, when = body.value, body.written("when")
         if when is not None and "destroy" in when.raw:
             continue
         if _is_windows(body) or _is_windows(Body(resource.body.block, scope)):
-            scope.world.unchecked(provisioner.text, "provisioners for Windows are not read")
+            scope.evaluation.unchecked(provisioner.text, "provisioners for Windows are not read")
             continue
         if (destination := v.first(provisioner, "destination")) and destination.kind in (Kind.STRING, *v.OPAQUE):
             yield PutFile(destination.text, _uploaded(scope, provisioner, destination.text))
@@ -55,16 +55,16 @@ def _is_windows(body: Body) -> bool:
 
 
 def _line(scope: Scope, line: Value) -> Text:
-    return line.text if line.kind in v.PRIMITIVE + v.OPAQUE else scope.world.unknown(line.text).text
+    return line.text if line.kind in v.PRIMITIVE + v.OPAQUE else scope.evaluation.unknown(line.text).text
 
 
 def _script(scope: Scope, path: Value) -> Text:
     try:  # Terraform opens the script only when it runs it, so an earlier step may make it
-        text = scope.module.project.read(v.as_str(path))
+        text = scope.evaluation.read(v.as_str(path))
     except Unreadable as error:
-        scope.world.unchecked(path.text, f"the script that this names {error.failure.value}")
+        scope.evaluation.unchecked(path.text, f"the script that this names {error.failure.value}")
         return path.text.unknown()
     except (Undecided, Invalid):
         return path.text.unknown()
-    scope.world.notes[text] = None
+    scope.evaluation.record(text)
     return text.through(path.text)

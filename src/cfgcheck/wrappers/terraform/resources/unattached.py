@@ -12,25 +12,33 @@ from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import Text
 from cfgcheck.text.source import Span
 from cfgcheck.wrappers.hcl import values as v
+from cfgcheck.wrappers.hcl.blocks import Body
+from cfgcheck.wrappers.hcl.evaluation import Evaluation
 from cfgcheck.wrappers.hcl.values import Kind, Value
+from cfgcheck.wrappers.hcl.variants import read_each
 from cfgcheck.wrappers.model import Instance
-from cfgcheck.wrappers.terraform.eval.objects import Body, ModuleInstance, Resource, instances_of
-from cfgcheck.wrappers.terraform.eval.walker import ModulePath, Survey, resources_at
+from cfgcheck.wrappers.terraform.eval.objects import ModuleInstance, Resource
+from cfgcheck.wrappers.terraform.eval.walker import ModulePath, Walker
 from cfgcheck.wrappers.terraform.module import Declared
 from cfgcheck.wrappers.terraform.resources.instances import distinct
-from cfgcheck.wrappers.terraform.resources.providers import section
+from cfgcheck.wrappers.terraform.resources.providers import machine_rows
 from cfgcheck.wrappers.terraform.resources.user_data import as_payloads, decoded, is_user_data, transpiled_from
 
-_PROMISING = re.compile(
+# A header, or a call that reads a file or renders a template. Searching for the `(` first is several times faster.
+_SIGN_OF_USER_DATA = re.compile(
     r"#cloud-config|\((?:(?<=\bfile\()|(?<=\bfilebase64\()|(?<=templatefile\()|(?<=templatestring\())"
 )
 _USER_DATA_NAME = r"(?i)(?:user|custom|vendor)[-_]?data(?:_base64)?$|cloud[-_]?(?:init|config)$"
+_CLOUD_CONFIG_WITH_CONTENT = r"\s*(?:## template: jinja\s+)?#cloud-config\b.*+\s++\S"
 _MULTIPART = ("cloudinit_config", "template_cloudinit_config", "ct_config")
+_META_ARGUMENTS = ("provisioner", "connection", "lifecycle", "count", "for_each")
 _MOST_BEGINNINGS = 500
 """A document after these is checked a second time, by itself."""
 
 
-class Candidate(NamedTuple):
+class _Candidate(NamedTuple):
+    """A value that may hold user-data."""
+
     name: str
     at: Text
     value: Value
@@ -38,59 +46,77 @@ class Candidate(NamedTuple):
     """Its place says that it is user-data, so a script counts too."""
 
 
-Source = Callable[[ModuleInstance], Iterable[Candidate]]
+_FindCandidates = Callable[[ModuleInstance], Iterable[_Candidate]]
 
 
-def read_strays(survey: Survey, instances: Iterable[Instance]) -> Iterator[Instance]:
-    taken = {place for instance in instances for payload in instance.payloads for place in _beginnings(payload.text)}
-    for place, at, source in _sources(survey):
-        look = partial(_instances, source, frozenset(taken))
-        for instance in distinct(survey, survey.outcomes(place, at, look)):
-            taken.update(place for payload in instance.payloads for place in _beginnings(payload.text))
+class _Place(NamedTuple):
+    """A block or a local value that is worth evaluating."""
+
+    module: ModulePath
+    at: Text
+    find: _FindCandidates
+
+
+def read_unattached(walker: Walker, instances: Iterable[Instance]) -> Iterator[Instance]:
+    """The user-data that is not yet part of `instances`."""
+    taken = {start for instance in instances for payload in instance.payloads for start in _beginnings(payload.text)}
+    for module, at, find in _places(walker):
+        read = partial(_instances, find, frozenset(taken))
+        for instance in distinct(walker.evaluation, walker.module_variants(module, at, read)):
+            taken.update(start for payload in instance.payloads for start in _beginnings(payload.text))
             yield instance
 
 
 def _beginnings(text: Text) -> set[Span]:
     """Where the payload, and each document inside it, is written to begin."""
     text = text.strip()
-    starts = [0, *(found.start() for found in re.finditer("#(?:cloud-config|!|# template:)", text.raw))]
-    return {locate(text.cut(start, start + 1)) for start in starts[:_MOST_BEGINNINGS] if text}
+    if not text:
+        return set()
+    starts = [0, *(header.start() for header in re.finditer("#(?:cloud-config|!|# template:)", text.raw))]
+    return {locate(text.cut(start, start + 1)) for start in starts[:_MOST_BEGINNINGS]}
 
 
-def _sources(survey: Survey) -> Iterator[tuple[ModulePath, Text, Source]]:
+def _places(walker: Walker) -> Iterator[_Place]:
     """Consumers come before what they are made from, so that a text is seen in its finished form only."""
-    for place, address in survey.resources(lambda kind: kind.removeprefix("data.") in _MULTIPART):
-        yield place, place.config.resources[address].header, partial(_in_resource, survey, address, _rendered)
-    for place in survey.places:
-        for address, declared in place.config.resources.items():
-            is_known = declared.block.labels[0] in (*_MULTIPART, "template_file", *section("machines"))
-            if not is_known and _has_promise(declared):
-                yield place, declared.header, partial(_in_resource, survey, address, _arguments)
-        for name, declared in place.config.modules.items():
-            if _has_promise(declared):
-                yield place, declared.header, partial(_in_call, survey, name)
-    for place, address in survey.resources(lambda kind: kind.removeprefix("data.") == "template_file"):
-        yield place, place.config.resources[address].header, partial(_in_resource, survey, address, _rendered)
-    for place in survey.places:
-        for name, declared in place.config.outputs.items():
-            if _has_promise(declared):
-                yield place, declared.header, partial(_output, name)
-        for name, (value, source) in place.config.locals.items():
-            if _is_promising(source, name, value):
-                yield place, source.cut(value.start, value.start + 1), partial(_local, name)
-        for name, declared in place.config.variables.items():
-            if _has_promising_default(place, name):
-                yield place, declared.header, partial(_variable, name)
+    yield from _rendering_resources(walker, _MULTIPART)
+    for module in walker.module_paths:
+        yield from _other_resources_and_calls(module)
+    yield from _rendering_resources(walker, ("template_file",))
+    for module in walker.module_paths:
+        yield from _named_values(module)
 
 
-def _has_promising_default(place: ModulePath, name: str) -> bool:
-    declared = place.config.variables[name]
-    default = declared.block.get("default")
-    return default is not None and "#cloud-config" in declared.source.raw[default.value.start : default.value.end]
+def _rendering_resources(walker: Walker, types: tuple[str, ...]) -> Iterator[_Place]:
+    for module, address in walker.resources({*types, *(f"data.{type_}" for type_ in types)}):
+        yield _Place(module, module.config.resources[address].header, partial(_in_resource, address, _rendered))
 
 
-def _is_promising(source: Text, name: str, value: n.Expression) -> bool:
-    return bool(_PROMISING.search(source.raw, value.start, value.end)) or _names_user_data(name)
+def _other_resources_and_calls(module: ModulePath) -> Iterator[_Place]:
+    known_types = {*_MULTIPART, "template_file", *machine_rows()}
+    for address, declared in module.config.resources.items():
+        if declared.block.labels[0] not in known_types and _block_may_hold_user_data(declared):
+            yield _Place(module, declared.header, partial(_in_resource, address, _arguments))
+    for name, declared in module.config.modules.items():
+        if _block_may_hold_user_data(declared):
+            yield _Place(module, declared.header, partial(_in_call, name))
+
+
+def _named_values(module: ModulePath) -> Iterator[_Place]:
+    for name, declared in module.config.outputs.items():
+        if _block_may_hold_user_data(declared):
+            yield _Place(module, declared.header, partial(_output, name))
+    for name, (value, source) in module.config.locals.items():
+        if _may_be_user_data(source, name, value):
+            yield _Place(module, source.cut(value.start, value.start + 1), partial(_local, name))
+    for name, declared in module.config.variables.items():
+        default = declared.block.get("default")
+        if default and "#cloud-config" in declared.source.raw[default.value.start : default.value.end]:
+            yield _Place(module, declared.header, partial(_variable, name))
+
+
+def _may_be_user_data(source: Text, name: str, value: n.Expression) -> bool:
+    """By its text alone, which spares evaluating all the others."""
+    return bool(_SIGN_OF_USER_DATA.search(source.raw, value.start, value.end)) or _names_user_data(name)
 
 
 @lru_cache(maxsize=4096)
@@ -98,93 +124,92 @@ def _names_user_data(name: str) -> bool:
     return re.search(_USER_DATA_NAME, name) is not None
 
 
-def _has_promise(declared: Declared) -> bool:
+def _block_may_hold_user_data(declared: Declared) -> bool:
     attributes = (attribute for block in declared.block.nested() for attribute in block.attributes)
-    return any(_is_promising(declared.source, attribute.name, attribute.value) for attribute in attributes)
+    return any(_may_be_user_data(declared.source, attribute.name, attribute.value) for attribute in attributes)
 
 
-def _rendered(resource: Resource) -> list[Candidate]:
-    return [Candidate(resource.address, resource.header, resource.member("rendered"), resource.type in _MULTIPART)]
+def _rendered(resource: Resource) -> list[_Candidate]:
+    value = resource.member("rendered")
+    return [_Candidate(resource.address, resource.header, value, declared=resource.type in _MULTIPART)]
 
 
-def _arguments(resource: Resource) -> list[Candidate]:
+def _arguments(resource: Resource) -> list[_Candidate]:
     return list(_in_body(resource.address, resource.header, resource.body))
 
 
 def _in_resource(
-    survey: Survey, address: str, look: Callable[[Resource], list[Candidate]], module: ModuleInstance
-) -> list[Candidate]:
-    return survey.of_each(module.config.resources[address].header, resources_at(module, address), look)
+    address: str, find: Callable[[Resource], list[_Candidate]], module: ModuleInstance
+) -> list[_Candidate]:
+    header = module.config.resources[address].header
+    return read_each(module.evaluation, header, module.resource_instances(address), find)
 
 
-def _in_call(survey: Survey, name: str, module: ModuleInstance) -> list[Candidate]:
-    # A local module may take a script as one part of its user-data, or as a template.
-    local = module.project.child(module.lineage, name) is not None
+def _in_call(name: str, module: ModuleInstance) -> list[_Candidate]:
+    is_local = module.project.child(module.lineage, name) is not None
 
-    def look(call: Body) -> list[Candidate]:
-        found = _in_body(f"{module.prefix}module.{name}", call.value.text, call)
-        return [each._replace(declared=each.declared and not local) for each in found]
+    def find(call: Body) -> list[_Candidate]:
+        candidates = list(_in_body(f"{module.prefix}module.{name}", call.header, call))
+        if is_local:  # it may take a script as one part of its user-data, or as a template
+            return [candidate._replace(declared=False) for candidate in candidates]
+        return candidates
 
-    calls = [call for call in instances_of(module.calls(name)) if isinstance(call, Body)]
-    return survey.of_each(module.config.modules[name].header, calls, look)
+    return read_each(module.evaluation, module.config.modules[name].header, module.call_instances(name), find)
 
 
-def _in_body(name: str, at: Text, body: Body) -> Iterator[Candidate]:
+def _in_body(name: str, at: Text, body: Body) -> Iterator[_Candidate]:
     for key in body.names():
-        attribute = body.block.get(key)
-        if key in ("provisioner", "connection", "lifecycle", "count", "for_each"):
+        if key in _META_ARGUMENTS:
             continue
-        if attribute and _is_promising(body.scope.source, key, attribute.value) and (value := body.member(key)):
-            yield Candidate(name, at, value, _names_user_data(key))
-        elif attribute is None:
+        attribute = body.block.get(key)
+        if attribute is None:
             for block in v.select(body.value, key):
                 if isinstance(block.lazy, Body):
                     yield from _in_body(name, at, block.lazy)
+        elif _may_be_user_data(body.scope.source, key, attribute.value) and (value := body.member(key)):
+            yield _Candidate(name, at, value, declared=_names_user_data(key))
 
 
-def _output(name: str, module: ModuleInstance) -> Iterator[Candidate]:
+def _output(name: str, module: ModuleInstance) -> Iterator[_Candidate]:
     if value := module.member(name):
-        yield Candidate(f"{module.prefix}output.{name}", module.config.outputs[name].header, value)
+        yield _Candidate(f"{module.prefix}output.{name}", module.config.outputs[name].header, value)
 
 
-def _local(name: str, module: ModuleInstance) -> Iterator[Candidate]:
+def _local(name: str, module: ModuleInstance) -> Iterator[_Candidate]:
     value, source = module.config.locals[name]
     at = source.cut(value.start, value.end).partition("\n")[0]
-    yield Candidate(f"{module.prefix}local.{name}", at, module.local(name, at))
+    yield _Candidate(f"{module.prefix}local.{name}", at, module.local(name, at))
 
 
-def _variable(name: str, module: ModuleInstance) -> Iterator[Candidate]:
+def _variable(name: str, module: ModuleInstance) -> Iterator[_Candidate]:
     at = module.config.variables[name].header
-    if value := module.root("var", at).get(name):
-        yield Candidate(f"{module.prefix}var.{name}", at, value)
+    yield _Candidate(f"{module.prefix}var.{name}", at, module.variable(name, at))
 
 
-def _strings(module: ModuleInstance, value: Value) -> Iterator[Text]:
+def _strings(evaluation: Evaluation, value: Value) -> Iterator[Text]:
+    """All the strings in a value, but for those in blocks and resources."""
     pending = [value]
     while pending:
         value = pending.pop()
-        module.world.budget.spend(value.text)
+        evaluation.budget.spend(value.text)
         if value.kind is Kind.STRING:
             yield value.text
         elif value.lazy is None:
             pending += reversed([*value.elements(), *(item for _, item in value.pairs())])
 
 
-def _instances(source: Source, taken: frozenset[Span], module: ModuleInstance) -> list[Instance]:
-    found = []
-    for name, at, value, declared in source(module):
-        for written in _strings(module, value):
-            inner = decoded(written)
-            text = inner.text if inner else written
-            if not (
-                is_user_data(text)
-                if declared
-                else re.match(r"\s*(?:## template: jinja\s+)?#cloud-config\b.*+\s++\S", text.raw)
-            ):
-                continue
-            if not all(
-                _beginnings(each) & taken for each in transpiled_from(text) or (text.strip().partition("\n")[0],)
-            ):
-                payloads = as_payloads(module.world, text, gzipped=bool(inner and inner.gzipped), delivered=declared)
-                found.append(Instance(name, at, tuple(payloads), evaluated=declared))
-    return found
+def _instances(find: _FindCandidates, taken: frozenset[Span], module: ModuleInstance) -> list[Instance]:
+    instances = []
+    for name, at, value, declared in find(module):
+        for written in _strings(module.evaluation, value):
+            text, gzipped = decoded(written) or (written, False)
+            is_wanted = is_user_data(text) if declared else re.match(_CLOUD_CONFIG_WITH_CONTENT, text.raw)
+            if is_wanted and not _is_taken(text, taken):
+                payloads = as_payloads(module.evaluation, text, gzipped=gzipped, delivered=declared)
+                instances.append(Instance(name, at, tuple(payloads), evaluated=declared))
+    return instances
+
+
+def _is_taken(text: Text, taken: frozenset[Span]) -> bool:
+    first_line = text.strip().partition("\n")[0]
+    return all(_beginnings(source) & taken for source in transpiled_from(text) or (first_line,))

@@ -177,7 +177,7 @@ class Evaluation:
 
     @contextmanager
     def collecting(self, choice: Choice | None = None) -> Iterator[Notes]:
-        """Hold back the notes of a block, for the caller to pass on or drop. It runs under `choice`, if one is given."""
+        """Hold back the notes of a block, for the caller to pass on or drop. With `choice`, it runs under that."""
         outer = (self._collected, self.choice)
         notes: Notes = {}
         self._collected = notes
@@ -277,7 +277,7 @@ class Evaluation:
         return [assumption for assumption in assumptions if not assumption.symbol.inputs.isdisjoint(symbol.inputs)]
 
     def as_assumed(self, value: Value) -> Value:
-        """An input as this variant has it: a constant if it is assumed to be one, unknown if its default is ruled out."""
+        """An input as this variant has it: the constant that it is assumed to be, or unknown without its default."""
         symbol = value.symbol
         if symbol is None or symbol.length:
             return value

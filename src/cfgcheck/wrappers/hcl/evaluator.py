@@ -225,8 +225,10 @@ def _splat(scope: Scope, node: n.Splat, at: Text) -> Value:
         return operators.computed(scope.evaluation, at, at.raw, (target,))
     if target.kind in v.SEQUENCE:
         items = target.elements()
+    elif target.kind is Kind.NULL:
+        items = []
     else:
-        items = [] if target.kind is Kind.NULL else [target]
+        items = [target]
     results = [evaluate(scope.binding({n.SPLAT_ITEM: item}), node.each) for item in items]
     result = v.sequence(at, results, target.partial)._replace(alike=target.alike)
     if target.kind in v.SEQUENCE and target.form in (t.Form.LIST, t.Form.SET):

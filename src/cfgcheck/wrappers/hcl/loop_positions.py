@@ -36,6 +36,7 @@ def numbered(source: Value, pairs: Sequence[tuple[Value, Value]]) -> list[tuple[
 
 
 def of_call(name: str, arguments: Sequence[Value]) -> Ordinal | None:
+    """What a function's result is to a loop."""
     match name, arguments:
         case "length", [_]:
             return Ordinal(LoopRole.LENGTH, 0)
@@ -51,17 +52,21 @@ def of_call(name: str, arguments: Sequence[Value]) -> Ordinal | None:
 
 
 def of_index(key: Value) -> Ordinal | None:
+    """What `list[key]` is to a loop: its first or its last element, or nothing."""
     if key.ordinal == Ordinal(LoopRole.LENGTH, -1) or _whole(key) == -1:
         return Ordinal(LoopRole.END, -1)
     return Ordinal(LoopRole.END, 0) if _whole(key) == 0 else None
 
 
 def of_sum(sign: str, left: Value, right: Value) -> Ordinal | None:
+    """What a sum or a difference is to a loop."""
     if sign not in _SUMS:
         return None
     if position := _ordinal(left, LoopRole.POSITION) or _ordinal(right, LoopRole.POSITION):
         first, second = _amount(left, position.turns), _amount(right, position.turns)
-        return None if first is None or second is None else position._replace(amount=_SUMS[sign](first, second))
+        if first is None or second is None:
+            return None
+        return position._replace(amount=_SUMS[sign](first, second))
     length, step = _ordinal(left, LoopRole.LENGTH), _whole(right)
     if step is None or not (length or _is_input(left)):
         return None

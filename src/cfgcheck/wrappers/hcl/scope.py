@@ -35,7 +35,7 @@ class Environment:
         return False
 
     def unknown_function(self, name: str) -> Invalid | None:
-        """The error for a function that is not evaluated. None where the tool may have it, and its result is unknown."""
+        """The error for a function that is not evaluated. None where the tool may have it: its result is unknown."""
         return None
 
     def missing_file(self, path: Text, at: Text) -> Finding:

@@ -298,7 +298,7 @@ def described(value: Value) -> str:
 
 
 def mismatch(value: Value, wanted: str, help: str = "") -> Invalid:
-    """The error for a value of the wrong type. A null is certain only if it is written: another input may give a value."""
+    """The error for a value of the wrong type. A null is certain only if written: another input may give a value."""
     certain = value.kind is not Kind.NULL or value.type == t.ANY
     return Invalid(f"this gives {described(value)} where {wanted} is needed", value, certain=certain, help=help)
 

@@ -16,7 +16,7 @@ from cfgcheck.wrappers.terraform.checks.templates import check_template_syntax
 from cfgcheck.wrappers.terraform.checks.undeclared import undeclared_name
 from cfgcheck.wrappers.terraform.module import VALUE_SUFFIXES, ModuleConfig, Written, load_config, read_file
 
-MOST_MODULE_DEPTH = 12
+_MOST_MODULE_DEPTH = 12
 
 
 class Project:
@@ -26,17 +26,18 @@ class Project:
         self._configs: dict[str, ModuleConfig] = {}
         self._children: dict[tuple[tuple[ModuleConfig, ...], str], ModuleConfig | None] = {}
         self._undeclared: set[tuple[ModuleConfig, str, str]] = set()
-        self.root = self.config(directory)
-        files = [path for path in reading.listing(directory) if path.name.endswith(VALUE_SUFFIXES)]
-        names = {path: path.name.removesuffix(".json") for path in files}
-        automatic = [path for path in files if names[path] == "terraform.tfvars"]
-        automatic += [path for path in files if names[path].endswith(".auto.tfvars")]
-        chosen = [path for path in reading.given.variable_files if path.name.endswith((*VALUE_SUFFIXES, ".json"))]
-        self.values = {name: value for path in (*automatic, *chosen) for name, value in self._values(path).items()}
-        self.optional_values = {path: self._values(path) for path in files if path not in automatic and not chosen}
-        """Files that count only when a run names them with -var-file."""
+        self.root = self._config(directory)
+        beside = [path for path in reading.listing(directory) if path.name.endswith(VALUE_SUFFIXES)]
+        automatic = _loaded_automatically(beside)
+        named = [path for path in reading.given.variable_files if path.name.endswith((*VALUE_SUFFIXES, ".json"))]
+        self.values = {name: value for path in (*automatic, *named) for name, value in self._values(path).items()}
+        """From the files of values that count in every variant."""
+        self.optional_values: dict[Path, Mapping[str, Written]] = {}
+        """By file, for those that count only when a run names them with -var-file. Each makes a variant."""
+        if not named:
+            self.optional_values = {path: self._values(path) for path in beside if path not in automatic}
 
-    def config(self, directory: Path) -> ModuleConfig:
+    def _config(self, directory: Path) -> ModuleConfig:
         key = os.path.realpath(directory)
         if key not in self._configs:
             self._configs[key] = load_config(Path(os.path.normpath(directory)), self.reading)
@@ -55,12 +56,12 @@ class Project:
         if source is None or not (source.raw.startswith(("./", "../")) or source.raw in (".", "..")):
             return None
         directory = lineage[-1].directory / source.raw
-        if len(lineage) > MOST_MODULE_DEPTH:
-            self.reading.unchecked(source, f"a module more than {MOST_MODULE_DEPTH} calls deep is not read")
+        if len(lineage) > _MOST_MODULE_DEPTH:
+            self.reading.unchecked(source, f"a module more than {_MOST_MODULE_DEPTH} calls deep is not read")
             return None
         if not self.reading.allows(directory):
             return None
-        config = self.config(directory)
+        config = self._config(directory)
         if config in lineage:
             self.report_cycle(source, f"module {name} includes itself")
             return None
@@ -73,12 +74,12 @@ class Project:
                 ReaderRule.REFERENCE_CYCLE, Finding(at, f"{what}, so Terraform stops", "break the cycle")
             )
 
-    def report_undeclared(self, config: ModuleConfig, kind: str, name: str, at: Text) -> None:
+    def report_undeclared(self, config: ModuleConfig, root: str, name: str, at: Text) -> None:
         """Report a name once. Terraform looks for it before it evaluates, so neither try() nor a condition hides it."""
-        if config.complete and not config.legacy_syntax and (config, kind, name) not in self._undeclared:
-            self._undeclared.add((config, kind, name))
+        if config.complete and not config.legacy_syntax and (config, root, name) not in self._undeclared:
+            self._undeclared.add((config, root, name))
             self.reading.report(
-                ReaderRule.INVALID_TERRAFORM_VALUE, undeclared_name(config, kind, name, at, self.reading)
+                ReaderRule.INVALID_TERRAFORM_VALUE, undeclared_name(config, root, name, at, self.reading)
             )
 
     def _values(self, path: Path) -> Mapping[str, Written]:
@@ -94,3 +95,9 @@ class Project:
         return any(
             block.type == "provider" or any(inner.type == "backend" for inner in block.blocks) for block in blocks
         )
+
+
+def _loaded_automatically(files: list[Path]) -> list[Path]:
+    """In Terraform's order, in which the later ones win."""
+    default = [path for path in files if path.name.removesuffix(".json") == "terraform.tfvars"]
+    return default + [path for path in files if path.name.removesuffix(".json").endswith(".auto.tfvars")]

@@ -10,9 +10,10 @@ from cfgcheck.wrappers.model import Deployment, Ingress, Instance
 from cfgcheck.wrappers.terraform.eval.walker import Walker
 from cfgcheck.wrappers.terraform.module import TOOL
 from cfgcheck.wrappers.terraform.project import Project
-from cfgcheck.wrappers.terraform.resources.firewalls import Topology, read_ingress
+from cfgcheck.wrappers.terraform.resources.firewalls import read_ingress
 from cfgcheck.wrappers.terraform.resources.instances import read_machines
 from cfgcheck.wrappers.terraform.resources.launch_templates import check_mime_consumers
+from cfgcheck.wrappers.terraform.resources.topology import Topology
 from cfgcheck.wrappers.terraform.resources.unattached import read_unattached
 
 

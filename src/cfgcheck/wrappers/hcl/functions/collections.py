@@ -18,17 +18,17 @@ from cfgcheck.wrappers.hcl.values import Inferred, Invalid, Kind, Mark, Undecide
 _LONGEST_RANGE = 1024  # Terraform's own limit
 
 
-def _to(wanted: Type) -> Function:
+def _converter(wanted: Type) -> Function:
     return lambda call, value: convert(call.evaluation, value, wanted)
 
 
-def _as(call: Call, value: Value, wanted: Type) -> Value:
+def _collection(call: Call, value: Value, wanted: Type) -> Value:
     """An argument as the collection that the function takes."""
     v.known_elements(value)
     return value if call.loose_types and value.kind is Kind.LIST else convert(call.evaluation, value, wanted)
 
 
-def _like(call: Call, source: Value, items: Iterable[Value]) -> Value:
+def _sequence_like(call: Call, source: Value, items: Iterable[Value]) -> Value:
     """Some elements of `source`: a list for a collection, a tuple for a tuple or an object."""
     if source.form in (Form.LIST, Form.SET, Form.MAP):
         return v.sequence(call.at, items, type=t.list_of(type_of(call.evaluation, source).element))
@@ -36,6 +36,7 @@ def _like(call: Call, source: Value, items: Iterable[Value]) -> Value:
 
 
 def _ordered(source: Value) -> Value:
+    """An argument that must not be a set. Raises Invalid."""
     if source.form is Form.SET:
         raise v.mismatch(source, "a list", "use tolist() first")
     return source
@@ -69,25 +70,29 @@ def _lookup(call: Call, source: Value, key: Value, fallback: Value | None = None
 
 
 def _element(call: Call, source: Value, position: Value) -> Value:
-    if source.alike or (source.partial and len(source.items) == 1 and (source.items[0].symbol or source.items[0].lazy)):
+    only = source.items[0] if source.partial and len(source.items) == 1 else None
+    if source.alike or (only and (only.symbol or only.lazy)):  # one element stands for each
         return source.elements()[0]
-    if not (items := v.as_list(_ordered(source))):
+    items = v.as_list(_ordered(source))
+    if not items:
         raise Invalid("element() is given an empty list", source)
-    return items[0] if len(items) == 1 and position.has_unknowns else items[v.as_int(position) % len(items)]
+    if len(items) == 1 and position.has_unknowns:
+        return items[0]
+    return items[v.as_int(position) % len(items)]
 
 
-def _concat(call: Call, *lists: Value) -> Value:
-    call.spend(sum(len(each.items) for each in lists))
-    result = v.sequence(call.at, [], any(each.has_unknowns for each in lists))
-    forms = {each.form for each in lists}
-    if forms == {Form.LIST}:
-        types = [type_of(call.evaluation, each) for each in lists]
-        common = t.UNKNOWN if any(each.has(Form.UNKNOWN) for each in types) else t.unify(types, call.spend)
-        lists = tuple(convert(call.evaluation, each, common or t.ANY) for each in lists)
-        result = result._replace(type=common or Inferred.COMPUTED)
-    elif Form.TUPLE in forms:
-        result = result._replace(type=Inferred.COMPUTED)
-    return result._replace(items=tuple(item for each in lists for item in v.known_elements(_ordered(each))))
+def _concat(call: Call, *sources: Value) -> Value:
+    call.spend(sum(len(source.items) for source in sources))
+    partial = any(source.has_unknowns for source in sources)
+    forms = {source.form for source in sources}
+    result_type: Type | Inferred | None = Inferred.COMPUTED if Form.TUPLE in forms else None
+    if forms == {Form.LIST}:  # lists give a list where they have a type in common, and otherwise a tuple
+        types = [type_of(call.evaluation, source) for source in sources]
+        common = t.UNKNOWN if any(type_.has(Form.UNKNOWN) for type_ in types) else t.unify(types, call.spend)
+        sources = tuple(convert(call.evaluation, source, common or t.ANY) for source in sources)
+        result_type = common or Inferred.COMPUTED
+    items = [item for source in sources for item in v.known_elements(_ordered(source))]
+    return v.sequence(call.at, items, partial, result_type)
 
 
 def _flatten(call: Call, source: Value) -> Value:
@@ -107,15 +112,15 @@ def _flatten(call: Call, source: Value) -> Value:
 
 
 def _merge(call: Call, *maps: Value) -> Value:
-    for each in maps:
-        if each.family in (t.PRIMITIVES, t.SEQUENCES):
-            raise v.mismatch(each, "a map")
-    pairs = [pair for each in maps for pair in each.pairs()]
-    forms = {each.form for each in maps}
-    if maps and all(each.kind is Kind.NULL for each in maps):
+    for source in maps:
+        if source.family in (t.PRIMITIVES, t.SEQUENCES):
+            raise v.mismatch(source, "a map")
+    pairs = [pair for source in maps for pair in source.pairs()]
+    forms = {source.form for source in maps}
+    if maps and all(source.kind is Kind.NULL for source in maps):
         raise Undecided
-    result = v.mapping(call.at, pairs, any(each.has_unknowns for each in maps))
-    if forms == {Form.MAP} and len({each.type for each in maps}) == 1:
+    result = v.mapping(call.at, pairs, any(source.has_unknowns for source in maps))
+    if forms == {Form.MAP} and len({source.type for source in maps}) == 1:
         return result._replace(type=maps[0].type)
     return result._replace(type=Inferred.COMPUTED) if Form.OBJECT in forms else result
 
@@ -126,7 +131,7 @@ def _may_be_blank(value: Value) -> bool:
 
 
 def _compact(call: Call, source: Value) -> Value:
-    items = [item for item in _as(call, source, t.list_of(t.STRING)).elements() if not item.is_blank]
+    items = [item for item in _collection(call, source, t.list_of(t.STRING)).elements() if not item.is_blank]
     return v.strings(call.at, items, source.has_unknowns or any(map(_may_be_blank, items)))
 
 
@@ -154,7 +159,7 @@ def _coalescelist(call: Call, *choices: Value) -> Value:
 
 
 def _distinct(call: Call, source: Value) -> Value:
-    source = _as(call, source, t.list_of(t.ANY))
+    source = _collection(call, source, t.list_of(t.ANY))
     unique: dict[str, Value] = {}
     for item in source.elements():
         unique.setdefault(fingerprint(call.evaluation, item), item)
@@ -172,37 +177,40 @@ def _position(call: Call, source: Value, wanted: Value) -> int | None:
 
 
 def _index(call: Call, source: Value, wanted: Value) -> Value:
-    if (place := _position(call, _ordered(source), wanted)) is None:
+    if (position := _position(call, _ordered(source), wanted)) is None:
         raise Invalid("index() does not find the value in the list", wanted, source)
-    return v.number(call.at, place)
+    return v.number(call.at, position)
 
 
 def _slice(call: Call, source: Value, start: Value, end: Value) -> Value:
     items = v.as_list(_ordered(source))
     if not 0 <= v.as_int(start) <= v.as_int(end) <= len(items):
         raise Invalid("the bounds of slice() lie outside the list", source, start, end)
-    return _like(call, source, items[v.as_int(start) : v.as_int(end)])
+    return _sequence_like(call, source, items[v.as_int(start) : v.as_int(end)])
 
 
-def _range(call: Call, one: Value, two: Value | None = None, stride: Value | None = None) -> Value:
-    if any(v.as_number(each) % 1 for each in (one, two, stride) if each):
+def _range(call: Call, first: Value, second: Value | None = None, stride: Value | None = None) -> Value:
+    arguments = [argument for argument in (first, second, stride) if argument]
+    if any(v.as_number(argument) % 1 for argument in arguments):
         raise Undecided
-    start, end = (0, v.as_int(one)) if two is None else (v.as_int(one), v.as_int(two))
-    step = v.as_int(stride) if stride else 1 if start <= end else -1
-    if not step:
+    start, end = (0, v.as_int(first)) if second is None else (v.as_int(first), v.as_int(second))
+    default_step = 1 if start <= end else -1
+    step = v.as_int(stride) if stride else default_step
+    if step == 0:
         raise Undecided
     if not 0 <= (end - start) / step <= _LONGEST_RANGE:
-        reason = f"range() must reach its end within {_LONGEST_RANGE:,} steps"
-        raise Invalid(reason, *(each for each in (one, two, stride) if each))
-    return v.sequence(call.at, [v.number(call.at, each) for each in range(start, end, step)], type=t.list_of(t.NUMBER))
+        raise Invalid(f"range() must reach its end within {_LONGEST_RANGE:,} steps", *arguments)
+    numbers = [v.number(call.at, amount) for amount in range(start, end, step)]
+    return v.sequence(call.at, numbers, type=t.list_of(t.NUMBER))
 
 
 def _chunklist(call: Call, source: Value, size: Value) -> Value:
-    source = _as(call, source, t.list_of(t.ANY))
+    source = _collection(call, source, t.list_of(t.ANY))
     items = v.as_list(source)
-    if (step := v.as_int(size) or max(len(items), 1)) < 0:
+    step = v.as_int(size) or max(len(items), 1)  # a size of 0 gives one chunk
+    if step < 0:
         raise Invalid("chunklist() takes no negative size", size)
-    chunks = [_like(call, source, items[start : start + step]) for start in range(0, len(items), step)]
+    chunks = [_sequence_like(call, source, items[start : start + step]) for start in range(0, len(items), step)]
     return v.sequence(call.at, chunks, type=t.list_of(type_of(call.evaluation, source)))
 
 
@@ -237,29 +245,33 @@ def _zipmap(call: Call, keys: Value, values: Value) -> Value:
 
 
 def _setproduct(call: Call, first: Value, second: Value, *others: Value) -> Value:
-    lists = [_as(call, each, t.list_of(t.ANY)) for each in (first, second, *others)]
-    factors = [v.as_list(each) for each in lists]
+    sources = (first, second, *others)
+    lists = [_collection(call, source, t.list_of(t.ANY)) for source in sources]
+    factors = list(map(v.as_list, lists))
     call.spend(math.prod(map(len, factors)))
-    row = Type(Form.TUPLE, tuple(type_of(call.evaluation, each).element for each in lists))
-    rows = v.sequence(call.at, [v.sequence(call.at, each, type=row) for each in product(*factors)])
-    has_set = any(each.kind is Kind.SET for each in (first, second, *others))
-    return convert(call.evaluation, rows, t.set_of(row) if has_set else t.list_of(row))
+    row_type = Type(Form.TUPLE, tuple(type_of(call.evaluation, factor).element for factor in lists))
+    rows = v.sequence(call.at, [v.sequence(call.at, row, type=row_type) for row in product(*factors)])
+    has_set = any(source.kind is Kind.SET for source in sources)
+    return convert(call.evaluation, rows, t.set_of(row_type) if has_set else t.list_of(row_type))
 
 
 def _sets(call: Call, *sources: Value) -> list[Value]:
     """The arguments of a function on sets, converted to one type."""
-    sets = [_as(call, source, t.set_of(t.ANY)) for source in sources]
+    sets = [_collection(call, source, t.set_of(t.ANY)) for source in sources]
     common = common_type(call.evaluation, call.at, sets)
-    return [convert(call.evaluation, each, common) for each in sets]
+    return [convert(call.evaluation, set_, common) for set_ in sets]
 
 
 def _setunion(call: Call, first: Value, *others: Value) -> Value:
     sets = _sets(call, first, *others)
-    items = v.sequence(call.at, [item for each in sets for item in each.elements()], any(s.has_unknowns for s in sets))
+    items = v.sequence(
+        call.at, [item for set_ in sets for item in set_.elements()], any(set_.has_unknowns for set_ in sets)
+    )
     return convert(call.evaluation, items, t.set_of(type_of(call.evaluation, sets[0]).element))
 
 
 def _filtered(call: Call, first: Value, *others: Value, keep: bool) -> Value:
+    """The elements of `first` that are in all the others, or without `keep` those that are in none."""
     source, *filters = _sets(call, first, *others)
     items = v.as_list(source)
     for other in filters:
@@ -278,16 +290,17 @@ def _one(call: Call, source: Value) -> Value:
 
 
 def _sort(call: Call, source: Value) -> Value:
-    return v.strings(call.at, sorted(v.as_list(_as(call, source, t.list_of(t.STRING))), key=v.as_str))
+    return v.strings(call.at, sorted(v.as_list(_collection(call, source, t.list_of(t.STRING))), key=v.as_str))
 
 
 def _keys(call: Call, source: Value) -> Value:
     keys = [key for key, _ in v.as_pairs(source)]
-    return v.strings(call.at, keys) if source.form is Form.MAP else _like(call, source, keys)
+    return v.strings(call.at, keys) if source.form is Form.MAP else _sequence_like(call, source, keys)
 
 
 def _truths(call: Call, source: Value, decisive: bool) -> Value:
-    items = v.as_list(_as(call, source, t.list_of(t.BOOL)))
+    """alltrue() or anytrue(). One element that is `decisive` settles the result."""
+    items = v.as_list(_collection(call, source, t.list_of(t.BOOL)))
     outcomes = [item.kind is not Kind.NULL and operators.truth(call.evaluation, item) for item in items]
     if decisive not in outcomes and None in outcomes:
         raise Undecided
@@ -342,7 +355,7 @@ FUNCTIONS: dict[str, Function] = {
     "parseint": _parseint,
     "pow": _pow,
     "range": _range,
-    "reverse": lambda call, source: _like(call, source, v.as_list(source)[::-1]),
+    "reverse": lambda call, source: _sequence_like(call, source, v.as_list(source)[::-1]),
     "sensitive": lambda call, value: value.marked(Mark(call.at, secret=True)),
     "setintersection": lambda call, source, *others: _filtered(call, source, *others, keep=True),
     "setproduct": _setproduct,
@@ -352,12 +365,12 @@ FUNCTIONS: dict[str, Function] = {
     "slice": _slice,
     "sort": _sort,
     "sum": _sum,
-    "tobool": _to(t.BOOL),
-    "tolist": _to(t.list_of(t.ANY)),
-    "tomap": _to(t.map_of(t.ANY)),
-    "tonumber": _to(t.NUMBER),
-    "toset": _to(t.set_of(t.ANY)),
-    "tostring": _to(t.STRING),
-    "values": lambda call, source: _like(call, source, [value for _, value in v.as_pairs(source)]),
+    "tobool": _converter(t.BOOL),
+    "tolist": _converter(t.list_of(t.ANY)),
+    "tomap": _converter(t.map_of(t.ANY)),
+    "tonumber": _converter(t.NUMBER),
+    "toset": _converter(t.set_of(t.ANY)),
+    "tostring": _converter(t.STRING),
+    "values": lambda call, source: _sequence_like(call, source, [value for _, value in v.as_pairs(source)]),
     "zipmap": _zipmap,
 }

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from cfgcheck.syntax import nodes
 from cfgcheck.syntax.json import parse_json
@@ -26,18 +26,18 @@ def _unless_escaped(text: str) -> str | None:
     return None if re.search(r"""["'\\\n]""", text) else text
 
 
-def _is_open(value: Value) -> bool:
-    """Unknown as a whole: it could be encoded in any shape."""
+def _has_unknown_shape(value: Value) -> bool:
+    """Whether it is unknown as a whole, so that even the brackets and quotes around it are."""
     if value.kind in (Kind.NUMBER, Kind.BOOL):
         return value.type == t.UNKNOWN
     return value.kind in v.OPAQUE or value.partial or (value.lazy is not None and value.lazy.names() is None)
 
 
-def _shown(call: Call, value: Value) -> Value:
+def _to_encode(call: Call, value: Value) -> Value:
     """The value to encode. An empty default is one for callers to fill, and so a hole."""
     if value.symbol and value.kind is Kind.STRING and value.is_blank:
         return call.evaluation.unknown(value.text, value.symbol)
-    return call.evaluation.unknown(call.at) if _is_open(value) and value.kind not in v.OPAQUE else value
+    return call.evaluation.unknown(call.at) if _has_unknown_shape(value) and value.kind not in v.OPAQUE else value
 
 
 def _cost(value: Value) -> int:
@@ -49,27 +49,37 @@ def to_json(call: Call, value: Value, depth: int = 0) -> Text:
     call.spend(_cost(value))
     if depth > limits.NESTING:
         raise Undecided
-    value = _shown(call, value)
+    value = _to_encode(call, value)
     at = value.text
     if value.kind is Kind.STRING:
-        special = r'["\\<>&\x00-\x1f\u2028\u2029]'
-        body = substitute(at.quoted(_unless_escaped), special, lambda c: _JSON_ESCAPES.get(c[0], f"\\u{ord(c[0]):04x}"))
+        body = substitute(at.quoted(_unless_escaped), r'["\\<>&\x00-\x1f\u2028\u2029]', _json_escape)
         return concat((at[:0].becomes('"'), body, at[len(at) :].becomes('"')))
     if value.kind in v.SEQUENCE:
-        opener, closer, rows = "[", "]", [[to_json(call, item, depth + 1)] for item in value.elements()]
-    elif value.kind in (Kind.MAP, Kind.LAZY):
-        opener, closer = "{", "}"
-        rows = [[to_json(call, k), k.text.becomes(":"), to_json(call, item, depth + 1)] for k, item in value.pairs()]
-    else:
-        return at.becomes("null") if value.kind is Kind.NULL else at.quoted(_unless_escaped)
+        return _json_collection(at, "[]", [[to_json(call, item, depth + 1)] for item in value.elements()])
+    if value.kind in (Kind.MAP, Kind.LAZY):
+        pairs = value.pairs()
+        rows = [[to_json(call, key), key.text.becomes(":"), to_json(call, item, depth + 1)] for key, item in pairs]
+        return _json_collection(at, "{}", rows)
+    return at.becomes("null") if value.kind is Kind.NULL else at.quoted(_unless_escaped)
+
+
+def _json_escape(match: re.Match[str]) -> str:
+    return _JSON_ESCAPES.get(match[0], f"\\u{ord(match[0]):04x}")
+
+
+def _json_collection(at: Text, brackets: str, rows: list[list[Text]]) -> Text:
+    opener, closer = brackets
     parts = [part for row in rows for part in (at[:1].becomes(","), *row)]
     return concat((at[:1].becomes(opener), *parts[1:], at[-1:].becomes(closer)))
 
 
 def _yaml_escape(match: re.Match[str]) -> str:
+    if match[0] in _YAML_ESCAPES:
+        return _YAML_ESCAPES[match[0]]
     code = ord(match[0])
-    numeric = f"\\x{code:02X}" if code < 0x100 else f"\\u{code:04X}" if code < 0x10000 else f"\\U{code:08X}"
-    return _YAML_ESCAPES.get(match[0], numeric)
+    if code < 0x100:
+        return f"\\x{code:02X}"
+    return f"\\u{code:04X}" if code < 0x10000 else f"\\U{code:08X}"
 
 
 def _yaml_quoted(text: Text, column: int, indent: int | None) -> Text:
@@ -90,13 +100,19 @@ def _yaml_quoted(text: Text, column: int, indent: int | None) -> Text:
 
 
 def _yaml_string(text: Text, column: int, indent: int) -> Text:
+    """Several lines make a `|` block, unless they have something that only quotes can hold."""
     raw = text.raw
     if "\n" not in raw or re.search(f" \n| \\Z|[{_UNPRINTABLE}]", raw):
         return concat((_yaml_quoted(text, column, indent), text[len(text) :].becomes("\n")))
-    keep = "-" if not raw.endswith("\n") else "+" if raw == "\n" or raw.endswith("\n\n") else ""
-    header = f"|{'2' if raw[0] in (' ', chr(10)) else ''}{keep}\n"
+    indentation_hint = "2" if raw.startswith((" ", "\n")) else ""
+    if not raw.endswith("\n"):
+        chomping, end = "-", "\n"
+    elif raw == "\n" or raw.endswith("\n\n"):
+        chomping, end = "+", ""
+    else:
+        chomping, end = "", ""
     body = substitute(text.quoted(_unless_escaped), r"(?m)^(?=[^\n])", lambda _: " " * indent)
-    return concat((text[:0].becomes(header), body, text[len(text) :].becomes("\n" if keep == "-" else "")))
+    return concat((text[:0].becomes(f"|{indentation_hint}{chomping}\n"), body, text[len(text) :].becomes(end)))
 
 
 def _is_block(value: Value) -> bool:
@@ -115,14 +131,14 @@ def _yaml(call: Call, value: Value, column: int, indent: int) -> Iterator[Text]:
         yield to_json(call, value)
         yield at[len(at) :].becomes("\n")
     elif value.kind in v.SEQUENCE:
-        for place, item in enumerate(value.elements()):
-            yield item.text[:0].becomes(" " * indent + "- " if place else "- ")
-            yield from _yaml(call, _shown(call, item), indent + 2, indent + 2)
+        for position, item in enumerate(value.elements()):
+            yield item.text[:0].becomes(" " * indent + "- " if position else "- ")
+            yield from _yaml(call, _to_encode(call, item), indent + 2, indent + 2)
     else:
-        for place, (key, member) in enumerate(value.pairs()):
-            item, name = _shown(call, member), _yaml_quoted(key.text, 0, None)
+        for position, (key, member) in enumerate(value.pairs()):
+            item, name = _to_encode(call, member), _yaml_quoted(key.text, 0, None)
             inner = indent if item.items else indent + 2
-            yield from (key.text[:0].becomes(" " * indent if place else ""), name)
+            yield from (key.text[:0].becomes(" " * indent if position else ""), name)
             yield key.text[len(key.text) :].becomes(f":\n{' ' * inner}" if _is_block(item) else ": ")
             yield from _yaml(call, item, indent + len(name) + 2, inner)
 
@@ -131,17 +147,17 @@ def _yamlencode(call: Call, value: Value) -> Value:
     if value.kind is Kind.MAP and value.partial and value.entries:
         known = _yaml(call, value._replace(partial=False), 0, 0)
         return v.string(concat((*known, call.evaluation.unknown(call.at).text, call.at.becomes("\n"))))
-    if _is_open(value):
+    if _has_unknown_shape(value):
         raise Undecided
     end = "...\n" if value.kind in (Kind.NUMBER, Kind.BOOL, Kind.NULL) else ""
     text = concat((*_yaml(call, value, 0, 0), call.at.becomes(end)))
-    # With the call in it, the first line as a whole is located at the argument, where a missing header is mended.
+    # With the call in it, the first line as a whole is located at the argument, where a missing header is fixed.
     colon = text.raw.find('":') + 1 if value.kind is Kind.MAP else 0
     return v.string(concat((text[:colon], call.at.becomes(":"), text[colon + 1 :])) if colon else text)
 
 
 def _jsonencode(call: Call, value: Value) -> Value:
-    if _is_open(value):
+    if _has_unknown_shape(value):
         raise Undecided
     return v.string(to_json(call, value))
 
@@ -171,19 +187,27 @@ def _decoded(call: Call, node: nodes.Node) -> Value:
     return v.string(node.text)
 
 
-def _decode(call: Call, source: Value, json: bool) -> Value:
-    from cfgcheck.syntax.yaml.parser import parse_yaml
-
+def _decode(call: Call, source: Value, parse: Callable[[Text], list[nodes.Node]]) -> Value:
     text = v.as_text(source)
     if re.search(f"(?m)^[ \t]*+{HOLE}", text.raw):
         raise Undecided
     try:
-        documents = [parse_json(text)] if json else parse_yaml(text)
+        documents = parse(text)
     except ParseError:
         raise (Undecided if source.has_unknowns else Invalid) from None
     if len(documents) != 1:
         raise Undecided
     return _decoded(call, documents[0])
+
+
+def _jsondecode(call: Call, source: Value) -> Value:
+    return _decode(call, source, lambda text: [parse_json(text)])
+
+
+def _yamldecode(call: Call, source: Value) -> Value:
+    from cfgcheck.syntax.yaml.parser import parse_yaml  # PyYAML is slow to import, and most modules need none
+
+    return _decode(call, source, parse_yaml)
 
 
 def _base64decode(call: Call, source: Value) -> Value:
@@ -202,8 +226,8 @@ FUNCTIONS: dict[str, Function] = {
     "base64decode": _base64decode,
     "base64encode": _base64encode,
     "base64gzip": lambda call, source: _base64encode(call, source, gzipped=True),
-    "jsondecode": lambda call, source: _decode(call, source, json=True),
+    "jsondecode": _jsondecode,
     "jsonencode": _jsonencode,
-    "yamldecode": lambda call, source: _decode(call, source, json=False),
+    "yamldecode": _yamldecode,
     "yamlencode": _yamlencode,
 }

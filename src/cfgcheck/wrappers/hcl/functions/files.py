@@ -85,13 +85,13 @@ def _fileset(call: Call, directory: Value, pattern: Value) -> Value:
     v.as_text(directory)
     *folders, wanted = v.as_str(pattern).split("/")
     choice = re.fullmatch(r"([^{]*+)\{([^{}]*+)\}([^{]*+)", wanted)
-    patterns = [choice[1] + each + choice[3] for each in choice[2].split(",")] if choice else [wanted]
+    patterns = [choice[1] + option + choice[3] for option in choice[2].split(",")] if choice else [wanted]
     if "**" in wanted or "{" in patterns[0] or any(mark in folder for folder in folders for mark in "*?[{"):
         raise Undecided
     folder, reading = _resolved(call.scope, directory).joinpath(*folders), call.scope.evaluation.reading
     if not reading.allows(folder):
         raise Undecided
-    matching = (path for path in reading.listing(folder) if any(fnmatchcase(path.name, each) for each in patterns))
+    matching = (path for path in reading.listing(folder) if any(fnmatchcase(path.name, glob) for glob in patterns))
     files = [path.name for path in matching if not path.is_dir()]
     names = v.strings(call.at, [v.string(call.at.becomes("/".join((*folders, name)))) for name in files])
     return convert(call.evaluation, names, t.set_of(t.STRING))

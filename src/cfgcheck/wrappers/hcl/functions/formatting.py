@@ -26,10 +26,10 @@ class _Verb(NamedTuple):
 
 
 def _format(call: Call, template: Value, *arguments: Value) -> Value:
-    place = highest = 0
+    position = highest = 0
 
     def fill(match: re.Match[str]) -> Text | str:
-        nonlocal place, highest
+        nonlocal position, highest
         flags, width, precision, index, letter = match.groups()
         if match[0] == "%%":
             return "%"
@@ -37,16 +37,16 @@ def _format(call: Call, template: Value, *arguments: Value) -> Value:
             if template.has_unknowns:
                 raise Undecided
             raise Invalid("this format has a `%` that starts no verb (`%%` gives one)", template)
-        place = int(index) if index else place + 1
-        highest = max(highest, place)
-        if place > len(arguments):
+        position = int(index) if index else position + 1
+        highest = max(highest, position)
+        if position > len(arguments):
             raise Invalid(f"this format has no argument for {match[0][:20]}", template)
         if precision == "" or len(width or "") > _WIDEST or len(precision or "") > _WIDEST:
             raise Undecided
         verb = _Verb(flags, int(width or 0), int(precision) if precision else None, letter)
         call.spend(1 + (verb.width + (verb.precision or 0)) // 100)
         try:
-            return _formatted(call, verb, arguments[place - 1])
+            return _formatted(call, verb, arguments[position - 1])
         except Undecided:
             return call.evaluation.unknown(call.at).text
 
@@ -60,7 +60,7 @@ def _format(call: Call, template: Value, *arguments: Value) -> Value:
 
 def _formatted(call: Call, verb: _Verb, value: Value) -> Text:
     if verb.letter == "v":
-        return _padded(verb, _as_it_is(call, verb, value))
+        return _padded(verb, _default_format(call, verb, value))
     if verb.letter not in "sqtbdoxXeEfgG":
         raise Invalid(f"format() has no verb %{verb.letter}")
     text = v.as_text(value)
@@ -76,7 +76,7 @@ def _formatted(call: Call, verb: _Verb, value: Value) -> Text:
     return text.becomes(_integer(verb, v.as_int(value)) if verb.letter in "bdoxX" else _decimal(verb, amount))
 
 
-def _as_it_is(call: Call, verb: _Verb, value: Value) -> Text:
+def _default_format(call: Call, verb: _Verb, value: Value) -> Text:
     if "#" in verb.flags or value.kind not in v.PRIMITIVE + v.OPAQUE:
         return to_json(call, value)
     if value.kind is Kind.NUMBER and (amount := abs(v.as_number(value))) and not 1e-4 <= amount < 1e6:
@@ -94,7 +94,7 @@ def _padded(verb: _Verb, text: Text) -> Text:
 
 
 def _signed(verb: _Verb, negative: bool, digits: str, prefix: str = "", *, zeros: bool = True) -> str:
-    sign = "-" if negative else "+" if "+" in verb.flags else " " if " " in verb.flags else ""
+    sign = "-" if negative else next((flag for flag in "+ " if flag in verb.flags), "")
     if "-" in verb.flags:
         return f"{sign}{prefix}{digits}".ljust(verb.width)
     if "0" in verb.flags and zeros:

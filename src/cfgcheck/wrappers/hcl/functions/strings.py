@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ipaddress
 import posixpath
 import re
 from collections.abc import Callable, Iterator
@@ -14,6 +15,11 @@ from cfgcheck.wrappers.hcl.values import Inferred, Invalid, Kind, Undecided, Val
 
 _REPEAT = r"[*+]|\{\d+,"
 _MOST_BACKTRACKING = 10**7
+_LONGEST_PATTERN = 1000
+_READ_DIFFERENTLY = (
+    r"\[:|\[\[|--|&&|~~|\|\|"  # POSIX classes, and what Python reserves for operations on sets
+    r"|\(\?(?:[=!>#(]|<[=!]|P=)|\\[1-9Z]|[*+?}]\+|\{,"  # what Python has and RE2 does not
+)
 
 
 def _text(value: Value) -> Text:
@@ -26,12 +32,12 @@ def _text(value: Value) -> Text:
 
 def _join(call: Call, separator: Value, *lists: Value) -> Value:
     v.as_text(separator)
-    items = [item for each in lists for item in v.known_elements(each)]
+    items = [item for source in lists for item in v.known_elements(source)]
     if len(items) == 1 and items[0].symbol and items[0].symbol.owner:
         return items[0]  # join("", aws_x.y.*.id), the old way to write one()
-    if any(each.has_unknowns for each in lists):
+    if any(source.has_unknowns for source in lists):
         raise Undecided
-    if not items and any(each.symbol for each in lists):
+    if not items and any(source.symbol for source in lists):
         return v.string(call.at[:0])._replace(symbol=lists[0].symbol)
     parts = [part for item in items for part in (v.as_text(separator), v.as_text(item))]
     return v.string(concat(parts[1:] or [call.at[:0]]))
@@ -40,7 +46,7 @@ def _join(call: Call, separator: Value, *lists: Value) -> Value:
 def _split(call: Call, separator: Value, source: Value) -> Value:
     text, mark = _text(source), v.as_str(separator)
     call.spend(text.raw.count(mark))
-    parts = text.split(mark) if mark else [text[place : place + 1] for place in range(len(text))]
+    parts = text.split(mark) if mark else [text[offset : offset + 1] for offset in range(len(text))]
     return v.strings(call.at, map(v.string, parts), partial=source.has_unknowns)
 
 
@@ -53,25 +59,29 @@ def _indent(call: Call, width: Value, source: Value) -> Value:
 
 
 def _pattern(written: str, subject: str) -> re.Pattern[str]:
-    """Compile an RE2 pattern, unless Python's backtracking could take long over it or read it differently."""
-    bare = re.sub(r"\[(?:\\.|[^\]\\]){0,100}+\]|\\.", "x", written[:1000])
-    repeats = len(re.findall(_REPEAT, bare))
-    choices = 2 ** min(bare.count("?") + bare.count("|"), 64)
-    if re.search(rf"\)(?:{_REPEAT}|\{{)", bare) or re.search(r"\[:|\[\[|--|&&|~~|\|\|", written) or len(written) > 1000:
+    """Compile an RE2 pattern. Raises Undecided where Python could take long over it or read it differently."""
+    if len(written) > _LONGEST_PATTERN or re.search(_READ_DIFFERENTLY, written) or _may_be_slow(written, subject):
         raise Undecided
-    # A repeat that cannot cross a line's end backtracks within one line.
-    crosses_lines = re.search(r"\(\?[a-zA-Z]*s|\[\^|\\[^wdS\W]|\n|[\0-\t]-", written)
-    span = len(subject) if crosses_lines else max(map(len, subject.split("\n")))
-    if choices * (len(subject) + 1) * (span + 1) ** repeats > _MOST_BACKTRACKING * (1 if repeats else 100):
-        raise Undecided
-    if re.search(r"\(\?(?:[=!>#(]|<[=!]|P=)|\\[1-9Z]|[*+?}]\+|\{,", written):
-        raise Undecided  # Python has these and RE2 does not
     if "(?m" not in written and written.endswith("$") and not written.endswith("\\$"):
-        written = written[:-1] + r"\Z"
+        written = written[:-1] + r"\Z"  # Python's `$` also matches before a last newline
     try:
         return re.compile(written.replace("(?<", "(?P<").replace(r"\z", r"\Z"), re.ASCII)
     except (re.error, OverflowError, RecursionError):
         raise Undecided from None
+
+
+def _may_be_slow(written: str, subject: str) -> bool:
+    """RE2 takes linear time, and Python backtracks. This bounds how often it could."""
+    outline = re.sub(r"\[(?:\\.|[^\]\\]){0,100}+\]|\\.", "x", written)  # each class and escape as one letter
+    if re.search(rf"\)(?:{_REPEAT}|\{{)", outline):  # a repeated group can take exponential time
+        return True
+    repeats = len(re.findall(_REPEAT, outline))
+    choices: int = 2 ** min(outline.count("?") + outline.count("|"), 64)
+    # A repeat that cannot cross a line's end backtracks within one line.
+    crosses_lines = re.search(r"\(\?[a-zA-Z]*s|\[\^|\\[^wdS\W]|\n|[\0-\t]-", written)
+    span = len(subject) if crosses_lines else max(map(len, subject.split("\n")))
+    attempts: int = choices * (len(subject) + 1) * (span + 1) ** repeats
+    return attempts > (_MOST_BACKTRACKING if repeats else 100 * _MOST_BACKTRACKING)
 
 
 def _matches(pattern: re.Pattern[str], subject: str) -> Iterator[re.Match[str]]:
@@ -131,8 +141,8 @@ def _captured(call: Call, text: Text, match: re.Match[str]) -> Value:
 
 def _regexall(call: Call, pattern: Value, source: Value) -> Value:
     compiled = _pattern(v.as_str(pattern), v.as_str(source))
-    found = [_captured(call, source.text, match) for match in _matches(compiled, source.text.raw)]
-    return v.sequence(call.at, found, type=t.list_of(t.UNKNOWN if compiled.groups else t.STRING))
+    captures = [_captured(call, source.text, match) for match in _matches(compiled, source.text.raw)]
+    return v.sequence(call.at, captures, type=t.list_of(t.UNKNOWN if compiled.groups else t.STRING))
 
 
 def _regex(call: Call, pattern: Value, source: Value) -> Value:
@@ -155,14 +165,16 @@ def _trimmed(source: Value, text: Text) -> Value:
 
 
 def _trimprefix(call: Call, source: Value, prefix: Value) -> Value:
-    return _trimmed(source, source.text[len(prefix.text) if _text(source).raw.startswith(v.as_str(prefix)) else 0 :])
+    text = _text(source)
+    start = len(prefix.text) if text.raw.startswith(v.as_str(prefix)) else 0
+    return _trimmed(source, text[start:])
 
 
 def _trimsuffix(call: Call, source: Value, suffix: Value) -> Value:
     return _trimmed(source, source.text[: len(_text(source).raw.removesuffix(v.as_str(suffix)))])
 
 
-def _changed(change: Callable[[str], str]) -> Function:
+def _transform(change: Callable[[str], str]) -> Function:
     def function(call: Call, source: Value) -> Value:
         result = change(v.as_str(source))
         return _trimmed(source, source.text) if result == source.text.raw else v.string(source.text.becomes(result))
@@ -179,7 +191,7 @@ def _by_letter(change: Callable[[str], str]) -> Function:
             raise Undecided
         return result
 
-    return _changed(checked)
+    return _transform(checked)
 
 
 def _dirname(path: str) -> str:
@@ -192,35 +204,43 @@ def _query_escaped(source: str) -> str:
     return escaped.decode().replace(" ", "+")
 
 
-def _asked(ask: Callable[[str, str], bool]) -> Function:
+def _predicate(ask: Callable[[str, str], bool]) -> Function:
     return lambda call, source, part: v.boolean(call.at, ask(v.as_str(source), v.as_str(part)))
 
 
-def _network(call: Call, block: Value, part: str, bits: int = 0, position: int = 0) -> Value:
-    import ipaddress
-
+def _of_network(block: Value, compute: Callable[[ipaddress.IPv4Network | ipaddress.IPv6Network], object]) -> Value:
     try:
-        network = ipaddress.ip_network(v.as_str(block), strict=False)
-        if part == "subnet":
-            spare = network.max_prefixlen - network.prefixlen - bits
-            if spare < 0 or bits < 0 or not 0 <= position < 1 << bits:
-                raise Invalid
-            result = f"{network[position << spare]}/{network.prefixlen + bits}"
-        else:
-            result = str(network[position] if part == "host" else network.netmask)
+        result = compute(ipaddress.ip_network(v.as_str(block), strict=False))
     except (ValueError, IndexError):
         raise Invalid from None
-    return v.string(block.text.becomes(result))
+    return v.string(block.text.becomes(str(result)))
+
+
+def _cidrhost(call: Call, block: Value, host: Value) -> Value:
+    position = v.as_int(host)
+    return _of_network(block, lambda network: network[position])
+
+
+def _cidrsubnet(call: Call, block: Value, new_bits: Value, number: Value) -> Value:
+    bits, position = v.as_int(new_bits), v.as_int(number)
+
+    def subnet(network: ipaddress.IPv4Network | ipaddress.IPv6Network) -> str:
+        host_bits = network.max_prefixlen - network.prefixlen - bits
+        if host_bits < 0 or bits < 0 or not 0 <= position < 1 << bits:
+            raise Invalid
+        return f"{network[position << host_bits]}/{network.prefixlen + bits}"
+
+    return _of_network(block, subnet)
 
 
 FUNCTIONS: dict[str, Function] = {
-    "basename": _changed(lambda path: path.rstrip("/").rpartition("/")[2] or path[:1] or "."),
+    "basename": _transform(lambda path: path.rstrip("/").rpartition("/")[2] or path[:1] or "."),
     "chomp": lambda call, source: _trimmed(source, source.text[: len(_text(source).raw.rstrip("\r\n"))]),
-    "cidrhost": lambda call, block, host: _network(call, block, "host", position=v.as_int(host)),
-    "cidrnetmask": lambda call, block: _network(call, block, "mask"),
-    "cidrsubnet": lambda call, block, bits, place: _network(call, block, "subnet", v.as_int(bits), v.as_int(place)),
-    "dirname": _changed(_dirname),
-    "endswith": _asked(str.endswith),
+    "cidrhost": _cidrhost,
+    "cidrnetmask": lambda call, block: _of_network(block, lambda network: network.netmask),
+    "cidrsubnet": _cidrsubnet,
+    "dirname": _transform(_dirname),
+    "endswith": _predicate(str.endswith),
     "indent": _indent,
     "join": _join,
     "lower": _by_letter(str.lower),
@@ -228,8 +248,8 @@ FUNCTIONS: dict[str, Function] = {
     "regexall": _regexall,
     "replace": _replace,
     "split": _split,
-    "startswith": _asked(str.startswith),
-    "strcontains": _asked(lambda source, part: part in source),
+    "startswith": _predicate(str.startswith),
+    "strcontains": _predicate(lambda source, part: part in source),
     "strrev": lambda call, source: v.string(source.text.becomes(v.as_characters(source)[::-1])),
     "substr": _substr,
     "title": _by_letter(lambda source: re.sub(r"\b\w", lambda letter: letter[0].upper(), source)),
@@ -238,5 +258,5 @@ FUNCTIONS: dict[str, Function] = {
     "trimspace": lambda call, source: _trimmed(source, _text(source).strip()),
     "trimsuffix": _trimsuffix,
     "upper": _by_letter(str.upper),
-    "urlencode": _changed(_query_escaped),
+    "urlencode": _transform(_query_escaped),
 }

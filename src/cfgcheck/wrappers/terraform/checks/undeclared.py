@@ -32,28 +32,28 @@ def misspelt_function(name: str) -> Invalid | None:
     return Invalid(f"there is no function {name}()", certain=True, help=f"did you mean {meant}()?") if meant else None
 
 
-def undeclared_name(config: ModuleConfig, kind: str, name: str, at: Text, reading: Reading) -> Finding:
+def undeclared_name(config: ModuleConfig, root: str, name: str, at: Text, reading: Reading) -> Finding:
     """For `var.NAME` or `local.NAME`."""
-    declared = config.variables if kind == "var" else config.locals
+    declared = config.variables if root == "var" else config.locals
     reason = _why_a_file_may_be_added(config.directory, reading)
     if reason is None and not declared:
-        reason = f"the directory declares no {_NOUNS[kind]} at all, so it may be only a part of a module"
+        reason = f"the directory declares no {_NOUNS[root]} at all, so it may be only a part of a module"
     meant = closest(name, declared)
     return Finding(
         at,
-        f"this module declares no {_NOUNS[kind]} {name[:60]}, so Terraform stops",
-        f"did you mean {kind}.{meant}?" if meant else "declare it, or correct the name",
+        f"this module declares no {_NOUNS[root]} {name[:60]}, so Terraform stops",
+        f"did you mean {root}.{meant}?" if meant else "declare it, or correct the name",
         doubt=Doubt(reason) if reason else None,
     )
 
 
 def _why_a_file_may_be_added(directory: Path, reading: Reading) -> str | None:
-    for source in reading.listing(directory, _SOURCE_OF_A_FILE):
-        return f"a file made from {source.name} may declare it"
+    if sources := reading.listing(directory, _SOURCE_OF_A_FILE):
+        return f"a file made from {sources[0].name} may declare it"
     here = directory.resolve()
     for folder in filter(reading.allows, (here, *here.parents)):
-        for generator in reading.listing(folder, _GENERATORS):
-            return f"{generator.name} may generate a file that declares it"
+        if generators := reading.listing(folder, _GENERATORS):
+            return f"{generators[0].name} may generate a file that declares it"
         with suppress(Unreadable, LimitExceeded):
             if any(map(_ignores_a_module_file, reading.read(folder / ".gitignore").raw.splitlines())):
                 return ".gitignore matches Terraform files, and one of those may declare it"

@@ -8,9 +8,10 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, ParamSpec
 
 from cfgcheck.core.reading import Reading
-from cfgcheck.machine.boot.disk import Disk
 from cfgcheck.machine.command import Command, Script
-from cfgcheck.machine.facts import Container, Group, Moment, Mount, Package, SshKey, Stage, UnitAction, User
+from cfgcheck.machine.disk import Disk
+from cfgcheck.machine.facts import Container, Group, Moment, Mount, Package, SshKey, Stage, User
+from cfgcheck.machine.unit import UnitAction
 from cfgcheck.machine.unseen import Powers, Unseen, unseen_command, unseen_text
 from cfgcheck.text import limits
 from cfgcheck.text.mapped import Decoded, LimitExceeded, Text

@@ -55,11 +55,11 @@ def to_json(call: Call, value: Value, depth: int = 0) -> Text:
         body = substitute(at.quoted(_unless_escaped), r'["\\<>&\x00-\x1f\u2028\u2029]', _json_escape)
         return concat((at[:0].becomes('"'), body, at[len(at) :].becomes('"')))
     if value.kind in v.SEQUENCE:
-        return _json_collection(at, "[]", [[to_json(call, item, depth + 1)] for item in value.elements()])
+        return _json_collection(at, "[", "]", [[to_json(call, item, depth + 1)] for item in value.elements()])
     if value.kind in (Kind.MAP, Kind.LAZY):
         pairs = value.pairs()
         rows = [[to_json(call, key), key.text.becomes(":"), to_json(call, item, depth + 1)] for key, item in pairs]
-        return _json_collection(at, "{}", rows)
+        return _json_collection(at, "{", "}", rows)
     return at.becomes("null") if value.kind is Kind.NULL else at.quoted(_unless_escaped)
 
 
@@ -67,8 +67,7 @@ def _json_escape(match: re.Match[str]) -> str:
     return _JSON_ESCAPES.get(match[0], f"\\u{ord(match[0]):04x}")
 
 
-def _json_collection(at: Text, brackets: str, rows: list[list[Text]]) -> Text:
-    opener, closer = brackets
+def _json_collection(at: Text, opener: str, closer: str, rows: list[list[Text]]) -> Text:
     parts = [part for row in rows for part in (at[:1].becomes(","), *row)]
     return concat((at[:1].becomes(opener), *parts[1:], at[-1:].becomes(closer)))
 

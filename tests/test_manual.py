@@ -8,7 +8,7 @@ from sample_projects import MODULE, ROOT
 
 from cfgcheck import api
 from cfgcheck.wrappers.hcl.functions.table import FUNCTIONS
-from cfgcheck.wrappers.recognise import FileType
+from cfgcheck.wrappers.registry import FORMATS
 
 
 def section(page, heading):
@@ -41,7 +41,7 @@ def test_every_flag_is_listed(command):
 
 
 def test_every_type_and_function_is_listed():
-    assert {row[0][0] for row in rows(section("formats.md", "Files"))} - {"--type"} == {each.value for each in FileType}
+    assert {row[0][0] for row in rows(section("formats.md", "Files"))} - {"--type"} == set(FORMATS)
     listed = {name for row in rows(section("terraform.md", "Functions")) for name in row[1]}
     assert listed == {*FUNCTIONS, "can", "try"}
 

@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
+from cfgcheck.core.files import Unreadable
 from cfgcheck.core.reader_rules import ReaderRule
-from cfgcheck.core.reading import Reading, Unreadable
+from cfgcheck.core.reading import Reading
 from cfgcheck.syntax.hcl import nodes as n
 from cfgcheck.text.mapped import LimitExceeded
 from cfgcheck.wrappers.hcl.templates import syntax_error

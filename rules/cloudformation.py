@@ -1,4 +1,4 @@
-"""Faults where a CloudFormation template meets the text that it hands to a machine."""
+"""Mistakes where a CloudFormation template meets the text that it hands to a machine."""
 
 from collections.abc import Iterator
 

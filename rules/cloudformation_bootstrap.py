@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from cfgcheck.api import Doubt, Finding, Fix, Machine, Severity, Stack, closest, rule
+from cfgcheck.api import Command, Doubt, Finding, Fix, Machine, Severity, Stack, Text, closest, rule
 
 _NEVER_FAILS = ("echo", "printf", "sleep", "true", "date", "logger")
+_SECTIONS = ("packages", "groups", "users", "sources", "files", "commands", "services")
 _SYSTEM_DIRECTORIES = ("/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/", "/opt/aws/bin/")
 
 
@@ -45,35 +46,55 @@ def wrong_cfn_resource(machine: Machine) -> Iterator[Finding]:
                   #!/bin/bash
                   cfn-signal -e 0 --stack ${AWS::StackName} --resource Web --region ${AWS::Region}
     """
-    bootstrap = machine.instance.bootstrap
-    doubt = Doubt("a macro may add or change resources") if bootstrap and bootstrap.transformed else None
-    yield from (finding._replace(doubt=doubt) for finding in _wrong_resources(machine))
-
-
-def _wrong_resources(machine: Machine) -> Iterator[Finding]:
     if (bootstrap := machine.instance.bootstrap) is None:
         return
-    resources, owners = bootstrap.resources, bootstrap.owners
-    calls = [(each, bootstrap.call(each.program, each.arguments)) for each in machine.running("cfn-init", "cfn-signal")]
-    signalled = {str(call.options.get("resource")) for command, call in calls if command.program == "cfn-signal"}
-    for command, call in calls:
-        name, signals = call.options.get("resource"), command.program == "cfn-signal"
+    doubt = Doubt("a macro may add or change resources") if bootstrap.transformed else None
+    for command in machine.running("cfn-init", "cfn-signal"):
+        call = bootstrap.call(command.program, command.arguments)
+        name = call.options.get("resource")
         if name is None or name.known is None or not call.in_own_stack:
             continue
-        if name.raw not in resources and name.raw in bootstrap.generated:
-            continue
-        fitting = [o for o in owners if (resources[o].waits and o not in signalled if signals else resources[o].init)]
-        named = resources.get(name.raw)
-        meant = fitting[0] if fitting else None if named else closest(name.raw, resources)
-        help, fix = (f"write {meant}", Fix.replace(name, meant, safe=False)) if meant else ("", None)
-        if named is None:
-            yield Finding(name, f"the template has no resource {name}, so {command.program} fails", help, fix=fix)
-        elif signals and meant and not named.waits:
-            message = f"{name} waits for no signal; {meant} does, and times out"
-            yield Finding(name, message, help, related=[(resources[meant].name, "waits")], fix=fix)
-        elif not signals and not named.init:
-            message = f"{name} has no AWS::CloudFormation::Init metadata, so cfn-init has nothing to apply"
-            yield Finding(name, message, help or "remove the call", None if meant else Severity.WARNING, fix=fix)
+        if finding := _wrong_resource(machine, command, name):
+            yield finding._replace(doubt=doubt)
+
+
+def _wrong_resource(machine: Machine, command: Command, name: Text) -> Finding | None:
+    """For a call of a helper whose --resource is `name`."""
+    if (bootstrap := machine.instance.bootstrap) is None:
+        return None
+    named, meant = bootstrap.resources.get(name.raw), _resource_meant(machine, command.program)
+    if named is None:
+        if name.raw in bootstrap.generated:
+            return None
+        message = f"the template has no resource {name}, so {command.program} fails"
+        return _suggesting(Finding(name, message), meant or closest(name.raw, bootstrap.resources))
+    if command.program == "cfn-signal" and meant and not named.waits:
+        message = f"{name} waits for no signal; {meant} does, and times out"
+        return _suggesting(Finding(name, message, related=[(bootstrap.resources[meant].name, "waits")]), meant)
+    if command.program == "cfn-init" and not named.init:
+        message = f"{name} has no AWS::CloudFormation::Init metadata, so cfn-init has nothing to apply"
+        if meant:
+            return _suggesting(Finding(name, message), meant)
+        return Finding(name, message, "remove the call", Severity.WARNING)
+    return None
+
+
+def _resource_meant(machine: Machine, helper: str) -> str | None:
+    """The first of the machine's own resources that has metadata to apply, or that waits for a signal and gets none."""
+    if (bootstrap := machine.instance.bootstrap) is None:
+        return None
+    if helper == "cfn-init":
+        return next((owner for owner in bootstrap.owners if bootstrap.resources[owner].init), None)
+    signals = (bootstrap.call(helper, command.arguments) for command in machine.running(helper))
+    signalled = {str(call.options.get("resource")) for call in signals}
+    waiting = (owner for owner in bootstrap.owners if bootstrap.resources[owner].waits)
+    return next((owner for owner in waiting if owner not in signalled), None)
+
+
+def _suggesting(finding: Finding, meant: str | None) -> Finding:
+    if not meant:
+        return finding
+    return finding._replace(help=f"write {meant}", fix=Fix.replace(finding.at, meant, safe=False))
 
 
 @rule(Severity.ERROR)
@@ -111,10 +132,14 @@ def undefined_cfn_config(stack: Stack) -> Iterator[Finding]:
                   cfn-init --stack ${AWS::StackName} --resource Web --region ${AWS::Region}
     """
     yield from stack.reported("undefined-cfn-config")
-    runs = ((machine.instance.bootstrap, each) for machine in stack.machines for each in machine.running("cfn-init"))
-    for bootstrap, command in runs:
-        if bootstrap is None:
-            continue
+    for machine in stack.machines:
+        yield from _undefined_sets(machine)
+
+
+def _undefined_sets(machine: Machine) -> Iterator[Finding]:
+    if (bootstrap := machine.instance.bootstrap) is None:
+        return
+    for command in machine.running("cfn-init"):
         call = bootstrap.call(command.program, command.arguments)
         resource = bootstrap.resources.get(str(call.options.get("resource"))) if call.in_own_stack else None
         if resource and resource.init and (sets := resource.init.config_sets) is not None:
@@ -160,16 +185,23 @@ def ignored_cfn_config(stack: Stack) -> Iterator[Finding]:
     """
     yield from stack.reported("ignored-cfn-config")
     for machine in stack.machines:
-        bootstrap = machine.instance.bootstrap
-        for init in (bootstrap.resources[owner].init for owner in bootstrap.owners) if bootstrap else ():
-            if bootstrap and init and "cfn-init" not in bootstrap.mentioned:
-                message = "nothing runs cfn-init, so this is never applied"
-                yield Finding(init.at, message, "call cfn-init in UserData", doubt=_may_call(machine, "cfn-init"))
-            elif init and init.implicit and init.configs and "config" not in init.configs:
-                message = f"without configSets cfn-init runs only `config`, so {init.configs[0]} is never applied"
-                is_section = init.configs[0] in "packages groups users sources files commands services".split()
-                hint = "nest it under `config`" if is_section else "list the configs in configSets, under `default`"
-                yield Finding(init.at, message, hint)
+        yield from _unapplied_metadata(machine)
+
+
+def _unapplied_metadata(machine: Machine) -> Iterator[Finding]:
+    if (bootstrap := machine.instance.bootstrap) is None:
+        return
+    for owner in bootstrap.owners:
+        if (init := bootstrap.resources[owner].init) is None:
+            continue
+        if "cfn-init" not in bootstrap.mentioned:
+            message = "nothing runs cfn-init, so this is never applied"
+            yield Finding(init.at, message, "call cfn-init in UserData", doubt=_may_call(machine, "cfn-init"))
+        elif init.implicit and init.configs and "config" not in init.configs:
+            first = init.configs[0]
+            message = f"without configSets cfn-init runs only `config`, so {first} is never applied"
+            hint = "nest it under `config`" if first in _SECTIONS else "list the configs in configSets, under `default`"
+            yield Finding(init.at, message, hint)
 
 
 @rule(Severity.WARNING)
@@ -202,9 +234,11 @@ def missing_cfn_signal(machine: Machine) -> Iterator[Finding]:
                   cfn-signal -e $? --stack ${AWS::StackName} --resource Web --region ${AWS::Region}
     """
     bootstrap = machine.instance.bootstrap
-    if bootstrap is None or bootstrap.mentioned - {"cfn-init"} or machine.running("cfn-signal"):
+    if bootstrap is None or not machine.instance.primary:
         return
-    for owner in bootstrap.owners if machine.instance.primary else ():
+    if bootstrap.mentioned - {"cfn-init"} or machine.running("cfn-signal"):
+        return
+    for owner in bootstrap.owners:
         if waits := bootstrap.resources[owner].waits:
             message = f"{owner} waits for a signal and nothing runs cfn-signal, so the stack times out and rolls back"
             hint = f"end the user-data with cfn-signal --resource {owner}"
@@ -215,7 +249,7 @@ def missing_cfn_signal(machine: Machine) -> Iterator[Finding]:
 def failure_never_signalled(machine: Machine) -> Iterator[Finding]:
     """`cfn-signal -e $?` can only ever report success.
 
-    After a command such as `echo`, `$?` is that command's status, and a broken machine is reported as sound. Under
+    After a command such as `echo`, `$?` is that command's status, and a broken machine is reported as healthy. Under
     `set -e` a failure ends the script before the signal; the stack still fails, only at its timeout, so that is info.
 
     Bad (stack.yaml):
@@ -256,7 +290,8 @@ def failure_never_signalled(machine: Machine) -> Iterator[Finding]:
         return
     command = signals[0]
     status, context = bootstrap.call(command.program, command.arguments).options.get("exit-code"), command.context
-    earlier = [c for c in machine.commands if c.context.script is context.script and c.when < command.when and c.argv]
+    in_script = (other for other in machine.commands if other.context.script is context.script)
+    earlier = [other for other in in_script if other.when < command.when and other.argv]
     if status is None or str(status) != "$?" or not earlier or context.conditional:
         return
     last = earlier[-1]
@@ -273,7 +308,7 @@ def failure_never_signalled(machine: Machine) -> Iterator[Finding]:
 
 @rule(Severity.WARNING)
 def cfn_helper_without_region(machine: Machine) -> Iterator[Finding]:
-    """cfn-init or cfn-signal is not told the region.
+    """cfn-init or cfn-signal is not given the region.
 
     The helpers then ask us-east-1, and fail for a stack anywhere else.
 

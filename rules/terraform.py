@@ -1,4 +1,4 @@
-"""Faults in a Terraform module itself, and in its provisioners."""
+"""Mistakes in a Terraform module itself, and in its provisioners."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from cfgcheck.api import HOLE, Command, Finding, Machine, Severity, Stack, Stage
 
 # yum and dnf wait for one another; these fail at once.
 _LOCKING = ("apt", "apt-get", "dpkg", "zypper", "apk", "pacman")
+_IN_MOST_IMAGES = ("curl", "wget", "sudo")
 _WAITING = ("cloud-init", "sleep")
 # In another program's arguments: cloud-init's own command, its last unit, the file that it writes last, apt's option.
 _WAITED_FOR = ("cloud-init", "cloud-final", "boot-finished", "Lock::Timeout")
@@ -118,6 +119,12 @@ def _package_work(machine: Machine) -> Text | None:
     return next(packages, next(commands, None))
 
 
+def _installed_by_cloud_init(machine: Machine) -> dict[str, Text]:
+    """The packages, by the program that each is taken to bring: docker.io and docker-ce bring docker."""
+    names = (package.name for package in machine.packages if package.when.within_cloud_init)
+    return {name.raw.removesuffix(".io").removesuffix("-ce"): name for name in names if name.raw not in _IN_MOST_IMAGES}
+
+
 def _waits(command: Command) -> bool:
     if command.program in _WAITING or command.context.loop:
         return True
@@ -158,12 +165,7 @@ def provisioner_races_cloud_init(machine: Machine) -> Iterator[Finding]:
     """
     if not machine.instance.provisioning or (work := _package_work(machine)) is None:
         return
-    early = (each.name for each in machine.packages if each.when.within_cloud_init)
-    installed = {
-        name.raw.removesuffix(".io").removesuffix("-ce"): name
-        for name in early
-        if name.raw not in ("curl", "wget", "sudo")
-    }
+    installed = _installed_by_cloud_init(machine)
     for command in _unguarded(machine):
         if command.program in _LOCKING:
             effect, other = "cloud-init may still hold the package manager's lock", work

@@ -1,4 +1,4 @@
-"""Faults at the seam between Terraform's templates and the text that they make."""
+"""Mistakes where Terraform's templates meet the text that they make."""
 
 from __future__ import annotations
 
@@ -214,7 +214,7 @@ def unindented_multiline_value(stack: Stack) -> Iterator[Finding]:
 
     Terraform pastes text, and only the first line gets the indentation that stands before `${`. The other lines leave
     their block: the document no longer parses, or the file is cut short and the rest becomes stray keys. indent() has
-    the opposite fault: it leaves the first line alone, so `${indent(6, …)}` must itself stand in the block's column.
+    the opposite trap: it leaves the first line alone, so `${indent(6, …)}` must itself stand in the block's column.
 
     Bad (main.tf):
         resource "hcloud_server" "web" {

@@ -87,22 +87,25 @@ class _Evaluator:
         if first[0].startswith("'"):
             value = substitute(source.group(first)[1:-1], "''", lambda _: "'").quoted(_escape)
         elif first[0].endswith("("):
-            arguments = []
-            while tokens and tokens[-1][0] != ")":
-                arguments.append(self.expression(source, tokens))
-                if tokens and tokens[-1][0] == ",":
-                    tokens.pop()
+            arguments = self.arguments(source, tokens)
             if tokens:
                 last = tokens.pop()
                 value = self.call(first[0].rstrip("( ").lower(), arguments, source[first.start() : last.end()])
-        brackets = 0
-        while tokens and (brackets or tokens[-1][0] not in ",)"):  # a property or an index of the value
-            value, last = None, tokens.pop()
-            brackets += last[0].endswith("(") - (last[0] == ")")
+        if end_of_steps := _skip_steps(tokens):
+            value, last = None, end_of_steps
         self.depth -= 1
         at = source[first.start() : last.end()]
         self.spend(at, 1 + len(value or "") // 1000)
         return value if value is not None else at.unknown(f"${{{_label(at.raw)}}}")
+
+    def arguments(self, source: Text, tokens: list[re.Match[str]]) -> list[Text]:
+        """Up to the `)`, which is left for the caller."""
+        arguments = []
+        while tokens and tokens[-1][0] != ")":
+            arguments.append(self.expression(source, tokens))
+            if tokens and tokens[-1][0] == ",":
+                tokens.pop()
+        return arguments
 
     def call(self, function: str, arguments: list[Text], at: Text) -> Text | None:
         match function, arguments:
@@ -115,9 +118,9 @@ class _Evaluator:
                 return substitute(text, re.escape(old.raw), lambda _: new)
             case "format", [text, *values]:
                 self.spend(at, text.raw.count("{"))
-                places: dict[str, Text | str] = {f"{{{place}}}": value for place, value in enumerate(values)}
-                places |= {"{{": "{", "}}": "}"}
-                return substitute(text, r"\{\{|\}\}|\{\d+\}", lambda match: places.get(match[0], match[0]))
+                fields: dict[str, Text | str] = {f"{{{index}}}": value for index, value in enumerate(values)}
+                fields |= {"{{": "{", "}}": "}"}
+                return substitute(text, r"\{\{|\}\}|\{\d+\}", lambda match: fields.get(match[0], match[0]))
             case "parameters", [name] if name.raw in self.given:
                 return at.becomes(self.given[name.raw])
             case "parameters" | "variables", [name]:
@@ -128,9 +131,22 @@ class _Evaluator:
     def named(self, section: str, name: str) -> Text | None:
         if (section, name) not in self.values:
             self.values[section, name] = None  # ends a cycle
-            written = text_of(self.root, section, name, *(("defaultValue",) if section == "parameters" else ()))
+            declared = get(self.root, section, name)
+            written = text_of(declared, "defaultValue") if section == "parameters" else text_of(declared)
             self.values[section, name] = self.string(written) if written else None
         return self.values[section, name]
+
+
+def _skip_steps(tokens: list[re.Match[str]]) -> re.Match[str] | None:
+    """Take the properties and indexes after a value, which are not evaluated. Gives the last token, if there is any."""
+    last, open_brackets = None, 0
+    while tokens and (open_brackets or tokens[-1][0] not in ",)"):
+        last = tokens.pop()
+        if last[0].endswith("("):
+            open_brackets += 1
+        elif last[0] == ")":
+            open_brackets -= 1
+    return last
 
 
 def _escape(new: str) -> str:
@@ -139,8 +155,6 @@ def _escape(new: str) -> str:
 
 def _label(written: str) -> str:
     """Without literal arguments, one of which may be a secret."""
-    return (
-        written
-        if re.fullmatch(r"(?:parameters|variables)\('\w+'\)[\w.]*", written)
-        else f"{written.partition('(')[0]}..."
-    )
+    if re.fullmatch(r"(?:parameters|variables)\('\w+'\)[\w.]*", written):
+        return written
+    return f"{written.partition('(')[0]}..."

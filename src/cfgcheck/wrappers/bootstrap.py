@@ -10,11 +10,15 @@ from cfgcheck.core.suggest import closest
 from cfgcheck.text.mapped import Text
 
 INIT = "AWS::CloudFormation::Init"
-_SHARED_OPTIONS = "stack resource region url role access-key secret-key credential-file http-proxy https-proxy"
+_SHARED_OPTIONS = (
+    *("stack", "resource", "region", "url", "role"),
+    *("access-key", "secret-key", "credential-file", "http-proxy", "https-proxy"),
+)
+# For each helper, its long options and what its short ones stand for. All of them take a value.
 _OPTIONS = {
-    "cfn-init": (f"{_SHARED_OPTIONS} configsets", {"s": "stack", "r": "resource", "c": "configsets", "u": "url"}),
+    "cfn-init": ((*_SHARED_OPTIONS, "configsets"), {"s": "stack", "r": "resource", "c": "configsets", "u": "url"}),
     "cfn-signal": (
-        f"{_SHARED_OPTIONS} success exit-code reason data id",
+        (*_SHARED_OPTIONS, "success", "exit-code", "reason", "data", "id"),
         {"s": "success", "e": "exit-code", "r": "reason", "d": "data", "i": "id"},
     ),
 }
@@ -63,6 +67,8 @@ class Bootstrap(NamedTuple):
 
 
 class HelperCall(NamedTuple):
+    """The arguments of cfn-init or cfn-signal."""
+
     options: Mapping[str, Text]
     """By long name."""
     operands: tuple[Text, ...]
@@ -77,14 +83,18 @@ class HelperCall(NamedTuple):
         for word in words:
             if word.raw.startswith("--"):
                 given, value = word[2:].partition("=")
-                name = next((name for name in names.split() if name.startswith(given.raw)), None)
+                name = next((name for name in names if name.startswith(given.raw)), None)
             elif word.raw.startswith("-"):
-                short = word[1:].strip("v") if word.raw.startswith("-v") else word[1:]
+                short = word[1:].strip("v") if word.raw.startswith("-v") else word[1:]  # -v takes no value
                 name, value = letters.get(short.raw[:1]), short[1:] or None
             else:
                 operands.append(word)
                 continue
-            if name and (value := next(words, None) if value is None else value) is not None:
+            if name is None:
+                continue
+            if value is None:
+                value = next(words, None)
+            if value is not None:
                 options[name] = value
         return cls(options, tuple(operands))
 

@@ -44,7 +44,19 @@ class _Object(NamedTuple):
 
 
 def read_objects(roots: Sequence[Node], reading: Reading) -> Deployment:
-    mounted = frozenset(
+    search = _Search(reading, _mounted_secrets(roots))
+    instances: list[Instance] = []
+    for root in roots:
+        instances += search.below(root, _Object(kind="", name="", at=root.written[:1]), depth=0)
+    if instances:
+        reading.checked(roots[0].written, "kubernetes")
+    # The variants of a template repeat what they have in common.
+    unique = {(locate(instance.at), repr(instance)): instance for instance in instances}
+    return Deployment(tuple(unique.values()))
+
+
+def _mounted_secrets(roots: Sequence[Node]) -> frozenset[str]:
+    return frozenset(
         str(text_of(node, volume, key, "name"))
         for root in roots
         for node in walk(root)
@@ -52,13 +64,6 @@ def read_objects(roots: Sequence[Node], reading: Reading) -> Deployment:
         for key in ("secretRef", "userDataSecretRef")
         if get(node, volume, key)
     )
-    search = _Search(reading, mounted)
-    instances = [found for root in roots for found in search.below(root, "", _Object("", "", root.written[:1]), 0)]
-    if instances:
-        reading.checked(roots[0].written, "kubernetes")
-    # The ways through a template repeat what they have in common.
-    unique = {(locate(each.at), repr(each)): each for each in instances}
-    return Deployment(tuple(unique.values()))
 
 
 class _Search(NamedTuple):
@@ -66,8 +71,9 @@ class _Search(NamedTuple):
     mounted: frozenset[str]
     """The Secrets that some virtual machine takes its user-data from."""
 
-    def below(self, root: Node, key: str, owner: _Object, depth: int) -> Iterator[Instance]:
-        pending = [(root, key, owner)]
+    def below(self, root: Node, owner: _Object, depth: int) -> Iterator[Instance]:
+        """`depth` counts the strings that this manifest lies within."""
+        pending = [(root, "", owner)]  # each node with the key that it stands under
         while pending:
             node, key, owner = pending.pop()
             if isinstance(node, Scalar):
@@ -91,12 +97,13 @@ class _Search(NamedTuple):
                 pending += [(item, key, owner) for item in reversed(items_of(node))]
 
     def _decoded(self, data: Node) -> list[Entry]:
+        """A Secret's `data`, with the base64 undone."""
         entries = []
         for key, value in entries_of(data):
+            text = text_of(value)
             with self.reading.tolerating():
-                if text := text_of(value):
-                    payload = self._from_base64(text, f"a Secret's data.{key.text}", "stringData")
-                    entries += [Entry(key, Scalar(payload.text, text))] if payload else []
+                if text and (payload := self._from_base64(text, f"a Secret's data.{key.text}", "stringData")):
+                    entries.append(Entry(key, Scalar(payload.text, text)))
         return entries
 
     def _from_base64(self, text: Text, field: str, plain_field: str) -> Payload | None:
@@ -113,27 +120,29 @@ class _Search(NamedTuple):
 
     def _string(self, text: Text, key: str, owner: _Object, depth: int) -> Iterator[Instance]:
         plain_key = re.sub(r"[-_]", "", key.lower())
-        mounted = owner.kind == "Secret" and owner.name in self.mounted
-        if re.match(_CLOUD_CONFIG, text.raw) or (
-            plain_key == "userdata" and text and (mounted or re.match(_LIKE_USER_DATA, text.raw))
-        ):
+        if re.match(_CLOUD_CONFIG, text.raw) or (plain_key == "userdata" and self._is_user_data(text, owner)):
             yield owner.instance([Payload(text)])
         elif plain_key == "networkdata" and owner.kind == "Secret" and re.search(r"(?m)^ *version: *[12]\b", text.raw):
             yield owner.instance([Payload(text, Role.NETWORK_CONFIG)])
         elif "apiVersion" in text.raw and _may_hold_user_data(text.raw):
-            try:
-                if depth >= limits.WRAPPING_LAYERS:
-                    raise LimitExceeded(text[:1], f"wrapped in more than {limits.WRAPPING_LAYERS} layers")
-                roots = parse_yaml(text)
-            except LimitExceeded as error:
-                self.reading.failed(error)
-                return
-            except ParseError:
-                self.reading.unchecked(text, "this string mentions user-data, but is not YAML")
-                return
-            for root in roots:
-                if isinstance(root, Mapping):
-                    yield from self.below(root, "", owner, depth + 1)
+            for manifest in self._manifests_in(text, depth):
+                yield from self.below(manifest, owner, depth + 1)
+
+    def _is_user_data(self, text: Text, owner: _Object) -> bool:
+        """For a string under a key such as `userData`, which other programs use for other things."""
+        is_mounted = owner.kind == "Secret" and owner.name in self.mounted
+        return bool(text) and (is_mounted or re.match(_LIKE_USER_DATA, text.raw) is not None)
+
+    def _manifests_in(self, text: Text, depth: int) -> list[Mapping]:
+        try:
+            if depth >= limits.WRAPPING_LAYERS:
+                raise LimitExceeded(text[:1], f"wrapped in more than {limits.WRAPPING_LAYERS} layers")
+            return [root for root in parse_yaml(text) if isinstance(root, Mapping)]
+        except LimitExceeded as error:
+            self.reading.failed(error)
+        except ParseError:
+            self.reading.unchecked(text, "this string mentions user-data, but is not YAML")
+        return []
 
     def _kubevirt(self, volume: Node, owner: _Object) -> Iterator[Instance]:
         for field, role in (("userData", Role.USER_DATA), ("networkData", Role.NETWORK_CONFIG)):
@@ -168,8 +177,8 @@ def _kubeadm(spec: Node, owner: _Object) -> Iterator[Instance]:
     steps: list[Step] = [
         _kubeadm_file(path, file) for file in items_of(spec, "files") if (path := text_of(file, "path"))
     ]
-    steps += [AddUser(_filled(name)) for user in items_of(spec, "users") if (name := text_of(user, "name"))]
-    before, after = ([_filled(line) for line in texts_of(spec, key)] for key in _COMMAND_KEYS)
+    steps += [AddUser(_with_holes(name)) for user in items_of(spec, "users") if (name := text_of(user, "name"))]
+    before, after = ([_with_holes(line) for line in texts_of(spec, key)] for key in _COMMAND_KEYS)
     ignition = text_of(spec, "ignition", "containerLinuxConfig", "additionalConfig")
     if steps or before or after or ignition:
         # A hole that filled its line could hold any keyword, and so excuse a syntax error.
@@ -187,13 +196,16 @@ def _kubeadm_file(path: Text, file: Node) -> PutFile:
         decoded = decode_base64(content)
         content = decoded.text if decoded else None
     elif content is not None:
-        content = _filled(content).within("files")
+        content = _with_holes(content).within("files")
     mode = text_of(file, "permissions")
     whole = None if str(text_of(file, "append")) == "true" else content
-    return PutFile(_filled(path), whole, None if mode is None else _filled(mode), text_of(file, "owner"))
+    return PutFile(_with_holes(path), whole, None if mode is None else _with_holes(mode), text_of(file, "owner"))
 
 
-def _filled(text: Text) -> Text:
-    """To clusterctl, `$$` is one `$` that it leaves alone. With nothing after it, it may be the shell's own."""
+def _with_holes(text: Text) -> Text:
+    """With a hole for each placeholder.
+
+    To clusterctl, `$$` is one `$` that it leaves alone. With nothing after it, it may be the shell's own.
+    """
     pattern = rf"\$\$(?=[\w({{@?#])|{_PLACEHOLDER}"
     return substitute(text, pattern, lambda match: "$" if match[0] == "$$" else text.group(match).unknown())

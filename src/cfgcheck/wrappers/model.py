@@ -5,15 +5,14 @@ from __future__ import annotations
 from collections.abc import Hashable
 from dataclasses import KW_ONLY, dataclass
 from enum import Enum, IntEnum
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from cfgcheck.documents.model import DocumentKind
 from cfgcheck.text.encoding import compressed
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import HOLE, Text
-
-if TYPE_CHECKING:
-    from cfgcheck.wrappers.bootstrap import Bootstrap
+from cfgcheck.text.overlap import Overlap
+from cfgcheck.wrappers.bootstrap import Bootstrap
 
 EVERY_PORT = range(65536)
 IP_VERSIONS = frozenset((4, 6))
@@ -27,7 +26,7 @@ class Role(Enum):
     """Who reads a payload."""
 
     USER_DATA = "user-data"
-    """Told apart by its content: cloud-config, script, MIME, Ignition, Butane, perhaps in base64 or gzip."""
+    """Recognised by its content: cloud-config, script, MIME, Ignition, Butane, perhaps in base64 or gzip."""
     STARTUP_SCRIPT = "start-up script"
     """Run by a shell whatever it holds."""
     NETWORK_CONFIG = "network-config"
@@ -105,7 +104,7 @@ class Instance:
     imdsv1: bool | None = None
     """Whether EC2's metadata service answers without a token; None where unknown or not EC2."""
     primary: bool = True
-    """False for a variant that the values at hand do not select."""
+    """False for a variant that the defaults and the given values do not select."""
     evaluated: bool = True
     """False where the payload may still be a template that something else fills in."""
     bootstrap: Bootstrap | None = None
@@ -131,14 +130,13 @@ class Instance:
         size = len(data)
         if payload.gzipped:
             size = int(len(compressed(data, 9)) * _COMPRESSION_MARGIN)
-        for _ in range(payload.encodings + self.limit_encoded):
+        encodings = payload.encodings + 1 if self.limit_encoded else payload.encodings
+        for _ in range(encodings):
             size = (size + 2) // 3 * 4
         return size
 
     def receives(self, text: Text) -> bool:
         """Whether `text` is part of a payload, and so does not come by a provisioner or cfn-init."""
-        from cfgcheck.text.overlap import Overlap
-
         overlap = Overlap([text])
         return any(any(overlap.within(payload.text)) for payload in self.payloads)
 
@@ -150,9 +148,14 @@ def steps_to_check(text: str) -> int:
 
 
 class Certainty(IntEnum):
+    """How sure it is that a firewall rule is deployed as it was read."""
+
     OFF_BY_DEFAULT = 0
+    """Only where a caller overrides a default."""
     BY_DEFAULT = 1
+    """It rests on a default, or on a condition that could go the other way."""
     LITERAL = 2
+    """Whatever the inputs are."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -179,7 +182,7 @@ class Ingress:
     ports_at: Text | None = None
     """Where its ports are written."""
     balancer: bool = False
-    """Only load balancers use its group, and they answer on no port that they are not told to."""
+    """Only load balancers use its group, and they answer only on the ports of their listeners."""
     private_database: bool = False
     """Only managed databases without a public address use its group."""
     resource: str = ""
@@ -199,5 +202,7 @@ class Ingress:
 
 
 class Deployment(NamedTuple):
+    """What a wrapper's reader gives."""
+
     instances: tuple[Instance, ...] = ()
     ingress: tuple[Ingress, ...] = ()

@@ -23,11 +23,13 @@ _STRING_LINE = re.compile(r' *+("[^"\\$%\n]*+")(?=\n)')
 _IN_QUOTES = re.compile(r'["\\\n]|\$\$?\{|%%?\{')
 _IN_BARE_TEXT = re.compile(r"\$\$?\{|%%?\{")
 _FOR = re.compile(r"for\s+[^\W\d]")
+# What the shell or curl means by `${...}` and `%{...}`.
 _FOREIGN = (
     r"\$\{(?:[#!]\w|[@*#?]\}|\d+[:#%/]|\w+(?:\[[@*]\]|[:#%/^,@=]|[-+?][}$/]))[^}\n]{0,400}\}?"
     r"|%\{(?!~|\s*(?:if|for|else|endif|endfor|elif|elseif|end)\b)[^}\n]{0,400}\}"
 )
 
+_SURROGATES = range(0xD800, 0xE000)
 _ENDS = frozenset("\n,)]}")
 _CONSTANTS = {"true": True, "false": False, "null": None}
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t", '"': '"', "\\": "\\"}
@@ -61,10 +63,10 @@ class ExpressionParser:
 
     def take(self, word: str) -> bool:
         self.peek()
-        found = self.text.startswith(word, self.at)
-        if found:
+        is_next = self.text.startswith(word, self.at)
+        if is_next:
             self.at += len(word)
-        return found
+        return is_next
 
     def expect(self, word: str, wanted: str = "") -> None:
         if not self.take(word):
@@ -77,10 +79,11 @@ class ExpressionParser:
         if char == "'":
             return HclError("HCL strings take double quotes, not single", self.at)
         shown = f"`{char}`" if char.isprintable() else f"the invisible character U+{ord(char):04X}"
-        found = {"": "the end of the file", "\n": "the end of the line"}.get(char, shown)
-        return HclError(f"expected {wanted}, found {found}", min(self.at, len(self.text) - 1))
+        actual = {"": "the end of the file", "\n": "the end of the line"}.get(char, shown)
+        return HclError(f"expected {wanted}, found {actual}", min(self.at, len(self.text) - 1))
 
     def count(self, values: int = 1) -> None:
+        """Raises TooLong past the limit of values."""
         self.values += values
         if self.values > limits.VALUES:
             raise n.TooLong(min(self.at, len(self.text) - 1))
@@ -92,11 +95,11 @@ class ExpressionParser:
 
     def name(self) -> str:
         self.peek()
-        found = NAME.match(self.text, self.at)
-        if not found:
+        name = NAME.match(self.text, self.at)
+        if not name:
             raise self.unexpected("a name")
-        self.at = found.end()
-        return found[0]
+        self.at = name.end()
+        return name[0]
 
     def expression(self, lines: bool = True) -> Expression:
         if not lines and (plain := _STRING_LINE.match(self.text, self.at)):  # as most arguments are
@@ -117,13 +120,14 @@ class ExpressionParser:
         return value
 
     def _binary(self, left: Expression, floor: int, lines: bool) -> Expression:
-        while found := _OPERATOR.match(self.text, self.at):
-            level = _PRECEDENCE[found[0]]
+        """Apply the operators that follow `left`, as long as their precedence is at least `floor`."""
+        while operator := _OPERATOR.match(self.text, self.at):
+            level = _PRECEDENCE[operator[0]]
             if level < floor:
                 break
-            self.at = found.end()
+            self.at = operator.end()
             right = self._binary(self._term(lines), level + 1, lines)
-            left = n.Operation(left.start, right.end, found[0], left, right)
+            left = n.Operation(left.start, right.end, operator[0], left, right)
         return left
 
     def _term(self, lines: bool) -> Expression:
@@ -143,14 +147,14 @@ class ExpressionParser:
         text, start = self.text, self.at
         if char == '"':
             return self.quoted()
-        if found := NAME.match(text, start):
-            word, self.at = found[0], found.end()
+        if name := NAME.match(text, start):
+            word, self.at = name[0], name.end()
             if self.peek(lines=False) == "(":
                 arguments, spread = self._items(")")
                 return n.Call(start, self.at, word, arguments, spread)
             if word in _CONSTANTS:
-                return n.Constant(start, found.end(), _CONSTANTS[word])
-            return n.Name(start, found.end(), word)
+                return n.Constant(start, name.end(), _CONSTANTS[word])
+            return n.Name(start, name.end(), word)
         if char in ("[", "{"):
             return self._collection(char)
         if char == "(":
@@ -158,19 +162,21 @@ class ExpressionParser:
             inner = self.expression()
             self.expect(")")
             return inner._replace(start=start, end=self.at)
-        if found := _NUMBER.match(text, start):
-            self.at = found.end()
-            return n.Constant(start, self.at, (float if found.lastindex else int)(found[0]))
-        if found := re.compile(r"<<(-?)([^\W\d][\w-]*)\r?\n").match(text, start):
-            return self._heredoc(found)
-        if found := re.compile(r'\\"[^"\n]*\\"').match(text, start):
-            self.at = found.end()
+        if number := _NUMBER.match(text, start):
+            self.at = number.end()
+            is_whole = number.lastindex is None
+            return n.Constant(start, self.at, int(number[0]) if is_whole else float(number[0]))
+        if opener := re.compile(r"<<(-?)([^\W\d][\w-]*)\r?\n").match(text, start):
+            return self._heredoc(opener)
+        if string := re.compile(r'\\"[^"\n]*\\"').match(text, start):
+            self.at = string.end()
             self.legacy.append(n.Legacy(start, self.at, "escaped quotes inside ${ }"))
-            meaning = re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[0]), found[0][2:-2])
+            meaning = re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[0]), string[0][2:-2])
             return n.Template(start, self.at, (n.Chars(start + 2, self.at - 2, meaning),), Form.QUOTED)
         raise self.unexpected("a value")
 
     def _steps(self, value: Expression, lines: bool, dots_only: bool = False) -> Expression:
+        """The `.name`, `[key]` and splats after a value. The old splat `.*` takes `dots_only` after it."""
         while True:
             if member := _MEMBER.match(self.text, self.at):
                 self.at = member.end()
@@ -254,8 +260,10 @@ class ExpressionParser:
                 self.legacy.append(n.Legacy(key.start, key.end, "a map's entry with no `=`"))
             else:
                 raise self.unexpected("`=` after the key")
-            items.append(item := (key, self.expression(lines=False)))
-            if (earlier := keys.setdefault(self.text[key.start : key.end].strip('"'), item)) is not item:
+            item = (key, self.expression(lines=False))
+            items.append(item)
+            earlier = keys.setdefault(self.text[key.start : key.end].strip('"'), item)
+            if earlier is not item:
                 self.repeated_keys.append((*earlier, *item))
             self.end_of_entry(in_object=True)
         self.at += 1
@@ -300,32 +308,32 @@ class ExpressionParser:
         self.at += 1
         tokens: list[Token] = []
         spans_lines = self.lenient and self.interpolating
-        while (found := _IN_QUOTES.search(text, self.at)) and (found[0] != "\n" or spans_lines):
-            if found[0] == "\n":
-                if text.find("\n", start, found.start()) < 0:
+        while (special := _IN_QUOTES.search(text, self.at)) and (special[0] != "\n" or spans_lines):
+            if special[0] == "\n":
+                if text.find("\n", start, special.start()) < 0:
                     self.legacy.append(n.Legacy(start, start + 1, "a string that spans lines"))
-                self._chars(tokens, found.end())
+                self._chars(tokens, special.end())
                 continue
-            self._chars(tokens, found.start())
-            if found[0] == '"':
+            self._chars(tokens, special.start())
+            if special[0] == '"':
                 self.at += 1
                 return assemble(text, start, self.at, tokens, Form.QUOTED, flush=False)
-            tokens.append(self._escape() if found[0] == "\\" else self._sequence(found))
+            tokens.append(self._escape() if special[0] == "\\" else self._sequence(special))
         raise HclError("this string is not closed on its line", start)
 
     def _heredoc(self, opener: re.Match[str]) -> n.Template:
         closer = re.compile(rf"^[^\S\n]*+{re.escape(opener[2])}(?=[^\S\n]*+$)", re.MULTILINE)
-        proper = closer
+        on_its_own_line = closer
         if self.lenient:
-            closer = re.compile(rf"{proper.pattern}|{re.escape(opener[2])}(?=\r?$)", re.MULTILINE)
+            closer = re.compile(rf"{on_its_own_line.pattern}|{re.escape(opener[2])}(?=\r?$)", re.MULTILINE)
         self.at = opener.end()
         tokens: list[Token] = []
-        while found := closer.search(self.text, self.at):
-            self.bare(tokens, found.start())
-            if self.at == found.start():  # else the marker was inside an interpolation
-                if not proper.match(self.text, self.at):
-                    self.legacy.append(n.Legacy(*found.span(), "a heredoc's end that shares its line"))
-                self.at = found.end()
+        while marker := closer.search(self.text, self.at):
+            self.bare(tokens, marker.start())
+            if self.at == marker.start():  # else the marker was inside an interpolation
+                if not on_its_own_line.match(self.text, self.at):
+                    self.legacy.append(n.Legacy(*marker.span(), "a heredoc's end that shares its line"))
+                self.at = marker.end()
                 flush = bool(opener[1])
                 return assemble(self.text, opener.start(), self.at, tokens, Form.HEREDOC, flush)
         message = f"no line holds only {opener[2]}, so this heredoc never ends"
@@ -333,9 +341,9 @@ class ExpressionParser:
 
     def bare(self, tokens: list[Token], stop: int) -> None:
         """Read template text that has no backslash escapes, up to `stop`."""
-        while found := _IN_BARE_TEXT.search(self.text, self.at, stop):
-            self._chars(tokens, found.start())
-            tokens.append(self._sequence(found))
+        while opener := _IN_BARE_TEXT.search(self.text, self.at, stop):
+            self._chars(tokens, opener.start())
+            tokens.append(self._sequence(opener))
         self._chars(tokens, stop)
 
     def _chars(self, tokens: list[Token], stop: int) -> None:
@@ -350,18 +358,21 @@ class ExpressionParser:
         if letter in _ESCAPES:
             self.at += 2
             return n.Chars(start, self.at, _ESCAPES[letter])
-        found = re.compile(r"u([\da-fA-F]{4})|U(00(?:0[\da-fA-F]|10)[\da-fA-F]{4})").match(self.text, start + 1)
-        if not found or 0xD800 <= (code := int(found[1] or found[2], 16)) <= 0xDFFF:
+        digits = re.compile(r"u([\da-fA-F]{4})|U(00(?:0[\da-fA-F]|10)[\da-fA-F]{4})").match(self.text, start + 1)
+        code = int(digits[1] or digits[2], 16) if digits else 0
+        if not digits or code in _SURROGATES:
             raise HclError("HCL has no such escape; a backslash is written \\\\", start, start + 2)
-        self.at = found.end()
+        self.at = digits.end()
         return n.Chars(start, self.at, chr(code))
 
     def _sequence(self, opener: re.Match[str]) -> Token:
+        """A `${...}`, a `%{...}`, or the escape for either."""
         start, self.at = opener.span()
         if len(opener[0]) == len("$${"):
             return n.Chars(start, self.at, opener[0][1:])
         depth = self.depth
-        self.at += self.text.startswith("~", self.at)
+        if self.text.startswith("~", self.at):
+            self.at += 1
         read: Callable[[int], Token] = self._interpolation if "$" in opener[0] else self._directive
         try:
             return read(start)

@@ -48,25 +48,27 @@ def _span(node: Node) -> tuple[int, int]:
 
 
 def _block(kind: str, labels: tuple[str, ...], start: int, end: int, body: Mapping) -> n.Block:
-    known = _INNER_LABELS.get(kind, {})
+    label_counts = _INNER_LABELS.get(kind, {})
     attributes: list[n.Attribute] = []
     blocks: list[n.Block] = []
     for entry in body.entries:
         name = entry.key.text.raw
-        if name in known:
-            blocks.extend(_blocks(name, (), known[name], entry.key, entry.value))
+        if name in label_counts:
+            blocks.extend(_blocks(name, (), label_counts[name], entry.key, entry.value))
         elif name != "//" and kind:
             attributes.append(_attribute(entry, literal=kind == "variable"))
     return n.Block(start, end, kind, labels, tuple(attributes), tuple(blocks))
 
 
-def _blocks(kind: str, labels: tuple[str, ...], wanted: int, key: Scalar, node: Node) -> Iterator[n.Block]:
-    for item in node.items if isinstance(node, Sequence) else (node,):
-        if isinstance(item, Mapping) and len(labels) == wanted:
+def _blocks(kind: str, labels: tuple[str, ...], label_count: int, key: Scalar, node: Node) -> Iterator[n.Block]:
+    """The blocks below `key`. Each level of objects gives one more label, until there are `label_count`."""
+    items = node.items if isinstance(node, Sequence) else (node,)
+    for item in items:
+        if isinstance(item, Mapping) and len(labels) == label_count:
             yield _block(kind, labels, *_span(key), item)
         elif isinstance(item, Mapping):
             for label, value in item.entries:
-                yield from _blocks(kind, (*labels, label.text.raw), wanted, label, value)
+                yield from _blocks(kind, (*labels, label.text.raw), label_count, label, value)
 
 
 def _attribute(entry: Entry, literal: bool) -> n.Attribute:

@@ -38,6 +38,7 @@ Token = Chars | Interpolation | Foreign | Directive
 
 
 def assemble(text: str, start: int, end: int, tokens: list[Token], form: Form, flush: bool) -> Template:
+    """`flush` is for a `<<-` heredoc, which loses the indentation that its lines have in common."""
     sequences = [token for token in tokens if not isinstance(token, Chars)]
     strips = any("~" in (text[token.start + 2], text[token.end - 2]) for token in sequences)
     if form is not Form.QUOTED and (strips or flush):
@@ -63,6 +64,7 @@ def _by_line(text: str, tokens: list[Token]) -> list[Token]:
 
 
 def _strip(text: str, tokens: list[Token], form: Form) -> None:
+    """Trim the white space beside each `~`, in place."""
     for index, token in enumerate(tokens):
         if isinstance(token, Chars | Foreign):
             continue

@@ -1,4 +1,4 @@
-"""Faults where CloudFormation's strings meet the language inside them.
+"""Findings where CloudFormation's strings meet the language inside them.
 
 Each function reports what it finds and returns the text that the author meant, so that one cause gives one finding.
 """
@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from cfgcheck.core.finding import Doubt, Finding, Fix, Severity
 from cfgcheck.core.reader_rules import ReaderRule
@@ -34,21 +35,21 @@ def escape_substitution(new: str) -> str:
 def undeclared(site: Text, variables: Node | None, template: Template) -> Text:
     """A `${…}` inside Fn::Sub that names nothing."""
     name = site.raw[2:-1].strip()
-    legal = re.fullmatch(r"[\w.]+(?:::\w+)?", name)
     if template.may_declare(name):
         return site.unknown()
+    is_legal = re.fullmatch(r"[\w.]+(?:::\w+)?", name) is not None
+    is_for_shell = not is_legal or name in template.shell_variables
     names = [*template.parameters, *template.resources, *PSEUDO_PARAMETERS]
     names += [entry.key.text.raw for entry in entries_of(variables)]
-    meant = closest(name, names) if legal and name not in template.shell_variables else None
-    why = "is no parameter or resource" if legal else "is not a name that it allows"
+    meant = None if is_for_shell else closest(name, names)
+    why = "is no parameter or resource" if is_legal else "is not a name that it allows"
     message = f"Fn::Sub takes {site} as its own, and it {why}, so CloudFormation rejects the template"
     if meant:
         finding = Finding(site, message, f"did you mean ${{{meant}}}?", fix=Fix.replace(site[2:-1], meant, safe=False))
     else:
-        certain = not legal or name in template.shell_variables
         help = f"write ${{!{site[2:]} to leave it for the shell"
-        finding = Finding(site, message, help, fix=Fix.wrap(site[:2], after="!", safe=certain))
-    if legal and template.macro and name not in template.shell_variables and name not in _INHERITED:
+        finding = Finding(site, message, help, fix=Fix.wrap(site[:2], after="!", safe=is_for_shell))
+    if template.macro and not is_for_shell and name not in _INHERITED:
         finding = finding._replace(doubt=Doubt(f"{template.macro} may define it"), fix=None)
     template.report(ReaderRule.UNDEFINED_SUB_VARIABLE, finding)
     return site.unknown() if meant or finding.doubt else site
@@ -106,37 +107,48 @@ def unfolded(node: Scalar, template: Template) -> Scalar:
 
 def joined(separator: Text, parts: list[Text], template: Template) -> Iterator[Text]:
     """The pieces of an Fn::Join, with the line breaks that it lacks."""
-    scripted = parts[0].raw.startswith(_HEADERS)
-    if scripted and "\n" not in parts[0].raw and len(parts) > 1:
-        mistaken = separator if separator.raw == "\\n" else parts[0][-2:]
-        if mistaken.raw == "\\n":
-            message = "this is a backslash and an n, not a line break, so the whole text is one line"
-            template.report(
-                ReaderRule.LOST_NEWLINE, Finding(mistaken, message, 'YAML reads \\n only in double quotes: "\\n"')
-            )
-            separator = separator.becomes("\n") if mistaken is separator else separator
-            parts = [part[:-2] + part[-2:].becomes("\n") if part.raw.endswith("\\n") else part for part in parts]
+    separator, parts = _with_real_line_breaks(separator, parts, template)
     in_yaml = parts[0].raw.startswith("#cloud-config")
-    line, lost = "", []
-    for before, part in zip([None, *parts], parts, strict=False):
-        if before is not None:
-            if separator.raw in ("", " ") and _starts_new_line(line, part.raw, in_yaml):
-                lost.append((before, part))
-                yield before[len(before) :].becomes("\n")
-                line = ""
-            else:
-                yield separator
-                line += separator.raw
+    run_together = []
+    line = _last_line(parts[0].raw)
+    yield parts[0]
+    for before, part in pairwise(parts):
+        if separator.raw in ("", " ") and _starts_new_line(line, part.raw, in_yaml):
+            run_together.append((before, part))
+            between = before[len(before) :].becomes("\n")
+        else:
+            between = separator
+        yield between
         yield part
-        line = (line + part.raw).rpartition("\n")[2][-_LONGEST_LINE:]
-    if lost:
-        template.report(ReaderRule.LOST_NEWLINE, _run_together(lost))
+        line = _last_line(line + between.raw + part.raw)
+    if run_together:
+        template.report(ReaderRule.LOST_NEWLINE, _run_together(run_together))
+
+
+def _last_line(raw: str) -> str:
+    return raw.rpartition("\n")[2][-_LONGEST_LINE:]
+
+
+def _with_real_line_breaks(separator: Text, parts: list[Text], template: Template) -> tuple[Text, list[Text]]:
+    """For a script whose line breaks are written as a backslash and an n outside double quotes."""
+    first = parts[0]
+    if not first.raw.startswith(_HEADERS) or "\n" in first.raw or len(parts) == 1:
+        return separator, parts
+    mistaken = separator if separator.raw == "\\n" else first[-2:]
+    if mistaken.raw != "\\n":
+        return separator, parts
+    message = "this is a backslash and an n, not a line break, so the whole text is one line"
+    template.report(ReaderRule.LOST_NEWLINE, Finding(mistaken, message, 'YAML reads \\n only in double quotes: "\\n"'))
+    if mistaken is separator:
+        separator = separator.becomes("\n")
+    return separator, [part[:-2] + part[-2:].becomes("\n") if part.raw.endswith("\\n") else part for part in parts]
 
 
 def _starts_new_line(line: str, following: str, in_yaml: bool) -> bool:
+    """Whether `following` can only have been meant to start a line, and not to continue `line`."""
     if line.startswith(_HEADERS) and HOLE not in line and not line.endswith(("/", " ", "#!")):
         return bool(re.match(r"[A-Za-z#/]", following)) and not line.endswith("/bin")
-    if not line or line.count('"') % 2 or line.count("'") % 2:
+    if not line or line.count('"') % 2 or line.count("'") % 2:  # inside quotes
         return False
     if in_yaml and re.match(_YAML_LINE, following):
         return not line.endswith((" ", "-")) and bool(re.match(r" *- | *[\w-]+:", line))
@@ -146,8 +158,8 @@ def _starts_new_line(line: str, following: str, in_yaml: bool) -> bool:
     return ends_word and " " in line.strip() and bool(re.match(_COMMAND, following))
 
 
-def _run_together(lost: list[tuple[Text, Text]]) -> Finding:
-    (before, after), *others = lost
+def _run_together(pairs: list[tuple[Text, Text]]) -> Finding:
+    (before, after), *others = pairs
     message = f"Fn::Join puts no line break here, so `{after.split()[0]}` is glued to the end of this line"
     related = [(part, "and none here") for part, _ in others]
     fix = Fix.wrap(before, after="\n", safe=False) if before.known is not None and not others else None
@@ -156,9 +168,10 @@ def _run_together(lost: list[tuple[Text, Text]]) -> Finding:
 
 def exposed_secrets(text: Text, place: str, severity: Severity, template: Template) -> None:
     """NoEcho parameters whose values are put into `text`."""
+    if not template.secrets:
+        return
     uses: dict[str, list[Text]] = {}
-    found = leading_pieces(text) if template.secrets else []
-    for site in (route.references[0] for _, route in found if route.secret):
+    for site in (route.references[0] for _, route in leading_pieces(text) if route.secret):
         name = next((word for word in re.findall(r"\w+", site.raw) if word in template.parameters), "this")
         if name in template.secrets or name not in template.parameters:  # others are masked for their names alone
             uses.setdefault(name, []).append(site)

@@ -19,13 +19,19 @@ def check_complete(root: Mapping) -> None:
     """Raises ParseError where CloudFormation would refuse the template for the way that it ends."""
     if not root.entries or _may_be_completed(root):
         return
-    resources, refusal = get(root, "Resources"), "so CloudFormation refuses it"
+    resources, effect = get(root, "Resources"), "so CloudFormation refuses it"
     if resources is None or _is_empty(resources):
-        raise ParseError(root.entries[-1].key.written, f"the template ends without a resource, {refusal}")
-    for name, resource in entries_of(resources)[-1:]:
-        is_untyped = isinstance(resource, Mapping) and not resource.tag and not get(resource, "Type")
-        if "::" not in name.text.raw and (_is_empty(resource) or is_untyped) and not get(resource, "Fn::Transform"):
-            raise ParseError(name.written, f"the template's last resource has no `Type`, {refusal}")
+        raise ParseError(root.entries[-1].key.written, f"the template ends without a resource, {effect}")
+    entries = entries_of(resources)
+    if entries and _lacks_type(entries[-1]):
+        raise ParseError(entries[-1].key.written, f"the template's last resource has no `Type`, {effect}")
+
+
+def _lacks_type(entry: Entry) -> bool:
+    name, resource = entry
+    if "::" in name.text.raw or get(resource, "Fn::Transform"):  # a function makes the resource
+        return False
+    return _is_empty(resource) or (isinstance(resource, Mapping) and not resource.tag and not get(resource, "Type"))
 
 
 def incomplete_user_data(root: Mapping, resource: Node) -> Iterator[Finding]:
@@ -43,7 +49,9 @@ def incomplete_user_data(root: Mapping, resource: Node) -> Iterator[Finding]:
 
 
 def _entries_below(node: Node | None) -> list[Entry]:
-    return [entry for part in walk(node) if isinstance(part, Mapping) for entry in part.entries] if node else []
+    if node is None:
+        return []
+    return [entry for part in walk(node) if isinstance(part, Mapping) for entry in part.entries]
 
 
 def _without_value(key: Scalar, value: Node) -> Finding | None:

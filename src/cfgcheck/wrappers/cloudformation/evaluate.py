@@ -13,7 +13,7 @@ from cfgcheck.text import limits
 from cfgcheck.text.encoding import encode_base64
 from cfgcheck.text.locate import is_defaulted
 from cfgcheck.text.mapped import LimitExceeded, Text, concat, substitute
-from cfgcheck.wrappers.cloudformation import checks as seams
+from cfgcheck.wrappers.cloudformation import checks
 from cfgcheck.wrappers.cloudformation.template import Template
 
 T = TypeVar("T")
@@ -24,30 +24,34 @@ class Comparison(NamedTuple):
     """An Fn::Equals that whoever deploys the stack can turn either way."""
 
     key: str
+    """The same for every comparison of the same things."""
     parameters: frozenset[str]
-    usual: bool
+    outcome: bool
+    """In the primary variant."""
     defaulted: bool
-    """Defaults decide it; otherwise `usual` is only where we start."""
+    """Defaults decide it; otherwise `outcome` is only where we start."""
 
 
 class Variant(NamedTuple, Generic[T]):
     value: T
     primary: bool
-    against_defaults: bool
+    overrides_defaults: bool
 
 
 def variants(template: Template, at: Text, read: Callable[[Evaluator], T]) -> Iterator[Variant[T]]:
-    """What `read` gives with the values at hand, then with each comparison that it met turned the other way."""
+    """What `read` gives with the values as they are, then with each comparison that it met turned the other way."""
     pending: deque[tuple[Comparison, ...]] = deque([()])
     tried: set[str] = set()
     while pending:
         turned = pending.popleft()
-        if turned and (len(tried) - len(pending) > _MOST_VARIANTS or not template.has_steps_to_spare):
+        further_variants = len(tried) - len(pending)
+        if turned and (further_variants > _MOST_VARIANTS or not template.has_steps_to_spare):
             template.reading.unchecked(at, "this resource has more ways through its conditions than are checked")
             return
         evaluator = Evaluator(template, turned)
-        yield Variant(read(evaluator), not turned, any(comparison.defaulted for comparison in turned))
-        for comparison in evaluator.met:
+        overrides_defaults = any(comparison.defaulted for comparison in turned)
+        yield Variant(read(evaluator), primary=not turned, overrides_defaults=overrides_defaults)
+        for comparison in evaluator.comparisons:
             if comparison.key not in tried:
                 tried.add(comparison.key)
                 pending.append((*turned, comparison))
@@ -72,16 +76,23 @@ def referenced(node: Node | None) -> str | None:
 
 def names_in(node: Node | None) -> Iterator[str]:
     """Whatever a Ref or Fn::GetAtt below the node names, in any arm."""
-    for part in walk(node) if node else ():
-        if (call := call_of(part)) and call[0] in ("Ref", "GetAtt"):
-            yield str(text_of((items_of(call[1]) or (call[1],))[0])).partition(".")[0]
+    if node is None:
+        return
+    for part in walk(node):
+        match call_of(part):
+            case "Ref" | "GetAtt", argument:
+                first, *_ = items_of(argument) or (argument,)
+                yield str(text_of(first)).partition(".")[0]
 
 
 class Evaluator:
+    """Evaluates one variant of a template, in which the `turned` comparisons go the other way."""
+
     def __init__(self, template: Template, turned: tuple[Comparison, ...] = ()) -> None:
         self.template = template
-        self.met: list[Comparison] = []
-        self._turned = {comparison.key: not comparison.usual for comparison in turned}
+        self.comparisons: list[Comparison] = []
+        """Those that it has met."""
+        self._turned = {comparison.key: not comparison.outcome for comparison in turned}
         self._overridden = {name for comparison in turned for name in comparison.parameters}
         self._conditions: dict[str, bool] = {}
         self._comparing = False
@@ -94,21 +105,30 @@ class Evaluator:
     def at(self, node: Node | None, *keys: str) -> Node | None:
         """The value at a path of keys, evaluating nothing beside the path. Below a hole lies that hole."""
         for key in keys:
-            while (call := call_of(node)) and call[0] == "If" and len(arms := items_of(call[1])) == 3:
-                node = self._arm(arms)
-            if call:
+            node = self._past_conditions(node)
+            if call_of(node):
                 node = self.value(node)
                 if isinstance(node, Scalar):
                     return node
             node = get(node, key)
         return self.value(node)
 
+    def _past_conditions(self, node: Node | None) -> Node | None:
+        """The arm that an Fn::If takes, not yet evaluated."""
+        while True:
+            match call_of(node):
+                case "If", Sequence(items=(_, _, _) as arguments):
+                    node = self._arm(arguments)
+                case _:
+                    return node
+
     def value(self, node: Node | None) -> Node | None:
         """None stands for AWS::NoValue. A function's result keeps the call as its `written`."""
         self.template.step()
         if node is not None and (call := call_of(node)):
-            result = self._apply(*call, node.written)
-            return result._replace(written=node.written) if result and call[0] != "If" else result
+            function, argument = call
+            result = self._apply(function, argument, node.written)
+            return result._replace(written=node.written) if result and function != "If" else result
         match node:
             case Sequence():
                 return node._replace(items=tuple(value for item in node.items if (value := self.value(item))))
@@ -116,40 +136,55 @@ class Evaluator:
                 pairs = ((entry.key, self.value(entry.value)) for entry in node.by_key.values())
                 return Mapping.of(tuple(Entry(key, value) for key, value in pairs if value), node.written)
             case Scalar() if node.style is not Style.LITERAL:
-                return seams.unfolded(node, self.template)
+                return checks.unfolded(node, self.template)
             case _:
                 return node
 
     def _apply(self, function: str, argument: Node, site: Text) -> Node | None:
         arguments = () if call_of(argument) else items_of(argument)
+        result: Node | None = None
         match function, arguments:
             case "Ref", () if (name := self._text(argument).known) is not None:
                 return self._reference(name, site)
-            case "GetAtt", _:
-                path = ".".join(str(self._text(part)) for part in arguments or (argument,))
-                return _string(site.unknown(f"${{{path}}}"))
             case "If", (_, _, _):
                 return self.value(self._arm(arguments))
+            case "GetAtt", _:
+                path = ".".join(str(self._text(part)) for part in arguments or (argument,))
+                result = _string(site.unknown(f"${{{path}}}"))
             case "Base64", _:
-                return _string(encode_base64(self._text(argument), site))
+                result = _string(encode_base64(self._text(argument), site))
             case "Sub", (source, variables):
-                return _string(self._substitute(self._text(source), self.value(variables)))
+                result = _string(self._substitute(self._text(source), self.value(variables)))
             case "Sub", () | (_,):
-                return _string(self._substitute(self._text(arguments[0] if arguments else argument), None))
-            case "Join", (separator, parts) if isinstance(items := self.value(parts), Sequence):
-                texts = [_as_text(item) for item in items.items] or [site[:0]]
-                return _string(concat(seams.joined(self._text(separator), texts, self.template)))
+                result = _string(self._substitute(self._text(arguments[0] if arguments else argument), None))
+            case "Join", (separator, parts):
+                result = self._join(separator, parts, site)
             case "Split", (separator, source):
-                mark, text = self._text(separator).known, self._text(source)
-                if mark and text.known is not None:
-                    return Sequence(tuple(map(_string, text.split(mark))), site)
+                result = self._split(separator, source, site)
             case "Select", (index, choices):
-                position, options = self._text(index).raw, items_of(self.value(choices))
-                if re.fullmatch("[0-9]{1,6}", position) and int(position) < len(options):
-                    return options[int(position)]
-            case "FindInMap", (_, _, _, *_) if found := self._look_up(arguments, site):
-                return found
-        return _string(site.unknown(f"${{Fn::{function}}}"))
+                result = self._select(index, choices)
+            case "FindInMap", (_, _, _, *_):
+                result = self._look_up(arguments, site)
+        return result or _string(site.unknown(f"${{Fn::{function}}}"))
+
+    def _join(self, separator: Node, parts: Node, site: Text) -> Node | None:
+        values = self.value(parts)
+        if not isinstance(values, Sequence):
+            return None
+        texts = [_as_text(item) for item in values.items] or [site[:0]]
+        return _string(concat(checks.joined(self._text(separator), texts, self.template)))
+
+    def _split(self, separator: Node, source: Node, site: Text) -> Node | None:
+        delimiter, text = self._text(separator).known, self._text(source)
+        if not delimiter or text.known is None:
+            return None
+        return Sequence(tuple(map(_string, text.split(delimiter))), site)
+
+    def _select(self, index: Node, choices: Node) -> Node | None:
+        position, items = self._text(index).raw, items_of(self.value(choices))
+        if re.fullmatch("[0-9]{1,6}", position) and int(position) < len(items):
+            return items[int(position)]
+        return None
 
     def _text(self, node: Node) -> Text:
         value = self.value(node)
@@ -158,48 +193,53 @@ class Evaluator:
     def _reference(self, name: str, site: Text) -> Node | None:
         if name == "AWS::NoValue":
             return None
-        declared = self.template.parameters.get(name)
-        given = self.template.reading.given.variables.get(name)
-        kind = str(text_of(declared, "Type"))
-        chosen = site.becomes(given) if given is not None else self.template.file_values.get(name)
-        text = chosen if chosen is not None else text_of(declared, "Default")
-        # An empty default says "optional", and an SSM parameter's default is the name that the value is stored under.
-        vague = chosen is None and (name in self._overridden or not (text or self._comparing))
-        if text is None or vague or kind.startswith("AWS::SSM::Parameter::Value"):
+        declared_type = str(text_of(self.template.parameters.get(name), "Type"))
+        given = self.template.given_value(name, site)
+        text = self._default(name) if given is None else given
+        # The value of an SSM parameter is the name that the real one is stored under.
+        if text is None or declared_type.startswith("AWS::SSM::Parameter::Value"):
             text = site.unknown(f"${{{name}}}")
-        secret = name in self.template.secrets or (text.known is not None and is_named_as_secret(name, text.raw))
-        if secret or text.known is not None:
-            text = text.through(site, default=chosen is None and text.known is not None, secret=secret)
-        if text.known is not None and (kind == "CommaDelimitedList" or kind.startswith("List<")):
+        if text.known is None:
+            return _string(text.through(site, secret=True) if name in self.template.secrets else text)
+        is_secret = name in self.template.secrets or is_named_as_secret(name, text.raw)
+        text = text.through(site, default=given is None, secret=is_secret)
+        if declared_type == "CommaDelimitedList" or declared_type.startswith("List<"):
             return Sequence(tuple(_string(part.strip()) for part in text.split(",")), site)
         return _string(text)
+
+    def _default(self, name: str) -> Text | None:
+        if name in self._overridden:
+            return None
+        default = text_of(self.template.parameters.get(name), "Default")
+        # An empty default says "optional". A condition may test for it, but what a script does with it proves nothing.
+        return default if default or self._comparing else None
 
     def _look_up(self, arguments: tuple[Node, ...], site: Text) -> Node | None:
         keys = [self._text(argument) for argument in arguments[:3]]
         if any(key.known is None for key in keys):
             return None
-        found = get(self.template.root, "Mappings", *(key.raw for key in keys))
-        if isinstance(found, Scalar) and not found.tag:
-            return _string(found.text.through(site, default=any(map(is_defaulted, keys))))
-        if isinstance(found, Sequence) and not found.tag:
-            return found
+        value = get(self.template.root, "Mappings", *(key.raw for key in keys))
+        if isinstance(value, Scalar) and not value.tag:
+            return _string(value.text.through(site, default=any(map(is_defaulted, keys))))
+        if isinstance(value, Sequence) and not value.tag:
+            return value
         return self.value(get(arguments[-1], "DefaultValue"))
 
     def _substitute(self, source: Text, variables: Node | None) -> Text:
-        text = source.quoted(seams.escape_substitution)
+        text = source.quoted(checks.escape_substitution)
 
         def replace(match: re.Match[str]) -> Text | str:
             site, name = source.group(match), (match[1] or "").strip()
-            if match[2] is not None:
+            if match[2] is not None:  # `&{name}`, which only Fn::ForEach fills in
                 return site.unknown() if match[2] in self.template.identifiers else match[0]
-            if match[1] is None:
+            if match[1] is None:  # the escape `${!`
                 return "${"
             if (local := get(variables, name)) is not None:
                 return _as_text(local).through(site)
             if self.template.declares(name) or isinstance(variables, Scalar):
                 value = self._reference(name, site)
                 return "" if value is None else _as_text(value)
-            return seams.undeclared(site, variables, self.template)
+            return checks.undeclared(site, variables, self.template)
 
         return substitute(text, r"\$\{(?:!|([^}]{0,400}+)\})|&\{(\w++)\}", replace)
 
@@ -229,7 +269,7 @@ class Evaluator:
             case "Equals", Sequence(items=(left, right)):
                 result = self._equal(left, right)
             case _:
-                result = self._decide(Comparison(name, frozenset(), usual=True, defaulted=False))
+                result = self._decide(Comparison(name, frozenset(), outcome=True, defaulted=False))
         self._depth -= 1
         return result
 
@@ -243,11 +283,11 @@ class Evaluator:
             return same
         words = [part.text.raw for side in (left, right) for part in walk(side) if isinstance(part, Scalar)]
         parameters = frozenset(word for word in words if word in self.template.parameters)
-        return self._decide(Comparison(" ".join(sorted(words)), parameters, known and same, known))
+        return self._decide(Comparison(" ".join(sorted(words)), parameters, outcome=known and same, defaulted=known))
 
     def _decide(self, comparison: Comparison) -> bool:
-        self.met.append(comparison)
-        return self._turned.get(comparison.key, comparison.usual)
+        self.comparisons.append(comparison)
+        return self._turned.get(comparison.key, comparison.outcome)
 
 
 def _spelling(node: Node, text: Text) -> str:

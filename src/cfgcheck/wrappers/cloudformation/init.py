@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from cfgcheck.core.finding import Finding, Fix, Severity
 from cfgcheck.core.reader_rules import ReaderRule
@@ -13,14 +13,18 @@ from cfgcheck.text import limits
 from cfgcheck.text.encoding import decode_base64
 from cfgcheck.text.mapped import LimitExceeded, Text, concat, substitute
 from cfgcheck.wrappers.bootstrap import INIT, Init, undefined_config
-from cfgcheck.wrappers.cloudformation import checks as seams
+from cfgcheck.wrappers.cloudformation import checks
 from cfgcheck.wrappers.cloudformation.template import Template
 from cfgcheck.wrappers.model import AddUser, InstallPackage, PutFile, RunProgram, RunScript, RunService, Step
 
 _SECTIONS = ("packages", "groups", "users", "sources", "files", "commands", "services")
 _MANAGERS = {"yum": "yum", "apt": "apt-get", "rpm": "rpm", "zypper": "zypper", "python": "pip", "rubygems": "gem"}
 _SYMLINK = "120"
+"""The first three of a mode's six digits."""
 _WINDOWS_START = r"(?i)\s*+[\"']?(?:[a-z]:[\\/]|%\w++%|powershell\b|[\w.-]+\.exe\b)"
+
+_Deliver = Callable[[Text, str], Text]
+"""Checks a text that goes to the machine, and marks it as within the layer of that name."""
 
 
 def read_init(at: Text, metadata: Node, template: Template) -> Init:
@@ -44,7 +48,7 @@ def read_init(at: Text, metadata: Node, template: Template) -> Init:
 def _expand(
     name: Text, metadata: Mapping, done: dict[str, tuple[str, ...]], chain: tuple[str, ...], template: Template
 ) -> tuple[str, ...]:
-    """The configs of one set. cfn-init checks every set before it runs any, so a fault in one stops them all."""
+    """The configs of one set. cfn-init checks every set before it runs any, so an error in one stops them all."""
     members = get(metadata, "configSets", name.raw)
     if len(chain) > limits.NESTING:
         raise LimitExceeded(name, f"nested deeper than {limits.NESTING} levels")
@@ -90,7 +94,7 @@ def is_for_windows(metadata: Node) -> bool:
         if any(get(command, "waitAfterCompletion") for command in commands):
             return True
         starts = [entry.key.text for section in ("files", "sources") for entry in entries_of(config, section)]
-        starts += [text for each in commands for key in ("command", "cwd") for text in texts_of(each, key)[:1]]
+        starts += [text for command in commands for key in ("command", "cwd") for text in texts_of(command, key)[:1]]
         if any(re.match(_WINDOWS_START, text.raw) for text in starts):
             return True
     return False
@@ -100,33 +104,57 @@ def config_steps(name: str, config: Node | None, template: Template) -> Iterator
     """In cfn-init's order: packages, users, sources, files, commands by name, services."""
 
     def delivered(text: Text, layer: str) -> Text:
-        seams.exposed_secrets(text, "metadata", Severity.INFO, template)
-        return seams.unresolved(text, INIT, template).within(f"cfn-init {name}").within(layer)
+        checks.exposed_secrets(text, "metadata", Severity.INFO, template)
+        return checks.unresolved(text, INIT, template).within(f"cfn-init {name}").within(layer)
 
     for part in (config, *(get(config, section) for section in _SECTIONS)):
-        if isinstance(part, Scalar) and part.text.known is None:
+        if isinstance(part, Scalar) and part.text.known is None:  # a hole may do anything
             yield RunScript(part.text)
+    yield from _packages(config)
+    yield from (AddUser(user.key.text) for user in entries_of(config, "users"))
+    # What an archive holds is not known, like what an unread script does.
+    yield from (RunScript(source.key.text.unknown()) for source in entries_of(config, "sources"))
+    yield from _files(config, delivered)
+    yield from _commands(config, delivered)
+    yield from _services(config)
+
+
+def _packages(config: Node | None) -> Iterator[InstallPackage]:
     for manager in entries_of(config, "packages"):
         if program := _MANAGERS.get(manager.key.text.raw):
             yield from (InstallPackage(package.key.text, program) for package in entries_of(manager.value))
-    yield from (AddUser(user.key.text) for user in entries_of(config, "users"))
-    yield from (RunScript(source.key.text.unknown()) for source in entries_of(config, "sources"))
-    for key, file in _by_name(config, "files"):
+
+
+def _files(config: Node | None, delivered: _Deliver) -> Iterator[PutFile]:
+    for path, file in _by_name(config, "files"):
         mode, content = text_of(file, "mode"), _content(file)
         if mode is not None and len(mode) == 6 and mode.raw.startswith(_SYMLINK):
-            yield PutFile(key.text, None, mode.unknown())
+            yield PutFile(path.text, mode=mode.unknown())
+            continue
+        yield PutFile(
+            path.text,
+            content=None if content is None else delivered(content, "files"),
+            mode=None if mode is None else mode[-4:],
+            owner=text_of(file, "owner"),
+        )
+
+
+def _commands(config: Node | None, delivered: _Deliver) -> Iterator[RunProgram | RunScript]:
+    for name, command in _by_name(config, "commands"):
+        words = [delivered(word, f"command {name.text}") for word in texts_of(command, "command")]
+        if not words:
+            continue
+        if isinstance(get(command, "command"), Sequence):
+            yield RunProgram(tuple(words))
         else:
-            content = None if content is None else delivered(content, "files")
-            yield PutFile(key.text, content, None if mode is None else mode[-4:], text_of(file, "owner"))
-    for key, command in _by_name(config, "commands"):
-        words = [delivered(word, f"command {key.text}") for word in texts_of(command, "command")]
-        if words:
-            is_argv = isinstance(get(command, "command"), Sequence)
-            yield RunProgram(tuple(words)) if is_argv else RunScript(_in_setting(words[0], command))
+            yield RunScript(_with_settings(words[0], command))
+
+
+def _services(config: Node | None) -> Iterator[RunService]:
     for manager in entries_of(config, "services"):
-        for key, service in entries_of(manager.value):
+        for name, service in entries_of(manager.value):
             enable, start = (str(text_of(service, flag)).lower() == "true" for flag in ("enabled", "ensureRunning"))
-            yield RunService(key.text, enable, start)
+            yield RunService(name.text, enable, start)
 
 
 def _by_name(config: Node | None, section: str) -> list[Entry]:
@@ -140,11 +168,11 @@ def _content(file: Node) -> Text | None:
         content = decoded.text if decoded else None
     if content is None or get(file, "context") is None:
         return content
-    mustache = content
+    mustache = content  # with a `context`, cfn-init renders it as a Mustache template
     return substitute(mustache, r"\{\{+[^{}]*\}\}+", lambda match: mustache.group(match).unknown())
 
 
-def _in_setting(script: Text, command: Node) -> Text:
+def _with_settings(script: Text, command: Node) -> Text:
     """The command as one script that also says its `env`, `cwd` and `test`."""
     start, end = script[:0], script[len(script) :]
     parts: list[Text] = []

@@ -14,7 +14,7 @@ from cfgcheck.syntax.nodes import Entry, Mapping, Node, Scalar, get, items_of, t
 from cfgcheck.text.encoding import decode_base64
 from cfgcheck.text.mapped import HOLE, Text
 from cfgcheck.wrappers.bootstrap import HELPERS, INIT, Bootstrap, HelperCall, Init, Resource
-from cfgcheck.wrappers.cloudformation import checks as seams
+from cfgcheck.wrappers.cloudformation import checks
 from cfgcheck.wrappers.cloudformation.addresses import public_versions
 from cfgcheck.wrappers.cloudformation.cut_off import incomplete_user_data
 from cfgcheck.wrappers.cloudformation.evaluate import Evaluator, names_in, referenced, variants
@@ -39,28 +39,41 @@ class _Stack(NamedTuple):
     template: Template
     bootstrap: Bootstrap
     launchers: dict[str, list[Entry]]
+    """For each launch template or launch configuration, the resources that start machines from it."""
     applied: set[tuple[str, str]]
     """Each resource and config that some machine runs."""
 
 
 def read_instances(template: Template) -> Iterator[Instance]:
-    resources = {name: _resource(entry, template) for name, entry in template.resources.items()}
-    bootstrap = Bootstrap(resources, (), _helpers_named(template), template.macro is not None, template.generated)
-    stack = _Stack(template, bootstrap, _launchers(template), set())
+    bootstrap = Bootstrap(
+        resources={name: _resource(entry, template) for name, entry in template.resources.items()},
+        owners=(),
+        mentioned=_helpers_named(template),
+        transformed=template.macro is not None,
+        generated=template.generated,
+    )
+    stack = _Stack(template, bootstrap, _launchers(template), applied=set())
     for kind, resource in template.of_type(*_LAUNCH_SETTINGS):
         with template.reading.tolerating():
             for finding in incomplete_user_data(template.root, resource.value):
                 template.report(ReaderRule.SYNTAX_ERROR, finding)
-            seen = set()
-            for variant in variants(template, resource.key.text, partial(_machines, stack, kind, resource)):
-                for instance in variant.value:
-                    if (content := _content(instance)) not in seen:
-                        seen.add(content)
-                        if not variant.primary:
-                            template.steps_on_variants += steps_to_check(content.replace("\\n", "\n"))
-                        yield replace(instance, primary=variant.primary)
+            yield from _distinct_machines(stack, kind, resource)
     with template.reading.tolerating():
         yield from _unapplied(stack)
+
+
+def _distinct_machines(stack: _Stack, kind: str, resource: Entry) -> Iterator[Instance]:
+    """A resource's machines, in each variant that makes a difference to them."""
+    seen = set()
+    for variant in variants(stack.template, resource.key.text, partial(_machines, stack, kind, resource)):
+        for instance in variant.value:
+            content = _content(instance)
+            if content in seen:
+                continue
+            seen.add(content)
+            if not variant.primary:
+                stack.template.steps_on_variants += steps_to_check(content.replace("\\n", "\n"))
+            yield replace(instance, primary=variant.primary)
 
 
 def _helpers_named(template: Template) -> frozenset[str]:
@@ -77,29 +90,36 @@ def _content(instance: Instance) -> str:
 
 
 def _resource(entry: Entry, template: Template) -> Resource:
-    init = waits = None
-    body, evaluator = entry.value, Evaluator(template)
+    evaluator = Evaluator(template)
     with template.reading.tolerating():
-        if (metadata := evaluator.at(body, "Metadata", INIT)) is not None:
-            declared = get(body, "Metadata")
-            key = declared.by_key.get(INIT) if isinstance(declared, Mapping) else None
-            init = read_init((key or entry).key.text, metadata, template)
-        signal = evaluator.at(body, "CreationPolicy", "ResourceSignal")
-        rolling = evaluator.at(body, "UpdatePolicy", "AutoScalingRollingUpdate", "WaitOnResourceSignals")
+        init = _init(entry, evaluator)
+        signal = evaluator.at(entry.value, "CreationPolicy", "ResourceSignal")
+        rolling = evaluator.at(entry.value, "UpdatePolicy", "AutoScalingRollingUpdate", "WaitOnResourceSignals")
         required = isinstance(signal, Mapping) and str(text_of(signal, "Count")) != "0"
-        if isinstance(body, Mapping) and (required or str(text_of(rolling)).lower() == "true"):
-            waits = body.by_key.get("CreationPolicy" if required else "UpdatePolicy", entry).key.text
+        waits = None
+        if isinstance(entry.value, Mapping) and (required or str(text_of(rolling)).lower() == "true"):
+            policy = "CreationPolicy" if required else "UpdatePolicy"
+            waits = entry.value.by_key.get(policy, entry).key.text
         return Resource(entry.key.text, init, waits, required)
-    return Resource(entry.key.text, None, None, required=False)
+    return Resource(entry.key.text, init=None, waits=None, required=False)
+
+
+def _init(resource: Entry, evaluator: Evaluator) -> Init | None:
+    metadata = evaluator.at(resource.value, "Metadata", INIT)
+    if metadata is None:
+        return None
+    written = get(resource.value, "Metadata")
+    entry = written.by_key.get(INIT, resource) if isinstance(written, Mapping) else resource
+    return read_init(entry.key.text, metadata, evaluator.template)
 
 
 def _launchers(template: Template) -> dict[str, list[Entry]]:
-    found: dict[str, list[Entry]] = {}
+    launchers: dict[str, list[Entry]] = {}
     for _, resource in template.of_type(*_LAUNCHERS):
         for key in ("LaunchConfigurationName", "LaunchTemplate", "MixedInstancesPolicy", "ComputeResources"):
             for name in dict.fromkeys(names_in(get(resource.value, "Properties", key))):
-                found.setdefault(name, []).append(resource)
-    return found
+                launchers.setdefault(name, []).append(resource)
+    return launchers
 
 
 def _machines(stack: _Stack, kind: str, resource: Entry, evaluator: Evaluator) -> list[Instance]:
@@ -121,9 +141,7 @@ def _machine(stack: _Stack, resource: Entry, body: Node, path: tuple[str, ...], 
     if payload:
         for launcher in launchers:
             _check_mime(payload.text, launcher, image, template)
-    groups = {referenced(node) for key in _GROUP_KEYS if (value := setting(key)) for node in walk(value)}
-    for interface in [template.resources[group] for group in groups if group in template.resources]:
-        groups.update(names_in(get(interface.value, "Properties", "GroupSet")))
+    groups = _security_groups([setting(key) for key in _GROUP_KEYS], template)
     inherits = setting("LaunchTemplate") is not None
     options = setting("MetadataOptions")
     tokens = text_of(options, "HttpTokens")
@@ -138,13 +156,21 @@ def _machine(stack: _Stack, resource: Entry, body: Node, path: tuple[str, ...], 
         provider="aws",
         limit=EC2_LIMIT,
         image=_image_name(image, template),
-        groups=frozenset(group for group in groups if group),
+        groups=groups,
         imdsv1=_allows_imdsv1(options, inherits=inherits),
         public=bool(versions),
         ip_versions=versions,
         tokens_optional=tokens if str(tokens) == "optional" else None,
         bootstrap=None if inherits and not payload else stack.bootstrap._replace(owners=owners),
     )
+
+
+def _security_groups(settings: list[Node | None], template: Template) -> frozenset[str]:
+    """What the settings refer to, and the groups of the network interfaces among that."""
+    names = {name for setting in settings if setting for node in walk(setting) if (name := referenced(node))}
+    for name in names & template.resources.keys():
+        names.update(names_in(get(template.resources[name].value, "Properties", "GroupSet")))
+    return frozenset(name for name in names if name)
 
 
 def _payload(value: Node | None, template: Template) -> Payload | None:
@@ -155,8 +181,8 @@ def _payload(value: Node | None, template: Template) -> Payload | None:
         message = "UserData is not in base64, so EC2 refuses to launch the instance"
         help = "wrap it in Fn::Base64"
         template.report(ReaderRule.WRONG_USER_DATA_ENCODING, Finding(text.strip().partition("\n")[0], message, help))
-    seams.exposed_secrets(text, "user-data", Severity.WARNING, template)
-    return Payload(seams.unresolved(text, "UserData", template), gzipped=gzipped) if text else None
+    checks.exposed_secrets(text, "user-data", Severity.WARNING, template)
+    return Payload(checks.unresolved(text, "UserData", template), gzipped=gzipped) if text else None
 
 
 def _check_mime(text: Text, launcher: Entry, image: Node | None, template: Template) -> None:
@@ -180,8 +206,9 @@ def _allows_imdsv1(options: Node | None, *, inherits: bool) -> bool | None:
     tokens, endpoint = text_of(options, "HttpTokens"), text_of(options, "HttpEndpoint")
     if str(tokens) == "required" or str(endpoint) == "disabled":
         return False
-    unknown = inherits or isinstance(options, Scalar) if tokens is None else tokens.known is None
-    return None if unknown else True
+    if tokens is None:
+        return None if inherits or isinstance(options, Scalar) else True
+    return None if tokens.known is None else True
 
 
 def _init_steps(stack: _Stack, user_data: Text, evaluator: Evaluator) -> Iterator[Step]:
@@ -195,13 +222,15 @@ def _init_steps(stack: _Stack, user_data: Text, evaluator: Evaluator) -> Iterato
         name = call.options["resource"]
         resource = stack.bootstrap.resources.get(name.raw)
         sets = resource.init.config_sets if resource and resource.init else None
-        wanted = [name.raw for name in call.config_sets] or ["default"]
-        if sets is None or not all(sets.get(name) for name in wanted):
+        wanted = [set_name.raw for set_name in call.config_sets] or ["default"]
+        if sets is None or not all(sets.get(set_name) for set_name in wanted):
             yield RunScript(name.unknown())
             continue
         metadata = evaluator.at(stack.template.resources[name.raw].value, "Metadata", INIT)
+        if metadata is None or is_for_windows(metadata):
+            continue
         for config in (config for set_name in wanted for config in sets[set_name]):
-            if metadata and not is_for_windows(metadata) and (name.raw, config) not in done:
+            if (name.raw, config) not in done:
                 done.add((name.raw, config))
                 yield from config_steps(config, get(metadata, config), stack.template)
     stack.applied.update(done)
@@ -211,8 +240,11 @@ def _unapplied(stack: _Stack) -> Iterator[Instance]:
     """Configs that no call in user-data names, such as those for cfn-hup, each on a machine whose past is unknown."""
     for name, resource in stack.bootstrap.resources.items():
         if resource.init:
-            found = variants(stack.template, resource.name, partial(_unapplied_configs, stack, name, resource.init))
-            yield from {_content(each): each for variant in found for each in variant.value}.values()
+            read = partial(_unapplied_configs, stack, name, resource.init)
+            in_each_variant = (variant.value for variant in variants(stack.template, resource.name, read))
+            yield from {
+                _content(instance): instance for instances in in_each_variant for instance in instances
+            }.values()
 
 
 def _unapplied_configs(stack: _Stack, name: str, init: Init, evaluator: Evaluator) -> list[Instance]:

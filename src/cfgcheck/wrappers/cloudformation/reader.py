@@ -1,4 +1,4 @@
-"""CloudFormation templates, evaluated as far as user-data, cfn-init and security groups need."""
+"""CloudFormation's entry point: from a template to its machines and firewall rules."""
 
 from cfgcheck.core.reading import Reading
 from cfgcheck.syntax.nodes import Mapping

@@ -28,13 +28,13 @@ class Template:
         self.reading = reading
         self.parameters = {entry.key.text.raw: entry.value for entry in entries_of(root, "Parameters")}
         declared = list(declarations(tuple(entries_of(root, "Resources"))))
-        self.resources = {each.entry.key.text.raw: each.entry for each in declared}
-        self.identifiers = {identifier for each in declared for identifier, _ in each.loops}
+        self.resources = {declaration.entry.key.text.raw: declaration.entry for declaration in declared}
+        self.identifiers = {identifier for declaration in declared for identifier, _ in declaration.loops}
         """Those of Fn::ForEach, each a hole."""
         self.generated = Generated(root, declared)
         self.macro = unknown_macro(root)
         self.secrets = {
-            name for name, declared in self.parameters.items() if str(text_of(declared, "NoEcho")).lower() == "true"
+            name for name, parameter in self.parameters.items() if str(text_of(parameter, "NoEcho")).lower() == "true"
         }
         self._steps = 0
         self.steps_on_variants = 0
@@ -53,9 +53,13 @@ class Template:
         """Whether it does once SAM, Fn::ForEach and modules are expanded."""
         if name in self.identifiers:
             return True
-        return (
-            re.fullmatch(r"[A-Za-z0-9]++(?:\.[\w.]++)?", name) is not None and name.partition(".")[0] in self.generated
-        )
+        is_logical_id = re.fullmatch(r"[A-Za-z0-9]++(?:\.[\w.]++)?", name) is not None
+        return is_logical_id and name.partition(".")[0] in self.generated
+
+    def given_value(self, name: str, site: Text) -> Text | None:
+        """What the user gives for the parameter that `site` refers to, with --var or in a file."""
+        value = self.reading.given.variables.get(name)
+        return self._file_values.get(name) if value is None else site.becomes(value)
 
     def report(self, rule: ReaderRule, finding: Finding) -> None:
         self.reading.report(rule, finding)
@@ -86,7 +90,7 @@ class Template:
         return frozenset(names)
 
     @cached_property
-    def file_values(self) -> dict[str, Text]:
+    def _file_values(self) -> dict[str, Text]:
         """Parameters from JSON files given as --var-file, in either of the AWS CLI's two forms."""
         values: dict[str, Text] = {}
         for path in self.reading.given.variable_files:

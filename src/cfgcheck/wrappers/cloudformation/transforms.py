@@ -34,7 +34,7 @@ def declarations(entries: tuple[Entry, ...], loops: tuple[tuple[str, Node], ...]
 
 def _transforms(root: Node) -> list[str]:
     listed = [get(root, "Transform"), get(root, "Resources", "Fn::Transform"), get(root, "Fn::Transform")]
-    nodes = [node for each in listed if each is not None for node in items_of(each) or (each,)]
+    nodes = [node for value in listed if value is not None for node in items_of(value) or (value,)]
     return [str(text_of(node) or text_of(node, "Name") or "a transform") for node in nodes]
 
 
@@ -47,8 +47,10 @@ class Generated:
     """The logical ids that SAM, Fn::ForEach and modules may make."""
 
     def __init__(self, root: Node, declared: list[Declaration]) -> None:
-        self._looped = [each for each in declared if each.loops]
-        types = {each.entry.key.text.raw: str(text_of(each.entry.value, "Type")) for each in declared}
+        self._looped = [declaration for declaration in declared if declaration.loops]
+        types = {
+            declaration.entry.key.text.raw: str(text_of(declaration.entry.value, "Type")) for declaration in declared
+        }
         prefixes = [name for name, kind in types.items() if kind.endswith("::MODULE")]
         serverless = [name for name, kind in types.items() if kind.startswith("AWS::Serverless::")]
         if serverless and _SAM in _transforms(root):
@@ -58,7 +60,7 @@ class Generated:
     def __contains__(self, name: object) -> bool:
         if not isinstance(name, str):
             return False
-        return name.startswith(self._prefixes) or any(_may_make(each, name) for each in self._looped)
+        return name.startswith(self._prefixes) or any(_may_make(declaration, name) for declaration in self._looped)
 
 
 def _may_make(declaration: Declaration, name: str) -> bool:

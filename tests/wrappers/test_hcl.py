@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from cfgcheck.core.reading import Files, Given, Reading
+from cfgcheck.core.files import Files
+from cfgcheck.core.reading import Given, Reading
 from cfgcheck.syntax.hcl.parser import parse_hcl
 from cfgcheck.text.locate import locate
 from cfgcheck.wrappers.hcl import values
@@ -38,7 +39,7 @@ def read(reading, name, *, in_variants=False, environment=Environment):
 
 @pytest.fixture
 def reading():
-    return Reading(FOLDER, Given(), Files())
+    return Reading(FOLDER, Given(), Files(FOLDER))
 
 
 def test_the_evaluator_loads_nothing_of_terraform():

@@ -38,9 +38,9 @@ class Project:
             self.optional_values = {path: self._values(path) for path in beside if path not in automatic}
 
     def _config(self, directory: Path) -> ModuleConfig:
-        key = os.path.realpath(directory)
+        key = self.reading.files.real_path(directory)
         if key not in self._configs:
-            self._configs[key] = load_config(Path(os.path.normpath(directory)), self.reading)
+            self._configs[key] = load_config(self.reading.files.absolute(directory), self.reading)
             check_module(self._configs[key], self.reading)
             check_template_syntax(self._configs[key], self.reading)
         return self._configs[key]
@@ -66,6 +66,11 @@ class Project:
             self.report_cycle(source, f"module {name} includes itself")
             return None
         return config if config.files else None
+
+    def path_to(self, directory: Path) -> str:
+        """From the root module, as `path.module` gives it."""
+        absolute = self.reading.files.absolute
+        return os.path.relpath(absolute(directory), absolute(self.directory)).replace(os.sep, "/")
 
     def report_cycle(self, at: Text, what: str) -> None:
         """Report the first cycle only: each of its members would lead to it again."""

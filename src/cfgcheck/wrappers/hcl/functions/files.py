@@ -7,7 +7,7 @@ from binascii import b2a_base64
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from cfgcheck.core.files import ReadFailure, Unreadable
+from cfgcheck.core.files import PathKind, ReadFailure, Unreadable
 from cfgcheck.core.finding import Finding
 from cfgcheck.core.reader_rules import ReaderRule
 from cfgcheck.documents.charset import miscoded
@@ -92,7 +92,7 @@ def _fileset(call: Call, directory: Value, pattern: Value) -> Value:
     if not reading.allows(folder):
         raise Undecided
     matching = (path for path in reading.listing(folder) if any(fnmatchcase(path.name, glob) for glob in patterns))
-    files = [path.name for path in matching if not path.is_dir()]
+    files = [path.name for path in matching if not reading.files.is_a(path, PathKind.DIRECTORY)]
     names = v.strings(call.at, [v.string(call.at.becomes("/".join((*folders, name)))) for name in files])
     return convert(call.evaluation, names, t.set_of(t.STRING))
 

@@ -51,7 +51,7 @@ def undeclared_name(config: ModuleConfig, root: str, name: str, at: Text, readin
 def _why_a_file_may_be_added(directory: Path, reading: Reading) -> str | None:
     if sources := reading.listing(directory, _SOURCE_OF_A_FILE):
         return f"a file made from {sources[0].name} may declare it"
-    here = directory.resolve()
+    here = Path(reading.files.real_path(directory))
     for folder in filter(reading.allows, (here, *here.parents)):
         if generators := reading.listing(folder, _GENERATORS):
             return f"{generators[0].name} may generate a file that declares it"

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from cfgcheck.core.files import Unreadable
 from cfgcheck.core.finding import Doubt, Finding
+from cfgcheck.core.gitignore import IgnoreFile, ignore_file, is_ignored
 from cfgcheck.core.reading import Reading
 from cfgcheck.text.locate import is_defaulted
 from cfgcheck.text.mapped import LimitExceeded, PlaceholderSigns, Text
@@ -44,7 +46,8 @@ def _path_may_differ(project: Project, path: Text) -> Doubt | None:
 def _may_be_made(project: Project, config: ModuleConfig, module: Environment, path: Text) -> Doubt | None:
     if writer := _writer_of(config, module, os.path.normpath(path.raw)):
         return Doubt(f"{writer} writes it, so it is there after an earlier apply")
-    if _is_ignored(Path(os.path.normpath(project.directory.absolute() / path.raw)), project.reading):
+    file = project.reading.files.absolute(project.directory / path.raw)
+    if is_ignored(str(file), _ignore_files_above(file, project.reading)):
         return Doubt(".gitignore matches it, so it may be made before Terraform runs")
     return None
 
@@ -64,14 +67,8 @@ def _writer_of(config: ModuleConfig, module: Environment, path: str) -> str | No
     return None
 
 
-def _is_ignored(file: Path, reading: Reading) -> bool:
-    """The nearest .gitignore that says anything about a file decides."""
+def _ignore_files_above(file: Path, reading: Reading) -> Iterator[IgnoreFile]:
+    """Nearest first."""
     for folder in filter(reading.allows, file.parents):
-        with suppress(Unreadable, LimitExceeded, ValueError):  # the last for a pattern that is none
-            lines = reading.read(folder / ".gitignore").without_bom().raw.splitlines()
-            from pathspec import GitIgnoreSpec
-
-            ignored = GitIgnoreSpec.from_lines(lines).check_file(file.relative_to(folder).as_posix()).include
-            if ignored is not None:
-                return ignored
-    return False
+        with suppress(Unreadable, LimitExceeded, ValueError):  # the last for a pattern that cannot be read
+            yield ignore_file(folder, reading.read(folder / ".gitignore").without_bom().raw)

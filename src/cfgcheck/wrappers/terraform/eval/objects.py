@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import NamedTuple, TypeVar
 
@@ -142,7 +141,7 @@ class ModuleInstance(Environment):
             return self.root(f"data.{name}" if root == "data" else name, at)
         if root == "path" and name in ("module", "root", "cwd"):
             directory = self.config.directory if name == "module" else self.project.directory
-            return v.string(at.becomes(os.path.relpath(directory, self.project.directory).replace(os.sep, "/")))
+            return v.string(at.becomes(self.project.path_to(directory)))
         if root == "module" and name in self.config.modules:
             return self._child(name)
         if f"{root}.{name}" in self.config.resources:

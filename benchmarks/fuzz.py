@@ -33,8 +33,8 @@ from cfgcheck.machine.stack import Stack
 from cfgcheck.text.locate import leading_pieces
 from cfgcheck.text.mapped import Text
 from cfgcheck.wrappers.format import Format
+from cfgcheck.wrappers.hcl.functions.table import FUNCTIONS
 from cfgcheck.wrappers.registry import is_foreign, recognise
-from cfgcheck.wrappers.terraform.functions.table import FUNCTIONS
 from cfgcheck.wrappers.workspace import Workspace
 
 HANG_SECONDS = 2

@@ -3,7 +3,7 @@
 import pytest
 from sample_projects import REPOSITORY, project
 
-from cfgcheck.wrappers.terraform.resources.providers import section
+from cfgcheck.wrappers.terraform.resources.providers import machine_rows
 
 WITH_TYPO = '"#cloud-config\\npakages: [git]\\n"'
 VALID = '"#cloud-config\\npackages: [git]\\n"'
@@ -46,7 +46,7 @@ def encoded(value, times):
 
 
 def test_every_resource_type_of_the_table_is_tested():
-    assert {kind for kinds, *_ in ARGUMENTS for kind in kinds.split()} == set(section("machines"))
+    assert {kind for kinds, *_ in ARGUMENTS for kind in kinds.split()} == set(machine_rows())
 
 
 @pytest.mark.parametrize(("kinds", "body", "works", "limit"), ARGUMENTS)

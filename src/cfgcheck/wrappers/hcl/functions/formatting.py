@@ -6,12 +6,12 @@ import re
 from typing import NamedTuple
 
 from cfgcheck.text.mapped import HOLE, Text, concat, substitute
-from cfgcheck.wrappers.terraform.eval import types as t
-from cfgcheck.wrappers.terraform.eval import values as v
-from cfgcheck.wrappers.terraform.eval.conversions import convert
-from cfgcheck.wrappers.terraform.eval.values import Invalid, Kind, Undecided, Value
-from cfgcheck.wrappers.terraform.functions.call import Call, Function
-from cfgcheck.wrappers.terraform.functions.encoding import to_json
+from cfgcheck.wrappers.hcl import types as t
+from cfgcheck.wrappers.hcl import values as v
+from cfgcheck.wrappers.hcl.conversions import convert
+from cfgcheck.wrappers.hcl.functions.call import Call, Function
+from cfgcheck.wrappers.hcl.functions.encoding import to_json
+from cfgcheck.wrappers.hcl.values import Invalid, Kind, Undecided, Value
 
 _VERB = r"%(?:%|([-+ #0]*+)([1-9]\d*+)?(?:\.(\d*+))?(?:\[([1-9]\d{0,8})\])?([a-zA-Z]))?"
 _PREFIXES = {"b": "0b", "o": "0", "x": "0x", "X": "0X"}
@@ -26,46 +26,46 @@ class _Verb(NamedTuple):
 
 
 def _format(call: Call, template: Value, *arguments: Value) -> Value:
-    place = highest = 0
+    position = highest = 0
 
     def fill(match: re.Match[str]) -> Text | str:
-        nonlocal place, highest
+        nonlocal position, highest
         flags, width, precision, index, letter = match.groups()
         if match[0] == "%%":
             return "%"
         if letter is None:
-            if template.is_vague:
+            if template.has_unknowns:
                 raise Undecided
             raise Invalid("this format has a `%` that starts no verb (`%%` gives one)", template)
-        place = int(index) if index else place + 1
-        highest = max(highest, place)
-        if place > len(arguments):
+        position = int(index) if index else position + 1
+        highest = max(highest, position)
+        if position > len(arguments):
             raise Invalid(f"this format has no argument for {match[0][:20]}", template)
         if precision == "" or len(width or "") > _WIDEST or len(precision or "") > _WIDEST:
             raise Undecided
         verb = _Verb(flags, int(width or 0), int(precision) if precision else None, letter)
         call.spend(1 + (verb.width + (verb.precision or 0)) // 100)
         try:
-            return _formatted(call, verb, arguments[place - 1])
+            return _formatted(call, verb, arguments[position - 1])
         except Undecided:
-            return call.world.unknown(call.at).text
+            return call.evaluation.unknown(call.at).text
 
     if template.kind in v.OPAQUE:
         raise Undecided
     text = substitute(v.as_text(template), _VERB, fill)
-    if highest < len(arguments) and not template.is_vague and not call.scope.module.config.old:
+    if highest < len(arguments) and not template.has_unknowns and not call.loose_types:
         raise Invalid("this format has more arguments than verbs", template)
     return v.string(text)
 
 
 def _formatted(call: Call, verb: _Verb, value: Value) -> Text:
     if verb.letter == "v":
-        return _padded(verb, _as_it_is(call, verb, value))
+        return _padded(verb, _default_format(call, verb, value))
     if verb.letter not in "sqtbdoxXeEfgG":
         raise Invalid(f"format() has no verb %{verb.letter}")
     text = v.as_text(value)
     if verb.letter == "t":
-        return convert(call.world, value, t.BOOL).text
+        return convert(call.evaluation, value, t.BOOL).text
     if verb.letter in "sq":
         if verb.precision:
             text = text[: min(verb.precision, len(v.as_characters(value)))]
@@ -76,7 +76,7 @@ def _formatted(call: Call, verb: _Verb, value: Value) -> Text:
     return text.becomes(_integer(verb, v.as_int(value)) if verb.letter in "bdoxX" else _decimal(verb, amount))
 
 
-def _as_it_is(call: Call, verb: _Verb, value: Value) -> Text:
+def _default_format(call: Call, verb: _Verb, value: Value) -> Text:
     if "#" in verb.flags or value.kind not in v.PRIMITIVE + v.OPAQUE:
         return to_json(call, value)
     if value.kind is Kind.NUMBER and (amount := abs(v.as_number(value))) and not 1e-4 <= amount < 1e6:
@@ -94,7 +94,7 @@ def _padded(verb: _Verb, text: Text) -> Text:
 
 
 def _signed(verb: _Verb, negative: bool, digits: str, prefix: str = "", *, zeros: bool = True) -> str:
-    sign = "-" if negative else "+" if "+" in verb.flags else " " if " " in verb.flags else ""
+    sign = "-" if negative else next((flag for flag in "+ " if flag in verb.flags), "")
     if "-" in verb.flags:
         return f"{sign}{prefix}{digits}".ljust(verb.width)
     if "0" in verb.flags and zeros:

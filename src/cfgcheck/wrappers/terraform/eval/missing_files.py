@@ -1,0 +1,74 @@
+"""A file that a module reads and that is not there, with the facts that may yet explain it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from cfgcheck.core.files import Unreadable
+from cfgcheck.core.finding import Doubt, Finding
+from cfgcheck.core.gitignore import IgnoreFile, ignore_file, is_ignored
+from cfgcheck.core.reading import Reading
+from cfgcheck.text.locate import is_defaulted
+from cfgcheck.text.mapped import LimitExceeded, PlaceholderSigns, Text
+from cfgcheck.wrappers.hcl.evaluator import evaluate
+from cfgcheck.wrappers.hcl.scope import Environment, Scope
+from cfgcheck.wrappers.terraform.module import ModuleConfig
+from cfgcheck.wrappers.terraform.project import Project
+
+_WRITERS = ("local_file.", "local_sensitive_file.")
+
+
+def missing_file(project: Project, config: ModuleConfig, module: Environment, path: Text, at: Text) -> Finding:
+    """For the call at `at`, in an instance `module` of `config`."""
+    message = f"{os.path.normpath(path.raw)} does not exist, so Terraform stops before it plans anything"
+    if project.reading.is_deleted(project.directory / path.raw):
+        related = ((path, "this commit deletes the file"),)
+        return Finding(at, message, "keep the file", related=related, doubt=_may_be_made(project, config, module, path))
+    hint = 'correct the path; one that is relative to the module starts with "${path.module}/"'
+    doubt = _path_may_differ(project, path) or _may_be_made(project, config, module, path)
+    return Finding(at, message, hint, doubt=doubt)
+
+
+def _path_may_differ(project: Project, path: Text) -> Doubt | None:
+    if is_defaulted(path):
+        return Doubt("the path rests on a default that a caller may override")
+    start, _ = path.atom_at(0)
+    is_anchored = isinstance(start, PlaceholderSigns) and start.origin.raw == "path.module"
+    if not is_anchored and not project.is_root_module:
+        return Doubt("the path starts where Terraform is run, and no provider or backend shows that to be here")
+    return None
+
+
+def _may_be_made(project: Project, config: ModuleConfig, module: Environment, path: Text) -> Doubt | None:
+    if writer := _writer_of(config, module, os.path.normpath(path.raw)):
+        return Doubt(f"{writer} writes it, so it is there after an earlier apply")
+    file = project.reading.files.absolute(project.directory / path.raw)
+    if is_ignored(str(file), _ignore_files_above(file, project.reading)):
+        return Doubt(".gitignore matches it, so it may be made before Terraform runs")
+    return None
+
+
+def _writer_of(config: ModuleConfig, module: Environment, path: str) -> str | None:
+    """The address of the resource that writes a file."""
+    evaluation = module.evaluation
+    for address, declared in config.resources.items():
+        filename = declared.block.get("filename") if address.startswith(_WRITERS) else None
+        key = (module, address, "filename")
+        if filename is None or evaluation.is_pending(key):
+            continue
+        with evaluation.collecting():  # its errors have nothing to do with the missing file
+            written = evaluation.cached(key, partial(evaluate, Scope(module, declared.source), filename.value))
+        if written and os.path.normpath(written.text.raw) == path:
+            return address
+    return None
+
+
+def _ignore_files_above(file: Path, reading: Reading) -> Iterator[IgnoreFile]:
+    """Nearest first."""
+    for folder in filter(reading.allows, file.parents):
+        with suppress(Unreadable, LimitExceeded, ValueError):  # the last for a pattern that cannot be read
+            yield ignore_file(folder, reading.read(folder / ".gitignore").without_bom().raw)

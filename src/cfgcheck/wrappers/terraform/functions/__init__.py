@@ -1,1 +1,0 @@
-"""Terraform's built-in functions."""

@@ -58,7 +58,7 @@ def lint(
     files = Files(Path(directory).resolve())
     settings = Settings(
         files.directory,
-        paths=tuple(map(fspath, paths or contents or ["."])),
+        paths=tuple(fspath(path) for path in paths) or tuple(contents) or (".",),
         overlay={files.absolute(name): _as_bytes(content) for name, content in contents.items()},
         own_rules=tuple(rule if isinstance(rule, Rule) else files.directory / rule for rule in rules),
         select=tuple(select),

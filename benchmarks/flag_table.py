@@ -51,5 +51,5 @@ def removed(releases, name):
 if __name__ == "__main__":
     if len(sys.argv) != 2 or sys.argv[1].startswith("-"):
         sys.exit(__doc__)
-    found = sorted(Path(sys.argv[1]).glob("1.*"), key=lambda path: [int(part) for part in path.name.split(".")])
-    print(json.dumps({name: removed(found, name) for name in PROGRAMS}, indent=1))
+    folders = sorted(Path(sys.argv[1]).glob("1.*"), key=lambda path: [int(part) for part in path.name.split(".")])
+    print(json.dumps({name: removed(folders, name) for name in PROGRAMS}, indent=1))

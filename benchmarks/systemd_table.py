@@ -148,6 +148,7 @@ RETIRED: dict[str, dict[str, dict[str, object]]] = {
 OLDEST_NOTED = 219
 CONDITIONS_REWRITTEN = 244
 Entry = dict[str, object]
+Groups = dict[str, dict[str, Entry]]
 
 
 def output(*command: str) -> str:
@@ -175,7 +176,10 @@ def manual_entries(text: str) -> Iterator[tuple[str, str, int]]:
         for entry in re.split(r"\n\.PP\n(?=\\fI\w+=.*\n\.RS 4)", chapter)[1:]:
             depth = since = 0
             for line in entry.splitlines()[1:]:
-                depth += line.startswith(".RS") - line.startswith(".RE")
+                if line.startswith(".RS"):
+                    depth += 1
+                elif line.startswith(".RE"):
+                    depth -= 1
                 if depth == 0:
                     break
                 if depth == 1 and (added := re.match(r"Added in version (\d+)", line)):
@@ -206,66 +210,99 @@ def offer(analyze: str, names: Sequence[tuple[str, str]], values: Sequence[str])
             path = Path(folder, f"u{index}.{'service' if section == 'Unit' else section.lower()}")
             path.write_text(f"[{section}]\n" + "".join(f"{key}={value}\n" for value in values))
             paths.append(str(path))
-        said = output(analyze, "verify", "--man=no", "--generators=no", *paths)
+        report = output(analyze, "verify", "--man=no", "--generators=no", *paths)
     answers: list[list[str]] = [[] for _ in names]
-    for match in re.finditer(r"\bu(\d+)\.[a-z]+(:.*)", said):
+    for match in re.finditer(r"\bu(\d+)\.[a-z]+(:.*)", report):
         answers[int(match[1])].append(match[2])
     return ["\n".join(lines) for lines in answers]
 
 
-def describe(key: str, said: dict[str, str]) -> Entry:
-    accepted = " ".join(value for value in SAMPLES if ":2: " not in said[value])
+def describe(key: str, answers: dict[str, str]) -> Entry:
+    """A directive's row, from what systemd answered to each sample value."""
+    accepted = " ".join(value for value in SAMPLES if ":2: " not in answers[value])
     kind = TYPE_BY_ACCEPTED.get(accepted, "text")
-    kind = next((t for name, t in TYPE_BY_NAME.items() if re.fullmatch(name, key)), kind)
+    kind = next((named_type for name, named_type in TYPE_BY_NAME.items() if re.fullmatch(name, key)), kind)
     entry: Entry = {"type": kind}
     if re.fullmatch(LISTS, key):
         entry["list"] = "resets"
     elif key.endswith("MountsFor") or (kind == "units" and key not in ("Unit", "Service", "Slice")):
         entry["list"] = "grows"
-    if re.search(r"specifier|Invalid slot", said["/a%F"]) and kind not in ("choice", "boolean"):
+    if re.search(r"specifier|Invalid slot", answers["/a%F"]) and kind not in ("choice", "boolean"):
         entry["specifiers"] = True
-    if "fatal error" in said["/a%F"]:
+    if "fatal error" in answers["/a%F"]:
         entry["fatal"] = True
-    if ":2: " in said[""] and kind != "text":
+    if ":2: " in answers[""] and kind != "text":
         entry["needs_value"] = True
     return entry
 
 
-def unit_groups(root: Path, systemd: str, analyze: str, older: list[str]) -> dict[str, object]:
-    known = dump(systemd)
-    starts = [known["Service"].index(first) for first in SHARED.values()]
-    shared = {
-        name: known["Service"][start:end] for name, start, end in zip(SHARED, starts, [*starts[1:], None], strict=True)
-    }
-    common = set(known["Service"][starts[0] :])
+def group_members(known: dict[str, list[str]]) -> dict[str, list[str]]:
+    """The directives of each group. Those that several types of unit share come last in the dump of [Service]."""
+    service = known["Service"]
+    starts = [service.index(first) for first in SHARED.values()]
+    ends = [*starts[1:], len(service)]
+    shared = {name: service[start:end] for name, start, end in zip(SHARED, starts, ends, strict=True)}
+    common = set(service[starts[0] :])
     members = {name: [key for key in known[name] if key not in common] for name in OWN} | shared
     members["Service"] += ["StartLimitInterval", "StartLimitBurst"]
+    return members
+
+
+def section_of(group: str) -> str:
+    """A section that takes the group's directives."""
+    return "Service" if group in SHARED else group
+
+
+def describe_groups(analyze: str, members: dict[str, list[str]]) -> Groups:
     names = [(group, key) for group, keys in members.items() for key in dict.fromkeys(keys)]
-    asked = [("Service" if group in SHARED else group, key) for group, key in names]
-    said = {value: offer(analyze, asked, [value]) for value in (*SAMPLES, "")}
-    pages = {group: group.lower() for group in members} | {"cgroup": "resource-control"}
-    texts = {group: manual(root, page) for group, page in pages.items()}
-    added = {g: {key: since for _, key, since in manual_entries(t)} for g, t in texts.items()}
-    earlier = {version_of(p): dump(p) for p in older}
-    groups: dict[str, dict[str, Entry]] = {group: {} for group in members}
+    asked = [(section_of(group), key) for group, key in names]
+    answers = {value: offer(analyze, asked, [value]) for value in (*SAMPLES, "")}
+    groups: Groups = {group: {} for group in members}
     for index, (group, key) in enumerate(names):
-        entry = groups[group][key] = describe(key, {v: said[v][index] for v in said})
-        since = added_in(root, key, added[group].get(key, 0))
-        refuted = any(v < since and key in keys[asked[index][0]] for v, keys in earlier.items())
-        if since > OLDEST_NOTED and not refuted:
-            entry["since"] = since
-    words = sorted(set(re.findall(r'(?:\\fB|")([a-z][a-z0-9+-]*)', "".join(texts.values()))))
-    closed = [i for i, (g, k) in enumerate(names) if groups[g][k]["type"] in ("choice", "boolean")]
-    closed = [i for i in closed if "fatal" not in groups[names[i][0]][names[i][1]]]
-    for index, answer in zip(closed, offer(analyze, [asked[i] for i in closed], words), strict=True):
-        refused = {int(n) for n in re.findall(r"^:(\d+): (?!Unit uses)", answer, re.M)}
-        entry = groups[names[index][0]][names[index][1]]
-        taken = [word for line, word in enumerate(words, 2) if line not in refused]
+        groups[group][key] = describe(key, {value: answers[value][index] for value in answers})
+    return groups
+
+
+def add_versions(groups: Groups, root: Path, manuals: dict[str, str], older: list[str]) -> None:
+    """The version that added each directive, unless an older systemd has it already."""
+    older_dumps = {version_of(program): dump(program) for program in older}
+    for group, entries in groups.items():
+        documented = {key: since for _, key, since in manual_entries(manuals[group])}
+        for key, entry in entries.items():
+            since = added_in(root, key, documented.get(key, 0))
+            refuted = any(version < since and key in keys[section_of(group)] for version, keys in older_dumps.items())
+            if since > OLDEST_NOTED and not refuted:
+                entry["since"] = since
+
+
+def add_words(groups: Groups, analyze: str, manuals: dict[str, str]) -> None:
+    """The words that each choice takes, found by offering it every word that the manuals quote."""
+    words = sorted(set(re.findall(r'(?:\\fB|")([a-z][a-z0-9+-]*)', "".join(manuals.values()))))
+    choices = [
+        (group, key)
+        for group, entries in groups.items()
+        for key, entry in entries.items()
+        if entry["type"] in ("choice", "boolean") and "fatal" not in entry
+    ]
+    answers = offer(analyze, [(section_of(group), key) for group, key in choices], words)
+    for (group, key), answer in zip(choices, answers, strict=True):
+        entry = groups[group][key]
+        refused_lines = {int(line) for line in re.findall(r"^:(\d+): (?!Unit uses)", answer, re.M)}
+        taken = [word for line, word in enumerate(words, 2) if line not in refused_lines]
         if entry["type"] == "boolean":
-            taken = [w for w in taken if not re.fullmatch("y|yes|t|true|on|n|no|f|false|off", w)]
+            taken = [word for word in taken if not re.fullmatch("y|yes|t|true|on|n|no|f|false|off", word)]
         if taken:
             entry["words"] = taken
-    groups["Install"] = {key: describe(key, dict.fromkeys(said, "")) for key in known["Install"]}
+
+
+def unit_groups(root: Path, systemd: str, analyze: str, older: list[str]) -> dict[str, object]:
+    known = dump(systemd)
+    groups = describe_groups(analyze, group_members(known))
+    manuals = {group: manual(root, "resource-control" if group == "cgroup" else group.lower()) for group in groups}
+    add_versions(groups, root, manuals, older)
+    add_words(groups, analyze, manuals)
+    no_answers = dict.fromkeys((*SAMPLES, ""), "")
+    groups["Install"] = {key: describe(key, no_answers) for key in known["Install"]}
     for group, retired in RETIRED.items():
         for key, facts in retired.items():
             groups[group].setdefault(key, {"type": "text"}).update(facts)
@@ -283,9 +320,9 @@ def keys_in(program: Path) -> set[tuple[str, str]]:
 
 def network_sections(root: Path, page: str, program: str, older: list[str]) -> dict[str, dict[str, int]]:
     """Each section's keys, with the version that added each or 0, from the manual and the program's table."""
-    siblings = {Path(p).with_name(Path(program).name): version_of(p) for p in older}
-    earlier = {pair: v for path, v in siblings.items() if path.exists() for pair in keys_in(path)}
-    table = keys_in(root / program) | set(earlier)
+    older_programs = {Path(systemd).with_name(Path(program).name): version_of(systemd) for systemd in older}
+    seen_in = {pair: version for path, version in older_programs.items() if path.exists() for pair in keys_in(path)}
+    table = keys_in(root / program) | set(seen_in)
     text = manual(root, page)
     documented = {(title.split()[0], key): since for title, key, since in manual_entries(text)}
     titles = set(re.findall(r'\.SH "\[(.+)\]', text))
@@ -293,16 +330,24 @@ def network_sections(root: Path, page: str, program: str, older: list[str]) -> d
     if page == "network":
         sections |= {"PIE", "DHCP", "IPv6PrefixDelegation", "DHCPv6PrefixDelegation"}
         sections.add("TrafficControlQueueingDiscipline")
-    found = {}
-    for section in sorted(sections):
-        # The linker stores a string that ends another one only once.
-        merged = {(o, key) for o, key in table if (f"[{o.upper()}]", key) not in documented}
-        keys = {key for owner, key in merged if owner.endswith(section)}
-        keys |= {key for title, key in documented if title == f"[{section.upper()}]"}
-        since = {key: added_in(root, key, documented.get((f"[{section.upper()}]", key), 0)) for key in sorted(keys)}
-        since |= {key: 0 for key, v in since.items() if earlier.get((section, key), v) < v}
-        found[section] = {key: version if version > OLDEST_NOTED else 0 for key, version in since.items()}
-    return found
+    versions: dict[str, dict[str, int]] = {section: {} for section in sorted(sections)}
+    for section in versions:
+        for key in section_keys(section, table, documented):
+            since = added_in(root, key, documented.get((heading(section), key), 0))
+            refuted = seen_in.get((section, key), since) < since
+            versions[section][key] = since if since > OLDEST_NOTED and not refuted else 0
+    return versions
+
+
+def heading(section: str) -> str:
+    """How the manual's chapter on a section begins."""
+    return f"[{section.upper()}]"
+
+
+def section_keys(section: str, table: set[tuple[str, str]], documented: dict[tuple[str, str], int]) -> list[str]:
+    # The linker stores a string that ends another one only once.
+    keys = {key for owner, key in table if owner.endswith(section) and (heading(owner), key) not in documented}
+    return sorted(keys | {key for title, key in documented if title == heading(section)})
 
 
 def layout(value: object, depth: int = 0) -> str:

@@ -11,6 +11,7 @@ from cfgcheck.syntax.hcl.parser import parse_file
 FILES = fixtures_named("*.tf", "*.tofu", "*.tfvars")
 KNOWN_DIFFERENCES = {
     "lint/terraform-legacy/newline-in-an-interpolated-string/main.tf": "it takes a line break in a quoted string",
+    "lint/terraform-syntax/endif-without-an-if/main.tf": "it does not match the directives of a template",
     "lint/terraform-syntax/newline-in-a-string/main.tf": "it takes a line break in a quoted string",
     "lint/terraform-templates/open-block-in-a-heredoc/main.tf": "it does not parse the template in a heredoc",
     "lint/terraform-undeclared/functions/main.tf": "it refuses a function of the `core::` namespace",

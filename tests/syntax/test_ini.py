@@ -18,6 +18,7 @@ KNOWN_DIFFERENCES = {
     "lint/systemd-syntax/continuation-ended-by-an-empty-line.service": "it takes `--a=1` for a setting",
     "lint/systemd-syntax/continuation-over-a-comment.service": BY_INDENTATION,
     "lint/systemd-syntax/continuation-swallows-a-directive.service": BY_INDENTATION,
+    "lint/systemd-syntax/continuation-swallows-the-command.service": BY_INDENTATION,
     "lint/systemd-syntax/continuation-with-a-trailing-space.service": BY_INDENTATION,
 }
 """The fixtures on which systemdunitparser is not systemd, and why."""

@@ -89,9 +89,9 @@ def _mismatch(machine: Machine, service: str, url: Endpoint) -> _Mismatch | None
     reached = [listener for listener in on_port if listener.loopback or listener.everywhere]
     if _speak_another_scheme(reached, url):
         return _Mismatch(reached[0], f"serves {'https' if reached[0].tls else 'plain http'} there")
-    if any(listener in own for listener in reached) or _may_answer_unseen(machine, service, on_port):
+    if not set(reached).isdisjoint(own) or _may_answer_unseen(machine, service, on_port):
         return None
-    meant = next((listener for listener in own if listener.port == url.port), own[0])
+    meant = next((listener for listener in on_port if listener.service == service), own[0])
     return _Mismatch(meant, f"listens for clients on {meant.address or '*'}:{meant.port}")
 
 

@@ -18,6 +18,13 @@ def _may_call(machine: Machine, helper: str) -> Doubt | None:
     return machine.doubt("commands", helper, f"run {helper}")
 
 
+def _command_before(machine: Machine, command: Command) -> Command | None:
+    """The one in the same script whose status `$?` is."""
+    in_script = (other for other in machine.commands if other.context.script is command.context.script)
+    earlier = [other for other in in_script if other.when < command.when and other.argv]
+    return earlier[-1] if earlier else None
+
+
 @rule(Severity.ERROR)
 def wrong_cfn_resource(machine: Machine) -> Iterator[Finding]:
     """cfn-init or cfn-signal names a resource that does not exist, has no metadata to apply, or is not the one waiting.
@@ -290,11 +297,9 @@ def failure_never_signalled(machine: Machine) -> Iterator[Finding]:
         return
     command = signals[0]
     status, context = bootstrap.call(command.program, command.arguments).options.get("exit-code"), command.context
-    in_script = (other for other in machine.commands if other.context.script is context.script)
-    earlier = [other for other in in_script if other.when < command.when and other.argv]
-    if status is None or str(status) != "$?" or not earlier or context.conditional:
+    last = _command_before(machine, command)
+    if status is None or str(status) != "$?" or last is None or context.conditional:
         return
-    last = earlier[-1]
     if context.errexit and last.context.errexit and not (last.context.tolerated or last.context.conditional):
         message = "with -e a failure ends the script before this line, so the stack hangs until its timeout"
         help = "keep the status (`cfn-init … || status=$?`), or signal from a `trap … EXIT`"

@@ -211,29 +211,41 @@ def _allows_imdsv1(options: Node | None, *, inherits: bool) -> bool | None:
     return None if tokens.known is None else True
 
 
-def _init_steps(stack: _Stack, user_data: Text, evaluator: Evaluator) -> Iterator[Step]:
-    """What the user-data's calls of cfn-init do. Steps are needed before any shell is read, so a scan finds them."""
-    done: set[tuple[str, str]] = set()
+def _init_calls(user_data: Text) -> Iterator[HelperCall]:
+    """Their steps are needed before any shell is read, so a scan of the text finds them."""
     for match in re.finditer(_INIT_CALL, user_data.raw):
         words = [word.strip("\"'[],") for word in user_data.group(match, 1).split() if word.raw != "\\"]
-        call = HelperCall.of("cfn-init", words)
-        if "resource" not in call.options:
+        yield HelperCall.of("cfn-init", words)
+
+
+def _configs_run(call: HelperCall, resource: Resource | None) -> list[str] | None:
+    """In order; None where they are not known."""
+    sets = resource.init.config_sets if resource and resource.init else None
+    wanted = [name.raw for name in call.config_sets] or ["default"]
+    if sets is None or not all(sets.get(name) for name in wanted):
+        return None
+    return [config for name in wanted for config in sets[name]]
+
+
+def _init_steps(stack: _Stack, user_data: Text, evaluator: Evaluator) -> Iterator[Step]:
+    """What the user-data's calls of cfn-init do, with each config once."""
+    applied: set[tuple[str, str]] = set()
+    for call in _init_calls(user_data):
+        name = call.options.get("resource")
+        if name is None:
             continue
-        name = call.options["resource"]
-        resource = stack.bootstrap.resources.get(name.raw)
-        sets = resource.init.config_sets if resource and resource.init else None
-        wanted = [set_name.raw for set_name in call.config_sets] or ["default"]
-        if sets is None or not all(sets.get(set_name) for set_name in wanted):
+        configs = _configs_run(call, stack.bootstrap.resources.get(name.raw))
+        if configs is None:
             yield RunScript(name.unknown())
             continue
         metadata = evaluator.at(stack.template.resources[name.raw].value, "Metadata", INIT)
         if metadata is None or is_for_windows(metadata):
             continue
-        for config in (config for set_name in wanted for config in sets[set_name]):
-            if (name.raw, config) not in done:
-                done.add((name.raw, config))
+        for config in configs:
+            if (name.raw, config) not in applied:
+                applied.add((name.raw, config))
                 yield from config_steps(config, get(metadata, config), stack.template)
-    stack.applied.update(done)
+    stack.applied.update(applied)
 
 
 def _unapplied(stack: _Stack) -> Iterator[Instance]:

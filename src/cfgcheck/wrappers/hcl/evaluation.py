@@ -124,7 +124,7 @@ class Evaluation:
         self.directory = directory
         """Where the paths that are given to file() and its like start."""
         self.tool = tool
-        """The program that evaluates these files in earnest, as messages name it."""
+        """The program that these files are written for, as messages name it."""
         self.budget = Budget()
         self.choice = Choice()
         self.directives: dict[tuple[str, int], Text | None] = {}

@@ -288,6 +288,13 @@ def _all_alike(target: Value) -> bool:
     return target.alike or (target.partial and len(target.items) == 1 and target.items[0].lazy is not None)
 
 
+def _element_at(sequence: Value, digits: str) -> Value | None:
+    if sequence.partial or not digits.isdecimal():
+        return None
+    position = int(digits[:18])
+    return sequence.taken(sequence.items[position]) if position < len(sequence.items) else None
+
+
 def member(evaluation: Evaluation, at: Text, target: Value, name: str) -> Value:
     """`target.name`, and `target[key]` where the key is known. Raises Invalid."""
     if target.items and _all_alike(target):
@@ -300,11 +307,7 @@ def member(evaluation: Evaluation, at: Text, target: Value, name: str) -> Value:
             return v.failed(at)
         unknown = evaluation.unknown(at, target.symbol and target.symbol.child(step))
         return evaluation.as_assumed(target.taken(unknown._replace(type=_member_type(target, name))))
-    if target.kind in v.SEQUENCE:
-        is_listed = not target.partial and name.isdecimal() and int(name[:18]) < len(target.items)
-        value = target.taken(target.items[int(name[:18])]) if is_listed else None
-    else:
-        value = target.get(name)
+    value = _element_at(target, name) if target.kind in v.SEQUENCE else target.get(name)
     if value is None:
         # A provider adds attributes to the blocks that are written.
         if target.partial or target.kind is Kind.LAZY:

@@ -133,7 +133,8 @@ def _sources(rule: Value, row: FirewallRow) -> Iterator[_Source]:
                 text = source.text
                 route = route_of(text).references
                 is_word = text.raw.lower() in _EVERYWHERE and text.raw != "0.0.0.0/0"
-                yield _Source(route[-1] if route else text, text.becomes("0.0.0.0/0") if is_word else text)
+                addresses = text.becomes("0.0.0.0/0") if is_word else text
+                yield _Source(route[-1] if route else text, addresses)
 
 
 def _is_left_out(rule: Value, path: str) -> bool:

@@ -6,7 +6,8 @@ from cfgcheck.core.finding import Doubt, Finding, Fix, Severity, Unchecked
 from cfgcheck.core.suggest import closest, near_miss
 from cfgcheck.core.version import release_number
 from cfgcheck.documents.files.grammars import check_file
-from cfgcheck.documents.model import Document, DocumentKind
+from cfgcheck.documents.kind import DocumentKind
+from cfgcheck.documents.model import Document
 from cfgcheck.documents.placeholders import placeholder_signs
 from cfgcheck.documents.schema.violation import Violation
 from cfgcheck.machine.analysis.etcd_keys import KeyUse

@@ -22,7 +22,9 @@ def miscoded(file: FileText, reader: str, parts: Iterable[Text] | None = None) -
     hint = "save the file as UTF-8"
     if file.source.encoding != "latin-1":
         return Finding(file[1:2], f"this file is saved as UTF-16, which {reader} refuses", hint)
-    for part in (file,) if parts is None else parts:
+    if parts is None:
+        parts = [file]
+    for part in parts:
         try:
             part.raw.encode("latin-1").decode()
         except UnicodeDecodeError as error:

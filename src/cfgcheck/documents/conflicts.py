@@ -39,7 +39,7 @@ def _conflicts(text: Text) -> Iterator[Text]:
     signs = "".join(marker[2][0] for marker in markers)
     for conflict in re.finditer(r"<=+>|<=|=>|[<>]", signs):
         group = markers[conflict.start() : conflict.end()]
-        marker = next(each for each in group if each[2] != "=======")
+        marker = next(marker for marker in group if marker[2] != "=======")
         as_git_writes = not marker[1] and re.fullmatch(_GIT_LABEL, marker[3] or "")
         if as_git_writes or len(group) >= 3:
             yield text[marker.start(2) : marker.end()].strip()

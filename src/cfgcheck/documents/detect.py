@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from cfgcheck.documents.model import DocumentKind
+from cfgcheck.documents.kind import DocumentKind
 
 HEADERS = (
     ("#cloud-config-archive", DocumentKind.ARCHIVE),

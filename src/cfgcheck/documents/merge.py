@@ -9,7 +9,8 @@ from typing import NamedTuple
 from cfgcheck.core.finding import Doubt, Finding, Severity
 from cfgcheck.core.reader_rules import ReaderRule
 from cfgcheck.core.reading import Reading
-from cfgcheck.documents.model import Document, DocumentKind
+from cfgcheck.documents.kind import DocumentKind
+from cfgcheck.documents.model import Document
 from cfgcheck.syntax.nodes import Entry, Mapping, Node, Sequence, get, items_of, text_of, texts_of
 from cfgcheck.text.mapped import Text
 
@@ -28,7 +29,7 @@ class _Merger(NamedTuple):
 
 
 def merge(parts: Iterable[Document], reading: Reading) -> Mapping | None:
-    """The configuration that results. A list that one part loses to another is noted as a fault."""
+    """The configuration that results. A list that one part loses to another is reported."""
     merged = None
     for part in parts:
         if isinstance(part.root, Mapping):
@@ -44,7 +45,7 @@ def _rules(part: Document, reading: Reading) -> Rules:
         return _DEFAULT
     if any(merger.at.known is None for merger in mergers):
         return _APPENDING
-    if finding := _refusal(part, mergers):
+    if finding := _invalid_rule(part, mergers):
         reading.report(ReaderRule.INVALID_MERGE_RULE, finding)
         return _APPENDING
     return {merger.name: merger.options for merger in reversed(mergers)}
@@ -70,7 +71,7 @@ def _mergers(part: Document) -> Iterator[_Merger]:
             )
 
 
-def _refusal(part: Document, mergers: list[_Merger]) -> Finding | None:
+def _invalid_rule(part: Document, mergers: list[_Merger]) -> Finding | None:
     """Every part, even the only one, is merged into a mapping, and that takes a `dict` merger."""
     help = f'write the rule as "{_APPENDING_TEXT}"'
     if wrong := next((merger for merger in mergers if merger.name not in _MERGERS), None):

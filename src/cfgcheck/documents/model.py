@@ -3,37 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from enum import Enum
 from functools import cached_property
-from typing import TYPE_CHECKING
 
+from cfgcheck.core.finding import Finding
+from cfgcheck.documents.kind import DocumentKind
+from cfgcheck.documents.schema.classify import violations_in
+from cfgcheck.documents.schema.violation import Cause, Violation
+from cfgcheck.documents.write_files_encoding import encoding_errors
 from cfgcheck.syntax.nodes import Node
 from cfgcheck.text.mapped import LimitExceeded, Text
-
-if TYPE_CHECKING:
-    from cfgcheck.core.finding import Finding
-    from cfgcheck.documents.schema.violation import Cause, Violation
-
-
-class DocumentKind(Enum):
-    """What a document was meant to be, even where its header is wrong. The values appear in reports."""
-
-    CLOUD_CONFIG = "cloud-config"
-    COREOS = "coreos-cloud-config"
-    AUTOINSTALL = "autoinstall"
-    NETWORK_CONFIG = "network-config"
-    BUTANE = "butane"
-    CONTAINER_LINUX = "container-linux-config"
-    IGNITION = "ignition"
-    SCRIPT = "script"
-    BOOTHOOK = "boothook"
-    UNIT = "systemd-unit"
-    MIME = "mime"
-    ARCHIVE = "cloud-config-archive"
-    OPAQUE = "opaque"
-    """Valid, and beyond us: an #include, a part handler, PowerShell, a hole."""
-    UNKNOWN = "unknown"
-    """User-data of no type that a machine would act on."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,25 +43,19 @@ class Document:
 
     def violations(self, *causes: Cause) -> list[Violation]:
         """Where it departs from the schema of its kind, for any of these causes."""
-        if isinstance(self._misfits, LimitExceeded):
-            raise self._misfits
-        return [misfit for misfit in self._misfits if misfit.cause in causes]
+        if isinstance(self._violations, LimitExceeded):
+            raise self._violations
+        return [violation for violation in self._violations if violation.cause in causes]
 
     @cached_property
-    def _misfits(self) -> tuple[Violation, ...] | LimitExceeded:
-        if self.root is None:
-            return ()
-        from cfgcheck.documents.schema.classify import review
-
+    def _violations(self) -> tuple[Violation, ...] | LimitExceeded:
         try:
-            return review(self)
+            return violations_in(self)
         except LimitExceeded as error:  # kept, so that the next rule does not try again
             return error
 
     def encoding_errors(self) -> list[Finding]:
-        """The entries of `write_files` whose content is not packed as their `encoding` says."""
+        """The entries of `write_files` whose content is not encoded as their `encoding` says."""
         if self.kind not in (DocumentKind.CLOUD_CONFIG, DocumentKind.COREOS) or "write_files" not in self.text.raw:
             return []
-        from cfgcheck.documents.packing import mispacked
-
-        return list(mispacked(self))
+        return list(encoding_errors(self.root, evaluated=self.evaluated))

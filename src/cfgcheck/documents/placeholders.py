@@ -1,4 +1,4 @@
-"""Text that stands in for a value which somebody, or something, was meant to fill in."""
+"""Placeholders: text in place of a value which somebody, or something, was meant to fill in."""
 
 from __future__ import annotations
 
@@ -29,6 +29,6 @@ class PlaceholderSigns(NamedTuple):
 def placeholder_signs(value: Text, *, evaluated: bool) -> PlaceholderSigns:
     lower = value.raw.lower()
     hinted = "<" in lower or "change" in lower or "replace" in lower or "your" in lower
-    found = re.search(f"{_ANGLED}|{_WORDS}", value.raw) if hinted else None
+    words = re.search(f"{_ANGLED}|{_WORDS}", value.raw) if hinted else None
     marker = not evaluated and re.search(_MARKER, value.raw) is not None
-    return PlaceholderSigns(value.group(found) if found else None, marker, value, evaluated)
+    return PlaceholderSigns(value.group(words) if words else None, marker, value, evaluated)

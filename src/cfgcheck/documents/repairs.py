@@ -12,6 +12,7 @@ from cfgcheck.documents.yaml_holes import settle_hole_lines
 from cfgcheck.syntax.json import is_cut_off
 from cfgcheck.syntax.nodes import Node
 from cfgcheck.syntax.template.parser import Variant
+from cfgcheck.syntax.yaml.parser import parse_yaml
 from cfgcheck.text.locate import index_in, lies_in, locate
 from cfgcheck.text.mapped import HOLE, LimitExceeded, ParseError, Text, concat, substitute
 
@@ -44,7 +45,7 @@ def parse_variant(variant: Variant, parse: Parse) -> Parsed:
             return Parsed([], True, (excused,))
         most = min(_MOST_WAYS, 2 + _CHARACTERS_FOR_WAYS // len(variant.text))
         for other in islice(variant.template.other_texts(variant.way, error.at), most):
-            # An arm that is broken in itself is at fault, but for a comma that a loop leaves out in its last round.
+            # An arm that is broken in itself is to blame, but for a comma that a loop leaves out in its last round.
             if error.at.raw != "," and not lies_in(error.at, other):
                 continue
             try:
@@ -75,7 +76,9 @@ def parse_with_holes(text: Text, parse: Parse) -> Parsed:
                 if is_cut_off(text.raw) or not _touches_hole(text.raw, index):
                     raise
                 break
-            repaired = next((each for each in _repairs(text, index, dropped) if _avoids(error, each, parse)), None)
+            repaired = next(
+                (repair for repair in _repairs(text, index, dropped) if _avoids(error, repair, parse)), None
+            )
             if repaired is None:
                 raise
             text = repaired
@@ -100,7 +103,7 @@ def _avoids(error: ParseError, text: Text, parse: Parse) -> bool:
 
 
 def _gets_past(error: ParseError, later: ParseError) -> bool:
-    """Whether `later` is another fault further down, and not the same one noticed elsewhere."""
+    """Whether `later` is another error further down, and not the same one noticed elsewhere."""
     first, second = locate(error.at), locate(later.at)
     if first.source is not second.source:
         return True
@@ -111,7 +114,7 @@ def _gets_past(error: ParseError, later: ParseError) -> bool:
 def _repairs(text: Text, index: int, dropped: list[int]) -> Iterator[Text]:
     """The text as it might be if the holes near an error were structure, not words."""
     keys = [key.start() for key in re.finditer(_TOP_LEVEL_KEY, text.raw)]
-    # An error at a top-level key is the fault of the entry before it.
+    # An error at a top-level key is caused by the entry before it.
     start = max((key for key in keys if key < index), default=0)
     end = min((key for key in keys if key >= index), default=len(text))
     before, entry, after = text[:start], text[start:end], text[end:]
@@ -133,8 +136,6 @@ def _key_alone(entry: Text, match: re.Match[str]) -> Text:
 
 
 def _is_yaml(text: Text) -> bool:
-    from cfgcheck.syntax.yaml.parser import parse_yaml
-
     try:
         parse_yaml(text)
     except ParseError:

@@ -7,15 +7,19 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from cfgcheck.core.finding import Finding, Fix
 from cfgcheck.core.reader_rules import ReaderRule
 from cfgcheck.core.reading import Reading
-from cfgcheck.documents import detect as sniff
-from cfgcheck.documents.model import Document, DocumentKind
+from cfgcheck.documents import detect
+from cfgcheck.documents.content_types import with_declared_kind
+from cfgcheck.documents.kind import DocumentKind
+from cfgcheck.documents.model import Document
 from cfgcheck.documents.repairs import parse_variant
 from cfgcheck.syntax.json import parse_json
+from cfgcheck.syntax.mime import parse_mime
 from cfgcheck.syntax.nodes import Mapping, Node, Scalar, get, items_of, text_of
+from cfgcheck.syntax.shell.parser import as_unix, parse_shell
 from cfgcheck.syntax.template.parser import Dialect, Template, Variant
+from cfgcheck.syntax.yaml.parser import parse_yaml
 from cfgcheck.text import limits
 from cfgcheck.text.encoding import decode_base64
 from cfgcheck.text.locate import locate
@@ -24,21 +28,9 @@ from cfgcheck.text.mapped import HOLE, LimitExceeded, ParseError, Text, substitu
 _YAML_KINDS = frozenset(
     DocumentKind[name] for name in "CLOUD_CONFIG NETWORK_CONFIG BUTANE CONTAINER_LINUX IGNITION ARCHIVE".split()
 )
-# cloud-init types these again by their first line.
-_RETYPED = frozenset(["text/plain", "text/x-not-multipart", "text/x-shellscript", "text/jinja2"])
 _TAGS_BEFORE_HEADERS = r"(?im)^(?:[ \t]*+(?:\{%|%\{|<%).*+\n){1,10}+(?=content-|mime-)"
 # How the hole for a Terraform variable, or a CloudFormation or ARM parameter, is shown.
 _INPUT = r"\$\{(?:var\.[\w.-]+|\w+|parameters\('\w+'\))\}"
-_CONTENT_TYPES = {
-    "text/cloud-config": DocumentKind.CLOUD_CONFIG,
-    "text/cloud-config-archive": DocumentKind.ARCHIVE,
-    "text/cloud-boothook": DocumentKind.BOOTHOOK,
-    **{f"text/x-shellscript{often}": DocumentKind.SCRIPT for often in ("", "-per-boot", "-per-instance", "-per-once")},
-    **dict.fromkeys(
-        "text/x-include-url text/x-include-once-url text/part-handler text/cloud-config-jsonp text/upstart-job".split(),
-        DocumentKind.OPAQUE,
-    ),
-}
 
 Variants = list[Document]
 """One document, once for each way that its template's conditions can go."""
@@ -53,7 +45,7 @@ def unwrap(outline: Document, reading: Reading, depth: int = 0) -> Iterator[Vari
         untyped = outline.kind is DocumentKind.UNKNOWN
         if untyped and (inner := _decoded(text)) is not None:
             yield from unwrap(replace(outline, written=inner), reading, depth + 1)
-        elif untyped and sniff.is_mime(text.raw):
+        elif untyped and detect.is_mime(text.raw):
             yield from _parts(outline, reading, depth)
         elif text.raw.strip():
             reading.admit(text)
@@ -61,7 +53,7 @@ def unwrap(outline: Document, reading: Reading, depth: int = 0) -> Iterator[Vari
             yield variants
             yield from _nested(variants[0], reading, depth)
     except ParseError as error:
-        reading.checked(text, (sniff.by_header(text.raw) or outline.kind).value)
+        reading.checked(text, (detect.by_header(text.raw) or outline.kind).value)
         reading.failed(error)
         yield [replace(outline, kind=DocumentKind.OPAQUE)]
 
@@ -75,15 +67,21 @@ def _decoded(text: Text) -> Text | None:
 
 def _variants(outline: Document, reading: Reading) -> Variants:
     text = outline.written
-    header = re.match(sniff.JINJA_HEADER, text.raw)
-    dialect = Dialect.CLOUD_INIT if header else Dialect.EVALUATED if outline.evaluated else Dialect.ANY
-    if header and not outline.evaluated and re.search(r"%\{~? *(?:if|for) ", text.raw):
-        dialect = Dialect.ANY
-    if outline.kind is DocumentKind.UNIT and not sniff.is_template_name(locate(text[:1]).source.path):
-        dialect = Dialect.SYSTEMD
+    header = re.match(detect.JINJA_HEADER, text.raw)
+    dialect = _dialect(outline, is_jinja=bool(header))
     template = Template(text[header.end() :] if header else text, dialect, reading.given.variables)
     reading.gaps += template.unchecked
     return [_read(replace(outline, jinja=bool(header)), variant, reading) for variant in template.variants]
+
+
+def _dialect(outline: Document, *, is_jinja: bool) -> Dialect:
+    text = outline.written
+    if outline.kind is DocumentKind.UNIT and not detect.is_template_name(locate(text[:1]).source.path):
+        return Dialect.SYSTEMD
+    if not is_jinja:
+        return Dialect.EVALUATED if outline.evaluated else Dialect.ANY
+    is_also_for_terraform = not outline.evaluated and re.search(r"%\{~? *(?:if|for) ", text.raw)
+    return Dialect.ANY if is_also_for_terraform else Dialect.CLOUD_INIT
 
 
 def _read(outline: Document, variant: Variant, reading: Reading) -> Document:
@@ -106,7 +104,7 @@ def _list_as_unchecked(outline: Document, text: Text, reading: Reading) -> None:
     at, reason = text.strip(), _why_opaque(outline, text.raw)
     if at.raw == HOLE:
         place = locate(at)
-        if any(locate(gap.at) == place for gap in reading.gaps):
+        if any(locate(entry.at) == place for entry in reading.gaps):
             return
         if any(
             earlier.rule == ReaderRule.MISSING_TEMPLATE_FILE and locate(earlier.finding.at) == place
@@ -128,25 +126,23 @@ def _why_opaque(outline: Document, raw: str) -> str:
 
 def _kind(outline: Document, text: Text) -> DocumentKind:
     raw = text.raw
-    header = sniff.by_header(raw)
-    if header in (None, DocumentKind.SCRIPT) and sniff.meant_as_cloud_config(raw):
+    header = detect.by_header(raw)
+    if header in (None, DocumentKind.SCRIPT) and detect.meant_as_cloud_config(raw):
         return DocumentKind.CLOUD_CONFIG
     if header:
-        return DocumentKind.OPAQUE if header is DocumentKind.CLOUD_CONFIG and sniff.is_for_windows(raw) else header
+        return DocumentKind.OPAQUE if header is DocumentKind.CLOUD_CONFIG and detect.is_for_windows(raw) else header
     if raw.lstrip().startswith(HOLE):
         return DocumentKind.OPAQUE
     if "mime-version:" not in raw[:4096].lower() and re.match(r"\s*--\S+\s+Content-Type:", raw, re.IGNORECASE):
         return DocumentKind.UNKNOWN
-    if by_keys := sniff.by_keys(raw, delivered=outline.delivered):
+    if by_keys := detect.by_keys(raw, delivered=outline.delivered):
         return by_keys
-    if sniff.is_for_another_system(raw):
+    if detect.is_for_another_system(raw):
         return DocumentKind.OPAQUE
-    return DocumentKind.SCRIPT if sniff.has_shell_line(raw) and _parses_as_shell(text) else DocumentKind.UNKNOWN
+    return DocumentKind.SCRIPT if detect.has_shell_line(raw) and _parses_as_shell(text) else DocumentKind.UNKNOWN
 
 
 def _parses_as_shell(text: Text) -> bool:
-    from cfgcheck.syntax.shell.parser import as_unix, parse_shell
-
     try:
         parse_shell(as_unix(text))
     except ParseError:
@@ -156,7 +152,7 @@ def _parses_as_shell(text: Text) -> bool:
 
 def _parsed(document: Document, variant: Variant, reading: Reading) -> Document:
     kind = document.kind
-    if kind is DocumentKind.CLOUD_CONFIG and sniff.has_key(document.text.raw, "coreos"):
+    if kind is DocumentKind.CLOUD_CONFIG and detect.has_key(document.text.raw, "coreos"):
         kind = DocumentKind.COREOS
     try:
         roots, is_open, unchecked = parse_variant(variant, partial(_parse, kind))
@@ -184,8 +180,6 @@ def _parsed(document: Document, variant: Variant, reading: Reading) -> Document:
 def _parse(kind: DocumentKind, text: Text) -> list[Node]:
     if kind is DocumentKind.IGNITION:
         return [parse_json(text.within(kind.value))]
-    from cfgcheck.syntax.yaml.parser import parse_yaml
-
     layer = "cloud-config" if kind is DocumentKind.COREOS else kind.value
     return parse_yaml(text.within(layer), as_pyyaml=kind is DocumentKind.CLOUD_CONFIG)
 
@@ -199,18 +193,21 @@ def _nested(document: Document, reading: Reading, depth: int) -> Iterator[Varian
         for number, entry in enumerate(items_of(document.root), 1):
             if (content := text_of(entry) or text_of(entry, "content")) is not None:
                 part = Document(
-                    DocumentKind.UNKNOWN, content.within(f"archive entry {number}"), content, evaluated=True
+                    kind=DocumentKind.UNKNOWN,
+                    written=content.within(f"archive entry {number}"),
+                    text=content,
+                    delivered=True,
+                    evaluated=True,
+                    content_type=text_of(entry, "type"),
+                    merge_type=text_of(entry, "Merge-Type"),
+                    file_name=text_of(entry, "filename"),
                 )
-                part = replace(part, content_type=text_of(entry, "type"), merge_type=text_of(entry, "Merge-Type"))
-                part = replace(part, file_name=text_of(entry, "filename"))
-                if part.content_type is None and not sniff.by_header(content.raw):
+                if part.content_type is None and not detect.by_header(content.raw):
                     part = replace(part, kind=DocumentKind.CLOUD_CONFIG, needs_header=False)
-                yield from unwrap(_typed(replace(part, delivered=True), reading), reading, depth + 1)
+                yield from unwrap(with_declared_kind(part, reading), reading, depth + 1)
 
 
 def _parts(outline: Document, reading: Reading, depth: int) -> Iterator[Variants]:
-    from cfgcheck.syntax.mime import parse_mime
-
     reading.checked(outline.written, DocumentKind.MIME.value)
     yield [replace(outline, kind=DocumentKind.MIME)]
     message = outline.written if outline.evaluated else substitute(outline.written, _TAGS_BEFORE_HEADERS, lambda _: "")
@@ -224,38 +221,8 @@ def _parts(outline: Document, reading: Reading, depth: int) -> Iterator[Variants
             body = substitute(body, r"=\r?\n|(?:=[0-9A-Fa-f]{2})++", _unquoted)
         merge_type = part.headers.get("merge-type") or part.headers.get("x-merge-type")
         inner = replace(outline, written=body, delivered=True, content_type=part.content_type, merge_type=merge_type)
-        yield from unwrap(_typed(replace(inner, file_name=part.file_name), reading), reading, depth + 1)
+        yield from unwrap(with_declared_kind(replace(inner, file_name=part.file_name), reading), reading, depth + 1)
 
 
 def _unquoted(escapes: re.Match[str]) -> str:
     return bytes.fromhex(escapes[0].replace("=", "")).decode("utf-8", "replace")
-
-
-def _typed(part: Document, reading: Reading) -> Document:
-    """The part with the kind that its content type forces on it, if it forces one."""
-    at = part.content_type
-    if at is None or at.known is None or re.match("application/.*(?:zip|compress)", at.raw):
-        return part
-    name, raw = at.raw.lower(), part.written.raw
-    jinja = re.match(sniff.JINJA_HEADER, raw)
-    header, declared = sniff.by_header(raw), _CONTENT_TYPES.get(name)
-    if name in _RETYPED:
-        return part
-    if declared and not jinja and (header in (None, declared) or DocumentKind.CLOUD_CONFIG not in (header, declared)):
-        return replace(part, kind=declared, needs_header=declared is DocumentKind.SCRIPT)
-    if jinja and not re.search(r"\{[{%]", raw) and declared:
-        return replace(part, kind=declared, needs_header=False)
-    right = "text/jinja2" if jinja else next((type_ for type_, kind in _CONTENT_TYPES.items() if kind is header), None)
-    if right is None and not declared and not name.startswith("text/"):
-        return replace(part, kind=DocumentKind.OPAQUE)
-    effect = (
-        f"cloud-init takes this part for {name}"
-        if declared
-        else f"cloud-init has no handler for {name} and skips this part"
-    )
-    message = f"{effect}, although its first line makes it {right}" if right else effect
-    fix = Fix.replace(at, right) if right else None
-    reading.report(
-        ReaderRule.WRONG_CONTENT_TYPE, Finding(at, message, f"use {right or 'a type that cloud-init knows'}", fix=fix)
-    )
-    return replace(part, needs_header=False)

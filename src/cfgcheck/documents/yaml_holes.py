@@ -51,14 +51,14 @@ def _indent(line: str) -> int:
 
 def _following(lines: list[Text]) -> list[tuple[int, bool]]:
     """For each line: the indentation of the next that says something, and whether that is a list item."""
-    found, upcoming = [], (-1, False)
+    following, upcoming = [], (-1, False)
     for line in reversed(lines):
-        found.append(upcoming)
+        following.append(upcoming)
         content = line.raw.strip()
         if content and not _is_hole(content):
             # A comment at the margin says nothing; an indented `#` may be a block's content.
             upcoming = upcoming if line.raw.startswith("#") else (_indent(line.raw), content.startswith("-"))
-    return found[::-1]
+    return following[::-1]
 
 
 def _block_opened(line: str) -> int | None:

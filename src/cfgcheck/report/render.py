@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from cfgcheck.documents.model import DocumentKind
+from cfgcheck.documents.kind import DocumentKind
 from cfgcheck.engine.results.redaction import starred
 from cfgcheck.engine.results.secret_text import secret_ranges
 from cfgcheck.machine.stack import Stack

@@ -7,7 +7,7 @@ from dataclasses import KW_ONLY, dataclass
 from enum import Enum, IntEnum
 from typing import NamedTuple
 
-from cfgcheck.documents.model import DocumentKind
+from cfgcheck.documents.kind import DocumentKind
 from cfgcheck.text.encoding import compressed
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import HOLE, Text

@@ -6,7 +6,7 @@ import json
 import re
 
 from cfgcheck.documents import detect
-from cfgcheck.documents.model import DocumentKind
+from cfgcheck.documents.kind import DocumentKind
 from cfgcheck.text.encoding import GZIP_MAGIC
 from cfgcheck.text.source import BOM
 from cfgcheck.wrappers import plain_formats as plain

@@ -11,7 +11,7 @@ from cfgcheck.core.files import Unreadable
 from cfgcheck.core.reading import Reading
 from cfgcheck.documents.charset import check_charset
 from cfgcheck.documents.detect import by_header
-from cfgcheck.documents.model import DocumentKind
+from cfgcheck.documents.kind import DocumentKind
 from cfgcheck.text.encoding import GZIP_MAGIC, decode_bytes
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import FileText, ParseError, Text

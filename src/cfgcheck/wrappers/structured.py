@@ -9,6 +9,7 @@ from cfgcheck.documents.repairs import parse_variant
 from cfgcheck.syntax.json import parse_json
 from cfgcheck.syntax.nodes import Node
 from cfgcheck.syntax.template.parser import Dialect, Template
+from cfgcheck.syntax.yaml.parser import parse_yaml
 from cfgcheck.text.mapped import LimitExceeded, ParseError, Text
 
 TEMPLATE_SYNTAX = r"\{\{(?!resolve:)|\{%|<%|%\{"
@@ -33,6 +34,4 @@ def parse_documents(text: Text, kind: str, reading: Reading, template_syntax: st
 def _parse(text: Text) -> list[Node]:
     if re.match(r'\ufeff?\s*\{\s*["}]', text.raw):
         return [parse_json(text)]
-    from cfgcheck.syntax.yaml.parser import parse_yaml
-
     return parse_yaml(text)

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 
 from cfgcheck.syntax import nodes
 from cfgcheck.syntax.json import parse_json
+from cfgcheck.syntax.yaml.parser import parse_yaml
 from cfgcheck.text.mapped import ParseError, Text
 from cfgcheck.wrappers.format import ValuesReader
 from cfgcheck.wrappers.registry import FORMATS
@@ -37,8 +38,6 @@ def _json(text: Text) -> Mapping[str, object]:
 
 
 def _yaml(text: Text) -> Mapping[str, object]:
-    from cfgcheck.syntax.yaml.parser import parse_yaml
-
     return {name: value for root in parse_yaml(text) for name, value in _table(root).items()}
 
 

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import re
+import tomllib
 from collections.abc import Iterator
 
 from cfgcheck.core.finding import Doubt, Finding, Severity
-from cfgcheck.documents.model import Document, DocumentKind
+from cfgcheck.documents.kind import DocumentKind
+from cfgcheck.documents.model import Document
 from cfgcheck.documents.repairs import Parse, parse_with_holes
+from cfgcheck.syntax.json import parse_json
 from cfgcheck.syntax.nodes import Mapping, Node, get
+from cfgcheck.syntax.yaml.parser import parse_yaml
 from cfgcheck.text.mapped import HOLE, LimitExceeded, ParseError, Text
 
 _TAGS = r"\{\{|\{%|%\{|<%"
@@ -34,24 +38,18 @@ def _failure_around_holes(parse: Parse, content: Text) -> Iterator[Finding]:
     except ParseError as error:
         yield Finding(error.at, error.message, error.help)
     else:
-        yield from (Finding(gap.at, "it does not parse as it stands", doubt=_MAY_REPAIR) for gap in unchecked[:1])
+        yield from (Finding(entry.at, "it does not parse as it stands", doubt=_MAY_REPAIR) for entry in unchecked[:1])
 
 
 def json(content: Text) -> Iterator[Finding]:
-    from cfgcheck.syntax.json import parse_json
-
     return _failure(lambda text: [parse_json(text)], content)
 
 
 def yaml(content: Text) -> Iterator[Finding]:
-    from cfgcheck.syntax.yaml.parser import parse_yaml
-
     return _failure(parse_yaml, content)
 
 
 def toml(content: Text) -> Iterator[Finding]:
-    import tomllib
-
     # A number will do for a key, a value or a part of a string.
     without_hole_lines = re.sub(_HOLE_LINE, "", content.without_bom().raw)
     try:
@@ -64,14 +62,12 @@ def toml(content: Text) -> Iterator[Finding]:
         *above, line = lines[: int(place[1])] if place else lines
         # TOML 1.1 lets an inline table span lines and end in a comma, and Python reads only 1.0.
         if not re.search(r"=\s*\{[^}]*$|,\s*\}", line.raw):
-            unknown = line.known is None or any(re.match(_HOLE_LINE, each.raw) for each in above)
+            unknown = line.known is None or any(re.match(_HOLE_LINE, earlier.raw) for earlier in above)
             doubt = _MAY_REPAIR if unknown or re.search(_TAGS, content.raw) else None
             yield Finding(line.strip(), f"invalid TOML: {reason[:1].lower()}{reason[1:80]}", doubt=doubt)
 
 
 def netplan(content: Text) -> Iterator[Finding]:
-    from cfgcheck.syntax.yaml.parser import parse_yaml
-
     try:
         root = next(iter(parse_yaml(content)), None)
     except ParseError:
@@ -91,17 +87,20 @@ def _netplan_keys(content: Text, root: Mapping) -> Iterator[Finding]:
         yield Finding(config.key.written, "`config` is cloud-init's key, and netplan has none", "write version 2")
         return
     document = Document(DocumentKind.NETWORK_CONFIG, content, content, root, evaluated=True)
-    for misfit in document.violations("unknown key"):
-        help = misfit.advice or (f"did you mean `{misfit.meant}`?" if misfit.meant else "")
+    for violation in document.violations("unknown key"):
+        help = violation.advice or (f"did you mean `{violation.meant}`?" if violation.meant else "")
         # Without a near or a misplaced name, the key may be newer than our schema.
         yield Finding(
-            misfit.at, f"`{misfit.at}` is not a key in {misfit.subject}", help, None if help else Severity.WARNING
+            violation.at,
+            f"`{violation.at}` is not a key in {violation.subject}",
+            help,
+            None if help else Severity.WARNING,
         )
-    for misfit in document.violations("value"):
-        if misfit.path[-2:-1] == ("addresses",):
-            yield Finding(misfit.at, f"`{misfit.at}` has no prefix length", f"write {misfit.wanted}")
-    for misfit in document.violations("type"):
+    for violation in document.violations("value"):
+        if violation.path[-2:-1] == ("addresses",):
+            yield Finding(violation.at, f"`{violation.at}` has no prefix length", f"write {violation.wanted}")
+    for violation in document.violations("type"):
         # netplan reads each scalar by its text, so only the shape can be wrong.
         shapes = {"array", "object"}
-        if misfit.node.written and (misfit.found in ("a list", "a mapping") or set(misfit.choices) <= shapes):
-            yield Finding(misfit.at, f"{misfit.subject} takes {misfit.wanted} and holds {misfit.found}")
+        if violation.node.written and (violation.found in ("a list", "a mapping") or set(violation.choices) <= shapes):
+            yield Finding(violation.at, f"{violation.subject} takes {violation.wanted} and holds {violation.found}")

@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from enum import Enum
 
-from cfgcheck.documents.schema.validator import Flaw, Problem, type_name
+from cfgcheck.documents.schema.validator import ErrorKind, SchemaError, type_name
 from cfgcheck.syntax.nodes import Kind, Scalar
 
 TRUE_WORDS = frozenset({"true", "yes", "on", "1"})
@@ -28,40 +28,40 @@ class Effect(Enum):
     FAILS = "fails"
 
 
-def effect_of(problem: Problem) -> Effect:
-    node = problem.place.node
+def effect_of(error: SchemaError) -> Effect:
+    node = error.place.node
     found = {"integer": "number", "timestamp": "number"}.get(type_name(node), type_name(node))
-    if problem.flaw is Flaw.VALUE and found != "string" and problem.wanted:
+    if error.kind is ErrorKind.VALUE and found != "string" and error.wanted:
         kinds = [found, "value"]
     else:
-        kinds = [found if problem.flaw is Flaw.TYPE else problem.flaw.value]
-    if isinstance(node, Scalar) and (effect := _converted(problem, node)):
-        return _annotated(problem, [found]) or effect
-    if effect := _annotated(problem, kinds):
+        kinds = [found if error.kind is ErrorKind.TYPE else error.kind.value]
+    if isinstance(node, Scalar) and (effect := _converted(error, node)):
+        return _annotated(error, [found]) or effect
+    if effect := _annotated(error, kinds):
         return effect
-    match problem.flaw:
-        case Flaw.UNKNOWN_KEY:
+    match error.kind:
+        case ErrorKind.UNKNOWN_KEY:
             return Effect.IGNORED
-        case Flaw.EMPTY | Flaw.REPEAT:
+        case ErrorKind.EMPTY | ErrorKind.REPEAT:
             return Effect.TAKEN
-        case Flaw.CLASH:
+        case ErrorKind.CLASH:
             return Effect.UNCERTAIN
-    if effect := _annotated(problem, ["*"]):
+    if effect := _annotated(error, ["*"]):
         return effect
-    return Effect.TOLERATED if isinstance(node, Scalar) and _is_plain(problem, node) else Effect.UNCERTAIN
+    return Effect.TOLERATED if isinstance(node, Scalar) and _is_plain(error, node) else Effect.UNCERTAIN
 
 
-def _annotated(problem: Problem, kinds: list[str]) -> Effect | None:
-    tables = [schema["x-refused"] for schema in problem.place.schemas if "x-refused" in schema]
+def _annotated(error: SchemaError, kinds: list[str]) -> Effect | None:
+    tables = [schema["x-refused"] for schema in error.place.schemas if "x-refused" in schema]
     return next((Effect(table[kind]) for kind in kinds for table in tables if kind in table), None)
 
 
-def _converted(problem: Problem, node: Scalar) -> Effect | None:
+def _converted(error: SchemaError, node: Scalar) -> Effect | None:
     """The outcome of the conversion that the code applies, where that settles it."""
-    if problem.flaw not in (Flaw.TYPE, Flaw.VALUE):
+    if error.kind not in (ErrorKind.TYPE, ErrorKind.VALUE):
         return None
     word = node.text.raw.strip().lower()
-    match problem.note("x-reads"):
+    match error.note("x-reads"):
         case "flag":  # util.translate_bool
             meant = word in TRUE_WORDS or word in FALSE_WORDS or node.kind is Kind.NULL
             return Effect.TAKEN if meant else Effect.IGNORED
@@ -69,26 +69,26 @@ def _converted(problem: Problem, node: Scalar) -> Effect | None:
             return Effect.TAKEN if word in TRUE_WORDS or not word else Effect.MISREAD
         case "truth":
             return Effect.TAKEN
-        case "text" if word and problem.flaw is Flaw.TYPE:  # str()
+        case "text" if word and error.kind is ErrorKind.TYPE:  # str()
             return Effect.TAKEN if str(node.value) == node.text.raw else Effect.MISREAD
         case "text" if node.kind is Kind.NULL:
             return Effect.TOLERATED
-        case "list" if problem.flaw is Flaw.TYPE:  # util.get_cfg_option_list
+        case "list" if error.kind is ErrorKind.TYPE:  # util.get_cfg_option_list
             return Effect.TAKEN
-        case "number" if problem.flaw is Flaw.TYPE or node.kind is Kind.STRING:
+        case "number" if error.kind is ErrorKind.TYPE or node.kind is Kind.STRING:
             return Effect.TAKEN if re.fullmatch(r"\d+(\.\d+)?", word) else None
-        case "folded" if word in problem.wanted or not word:  # lower-cased and stripped
+        case "folded" if word in error.wanted or not word:  # lower-cased and stripped
             return Effect.TAKEN
     return None
 
 
-def _is_plain(problem: Problem, node: Scalar) -> bool:
-    if problem.flaw is not Flaw.TYPE:
+def _is_plain(error: SchemaError, node: Scalar) -> bool:
+    if error.kind is not ErrorKind.TYPE:
         return False
     if node.kind is Kind.STRING:
         word = node.text.raw.lower()
-        numeric = word.isdigit() and not {"integer", "number"}.isdisjoint(problem.wanted)
-        return numeric or (word in TRUE_WORDS and "boolean" in problem.wanted)
-    if node.kind is Kind.INTEGER and "boolean" in problem.wanted:
+        numeric = word.isdigit() and not {"integer", "number"}.isdisjoint(error.wanted)
+        return numeric or (word in TRUE_WORDS and "boolean" in error.wanted)
+    if node.kind is Kind.INTEGER and "boolean" in error.wanted:
         return node.value in (0, 1)
-    return node.kind is Kind.NULL or ("string" in problem.wanted and str(node.value) == node.text.raw)
+    return node.kind is Kind.NULL or ("string" in error.wanted and str(node.value) == node.text.raw)

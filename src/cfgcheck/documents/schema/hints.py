@@ -1,4 +1,4 @@
-"""Words for a schema problem: what it is about, what was wanted, and what was probably meant."""
+"""Words for a schema error: what it is about, what was wanted, and what was probably meant."""
 
 from __future__ import annotations
 
@@ -8,9 +8,12 @@ from functools import cache
 from typing import NamedTuple
 
 from cfgcheck.core.suggest import closest
-from cfgcheck.documents.schema.validator import Flaw, Problem, Schema, resolve, type_name
+from cfgcheck.documents.schema.validator import ErrorKind, Schema, SchemaError, resolve, type_name
 from cfgcheck.schemas import json_schema
 from cfgcheck.syntax.nodes import Mapping
+
+MOST_HINTS = 200
+"""For one document. Looking for a near name costs far more than finding that a key is unknown."""
 
 _TYPE_WORDS = {
     "array": "a list",
@@ -55,37 +58,41 @@ class Hint(NamedTuple):
     """The key is right and belongs under this path; the empty path is the top level."""
 
 
-def subject(problem: Problem) -> str:
-    """The node that a problem is about, as in "`owner`" or "an item of `runcmd`"."""
-    path = problem.place.path
+def subject(error: SchemaError) -> str:
+    """The node that an error is about, as in "`owner`" or "an item of `runcmd`"."""
+    path = error.place.path
     name = next((step for step in reversed(path) if isinstance(step, str)), None)
     if name is None:
         return "the top level"
     return f"an item of `{name}`" if isinstance(path[-1], int) else f"`{name}`"
 
 
-def found(problem: Problem) -> str:
-    name = type_name(problem.place.node)
+def found(error: SchemaError) -> str:
+    name = type_name(error.place.node)
     return "a boolean" if name == "boolean" else _TYPE_WORDS.get(name, name)
 
 
-def wanted(problem: Problem) -> str:
+def wanted(error: SchemaError) -> str:
     """What would have been right, as a noun phrase."""
-    if problem.flaw is Flaw.TYPE:
-        types = [name for name in problem.wanted if name != "null"] or ["null"]
+    if error.kind is ErrorKind.TYPE:
+        types = [name for name in error.wanted if name != "null"] or ["null"]
         return either(_TYPE_WORDS[name] for name in types)
-    if problem.limit:
-        return problem.limit
-    words = [value for value in problem.wanted if isinstance(value, str) and value]
+    if error.limit:
+        return error.limit
+    words = [value for value in error.wanted if isinstance(value, str) and value]
     # A schema that lists "off" lists false too, for editors that read YAML 1.1.
-    values = words if None in problem.wanted else [v if isinstance(v, str) else json.dumps(v) for v in problem.wanted]
+    values = words if None in error.wanted else [_as_written(value) for value in error.wanted]
     if values:
-        values += [_TYPE_WORDS[name] for name in problem.other_types if name != "null"]
+        values += [_TYPE_WORDS[name] for name in error.other_types if name != "null"]
         return either(values) if len(values) <= 12 else f"one of {len(values)} names, such as {values[0]}"
-    if examples := problem.note("examples"):
+    if examples := error.note("examples"):
         return f"a value such as {examples[0]}"
-    pattern = problem.note("pattern")
+    pattern = error.note("pattern")
     return f"text that matches {pattern}" if pattern else "something else"
+
+
+def _as_written(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value)
 
 
 def either(words: Iterable[str]) -> str:
@@ -93,17 +100,17 @@ def either(words: Iterable[str]) -> str:
     return f"{', '.join(others)} or {last}" if others else last
 
 
-def hint(problem: Problem, schema_name: str) -> Hint:
+def hint(error: SchemaError, schema_name: str) -> Hint:
     """For an unknown key."""
-    written = problem.key.text.raw if problem.key else ""
+    written = error.key.text.raw if error.key else ""
     folded = _fold(written)
-    properties = problem.place.schemas[-1].get("properties", {})
-    names = [name for name in problem.wanted if _is_preferred(properties.get(name, {}))]
+    properties = error.place.schemas[-1].get("properties", {})
+    names = [name for name in error.wanted if _is_preferred(properties.get(name, {}))]
     if same := [name for name in names if _fold(name) == folded]:
         return Hint(same[0], certain=True)
     if synonyms := [name for name in _SYNONYMS.get(written, ()) if name in names]:
         return Hint(synonyms[0])
-    if (home := _home(problem, _homes(schema_name).get(folded, []))) is not None:
+    if (home := _home(error, _homes(schema_name).get(folded, []))) is not None:
         return Hint(home=".".join(home))
     return Hint(closest(written, names))
 
@@ -117,10 +124,10 @@ def _fold(name: str) -> str:
     return name.lower().replace("-", "").replace("_", "").replace(" ", "")
 
 
-def _home(problem: Problem, homes: list[tuple[str, ...]]) -> tuple[str, ...] | None:
-    """A slip of indentation moves a key to its neighbour or its parent, so those come first."""
-    here = tuple(step for step in problem.place.path if isinstance(step, str))
-    node = problem.place.node
+def _home(error: SchemaError, homes: list[tuple[str, ...]]) -> tuple[str, ...] | None:
+    """A mistake of indentation moves a key to its neighbour or its parent, so those come first."""
+    here = tuple(step for step in error.place.path if isinstance(step, str))
+    node = error.place.node
     neighbours = node.by_key if isinstance(node, Mapping) else {}
     below = [home for home in homes if home[: len(here)] == here and home != here]
     beside = [home for home in below if home[len(here)] in neighbours]

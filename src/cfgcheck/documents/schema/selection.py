@@ -5,14 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from cfgcheck.core.version import release_number
-from cfgcheck.documents.model import Document, DocumentKind
+from cfgcheck.documents.kind import DocumentKind
 from cfgcheck.schemas import json_schema
 from cfgcheck.syntax import nodes
 from cfgcheck.syntax.nodes import Kind, Node, Scalar, get, text_of, value_of
 from cfgcheck.text.locate import locate
+from cfgcheck.text.mapped import Text
 
 # Other programs read files that begin #cloud-config, each with keys of its own.
 _OTHER_DIALECTS = ("rancher", "k3os", "stages", "kairos", "elemental", "vyos_config_commands", "set_timezone")
@@ -26,7 +27,24 @@ _READERS = {
 }
 
 
-class Subject(NamedTuple):
+class ParsedDocument(Protocol):
+    """As much of a `Document` as checking it against a schema needs."""
+
+    @property
+    def kind(self) -> DocumentKind: ...
+    @property
+    def text(self) -> Text: ...
+    @property
+    def root(self) -> Node | None: ...
+    @property
+    def open(self) -> bool: ...
+    @property
+    def evaluated(self) -> bool: ...
+
+
+class Selection(NamedTuple):
+    """One part of a document, and the schema that it is held to."""
+
     schema: str
     node: Node
     variant: str = ""
@@ -56,7 +74,7 @@ class Subject(NamedTuple):
         return max(int(formed[1]) - minor, 0) if formed and self.releases and self.release not in self.releases else 0
 
 
-def subjects(document: Document) -> Iterator[Subject]:
+def selections(document: ParsedDocument) -> Iterator[Selection]:
     root = document.root
     if root is None or (isinstance(root, Scalar) and root.kind is Kind.NULL):
         return
@@ -64,11 +82,11 @@ def subjects(document: Document) -> Iterator[Subject]:
         return
     match document.kind:
         case DocumentKind.COREOS:
-            yield Subject("coreos", root)
+            yield Selection("coreos", root)
         case DocumentKind.NETWORK_CONFIG:
             yield from _network(root)
         case DocumentKind.CONTAINER_LINUX if get(root, "variant") is None and not _may_be_butane(document):
-            yield Subject("container-linux", root)
+            yield Selection("container-linux", root)
         case DocumentKind.BUTANE:
             yield _versioned("butane", root, get(root, "version"), str(text_of(root, "variant")))
         case DocumentKind.IGNITION:
@@ -81,14 +99,14 @@ def subjects(document: Document) -> Iterator[Subject]:
             if answers is None and document.kind is DocumentKind.AUTOINSTALL:
                 answers = root
             else:
-                yield Subject("cloud-config", root)
+                yield Selection("cloud-config", root)
             if isinstance(answers, nodes.Mapping):
-                yield Subject("autoinstall", answers)
+                yield Selection("autoinstall", answers)
                 if isinstance(network := get(answers, "network"), nodes.Mapping):
                     yield from _network(network)
 
 
-def _may_be_butane(document: Document) -> bool:
+def _may_be_butane(document: ParsedDocument) -> bool:
     """A file alone, with Butane's suffix or keys, may be a part to which something adds `variant`."""
     keys = "source|contents_local|with_mount_unit|size_mib|luks|trees|kernel_arguments|merge"
     named = re.search(r"\.(?:bu|butane|fcc)\b", locate(document.text[:1]).source.path)
@@ -97,14 +115,14 @@ def _may_be_butane(document: Document) -> bool:
     )
 
 
-def _versioned(schema: str, root: Node, version: Node | None, variant: str) -> Subject:
+def _versioned(schema: str, root: Node, version: Node | None, variant: str) -> Selection:
     releases = json_schema(schema)["x-releases"]
     known = version if isinstance(version, Scalar) and version.text.known is not None else None
-    return Subject(schema, root, variant if variant in releases else "", known, releases.get(variant, {}))
+    return Selection(schema, root, variant if variant in releases else "", known, releases.get(variant, {}))
 
 
-def _network(root: Node) -> Iterator[Subject]:
+def _network(root: Node) -> Iterator[Selection]:
     body = get(root, "network") or root
     if value_of(body, "config") != "disabled":
         first = value_of(body, "version") != 2 and (value_of(body, "version") == 1 or get(body, "config") is not None)
-        yield Subject(f"network-config-v{1 if first else 2}", root)
+        yield Selection(f"network-config-v{1 if first else 2}", root)

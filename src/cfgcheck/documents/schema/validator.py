@@ -20,7 +20,7 @@ from cfgcheck.text.mapped import HOLE, LimitExceeded, Text
 Schema = dict[str, Any]
 
 
-class Flaw(Enum):
+class ErrorKind(Enum):
     UNKNOWN_KEY = "key"
     MISSING_KEY = "missing"
     TYPE = "type"
@@ -35,10 +35,14 @@ class Flaw(Enum):
     """The key is younger than the oldest release that the schema covers."""
 
 
-REMARKS = frozenset({Flaw.DEPRECATED, Flaw.UNDOCUMENTED, Flaw.ADDED})
+REMARKS = frozenset({ErrorKind.DEPRECATED, ErrorKind.UNDOCUMENTED, ErrorKind.ADDED})
 """These come from annotations, and leave a document valid."""
 
-_ANNOTATIONS = {"deprecationMessage": Flaw.DEPRECATED, "x-undocumented": Flaw.UNDOCUMENTED, "x-added": Flaw.ADDED}
+_ANNOTATIONS = {
+    "deprecationMessage": ErrorKind.DEPRECATED,
+    "x-undocumented": ErrorKind.UNDOCUMENTED,
+    "x-added": ErrorKind.ADDED,
+}
 _HANDLED = frozenset(
     "$comment $id $ref $schema additionalProperties allOf anyOf const default definitions deprecationMessage "
     "description else enum examples format if items maxItems maxLength maximum minItems minProperties minimum not "
@@ -55,8 +59,8 @@ class Place(NamedTuple):
     """Those that apply to the node, outermost first."""
 
 
-class Problem(NamedTuple):
-    flaw: Flaw
+class SchemaError(NamedTuple):
+    kind: ErrorKind
     place: Place
     """For an unknown key, the mapping that holds it."""
     wanted: tuple[Any, ...] = ()
@@ -71,7 +75,11 @@ class Problem(NamedTuple):
     @property
     def at(self) -> Text:
         node, _, own_key, _ = self.place
-        about_value = self.flaw in (Flaw.TYPE, Flaw.VALUE, Flaw.REPEAT) and isinstance(node, Scalar) and node.written
+        about_value = (
+            self.kind in (ErrorKind.TYPE, ErrorKind.VALUE, ErrorKind.REPEAT)
+            and isinstance(node, Scalar)
+            and node.written
+        )
         key = self.key or (None if about_value else own_key)
         return key.written if key else node.written.partition("\n")[0]
 
@@ -80,7 +88,7 @@ class Problem(NamedTuple):
         return next((schema[name] for schema in self.place.schemas if name in schema), None)
 
 
-def validate(node: Node, name: str, *, as_written: bool = False) -> list[Problem]:
+def validate(node: Node, name: str, *, as_written: bool = False) -> list[SchemaError]:
     """What `schemas/NAME.schema.json` has to say about a node. Holes are never invalid.
 
     `as_written` reads as coreos-cloudinit does: a scalar is compared by its text, and `-` in a key stands for `_`.
@@ -88,13 +96,13 @@ def validate(node: Node, name: str, *, as_written: bool = False) -> list[Problem
     return validate_against(node, json_schema(name), as_written=as_written)
 
 
-def validate_against(node: Node, schema: Schema, *, as_written: bool = False) -> list[Problem]:
+def validate_against(node: Node, schema: Schema, *, as_written: bool = False) -> list[SchemaError]:
     """Raises LimitExceeded."""
-    problems = list(islice(_Walker(schema, as_written).check(Place(node), schema), limits.FINDINGS + 1))
-    if len(problems) > limits.FINDINGS:
+    errors = list(islice(_Walker(schema, as_written).check(Place(node), schema), limits.FINDINGS + 1))
+    if len(errors) > limits.FINDINGS:
         message = f"more than {limits.FINDINGS:,} values do not fit the schema"
-        raise LimitExceeded(problems[0].place.node.written[:1], message)
-    return problems
+        raise LimitExceeded(errors[0].place.node.written[:1], message)
+    return errors
 
 
 def resolve(root: Schema, reference: str) -> Schema:
@@ -125,28 +133,29 @@ def _plain(node: Node) -> Any:
     return {key: _plain(entry.value) for key, entry in node.by_key.items()}
 
 
-def _faults(problems: list[Problem]) -> list[Problem]:
-    return [problem for problem in problems if problem.flaw not in REMARKS]
+def _invalid(errors: list[SchemaError]) -> list[SchemaError]:
+    return [error for error in errors if error.kind not in REMARKS]
 
 
 class _Walker(NamedTuple):
     root: Schema
     as_written: bool
 
-    def check(self, place: Place, schema: Schema | bool) -> Iterator[Problem]:
+    def check(self, place: Place, schema: Schema | bool) -> Iterator[SchemaError]:
         node = place.node
         if isinstance(schema, bool):
-            yield from () if schema else (Problem(Flaw.VALUE, place),)
+            if not schema:
+                yield SchemaError(ErrorKind.VALUE, place)
             return
         if "$ref" in schema:
             yield from self.check(place, resolve(self.root, schema["$ref"]))
             return
         place = Place(node, place.path, place.key, (*place.schemas, schema))
-        yield from (Problem(flaw, place) for name, flaw in _ANNOTATIONS.items() if name in schema)
+        yield from (SchemaError(kind, place) for name, kind in _ANNOTATIONS.items() if name in schema)
         if isinstance(node, Scalar) and HOLE in node.text.raw:
             return
-        if refusal := self._kind(place, schema):
-            yield refusal
+        if mismatch := self._kind(place, schema):
+            yield mismatch
             return
         if isinstance(node, Scalar):
             yield from self._scalar(place, node, schema)
@@ -159,14 +168,14 @@ class _Walker(NamedTuple):
             yield from self._delegate(place, {word: schema[word] for word in rest})
 
     def _passes(self, place: Place, schema: Schema) -> bool:
-        return all(problem.flaw in REMARKS for problem in self.check(place, schema))
+        return all(error.kind in REMARKS for error in self.check(place, schema))
 
-    def _kind(self, place: Place, schema: Schema) -> Problem | None:
+    def _kind(self, place: Place, schema: Schema) -> SchemaError | None:
         node = place.node
         if types := schema.get("type"):
             types, found = [types] if isinstance(types, str) else types, type_name(node)
             if found not in types and not (found == "integer" and "number" in types):
-                return Problem(Flaw.TYPE, place, tuple(types))
+                return SchemaError(ErrorKind.TYPE, place, tuple(types))
         allowed = [schema["const"]] if "const" in schema else schema.get("enum")
         if allowed is None:
             return None
@@ -175,30 +184,32 @@ class _Walker(NamedTuple):
             value = node.text.raw
         # Python holds True equal to 1; JSON does not.
         fits = any(value == one and isinstance(value, bool) == isinstance(one, bool) for one in allowed)
-        return None if fits else Problem(Flaw.VALUE, place, tuple(allowed))
+        return None if fits else SchemaError(ErrorKind.VALUE, place, tuple(allowed))
 
-    def _scalar(self, place: Place, node: Scalar, schema: Schema) -> Iterator[Problem]:
+    def _scalar(self, place: Place, node: Scalar, schema: Schema) -> Iterator[SchemaError]:
         if "minimum" in schema or "maximum" in schema:
             value = node.value
             if isinstance(value, int | float) and not isinstance(value, bool):
                 if value < schema.get("minimum", value):
-                    yield Problem(Flaw.VALUE, place, limit=f"at least {schema['minimum']}")
+                    yield SchemaError(ErrorKind.VALUE, place, limit=f"at least {schema['minimum']}")
                 if value > schema.get("maximum", value):
-                    yield Problem(Flaw.VALUE, place, limit=f"at most {schema['maximum']}")
+                    yield SchemaError(ErrorKind.VALUE, place, limit=f"at most {schema['maximum']}")
         if "pattern" in schema or "maxLength" in schema:
             raw = node.text.raw
             if node.kind is Kind.STRING or (self.as_written and raw and node.kind is not Kind.NULL):
                 if len(raw) > schema.get("maxLength", len(raw)):
-                    yield Problem(Flaw.VALUE, place, limit=f"at most {schema['maxLength']} characters")
+                    yield SchemaError(ErrorKind.VALUE, place, limit=f"at most {schema['maxLength']} characters")
                 elif not re.search(schema.get("pattern", ""), raw):
-                    yield Problem(Flaw.VALUE, place)
+                    yield SchemaError(ErrorKind.VALUE, place)
 
-    def _sequence(self, place: Place, node: Sequence, schema: Schema) -> Iterator[Problem]:
+    def _sequence(self, place: Place, node: Sequence, schema: Schema) -> Iterator[SchemaError]:
         count = len(node.items)
         if count < schema.get("minItems", 0) and not _has_holes(node):
-            yield Problem(Flaw.VALUE if count else Flaw.EMPTY, place, limit=f"at least {schema['minItems']} items")
+            yield SchemaError(
+                ErrorKind.VALUE if count else ErrorKind.EMPTY, place, limit=f"at least {schema['minItems']} items"
+            )
         if count > schema.get("maxItems", count) and not _has_holes(node):
-            yield Problem(Flaw.VALUE, place, limit=f"at most {schema['maxItems']} items")
+            yield SchemaError(ErrorKind.VALUE, place, limit=f"at most {schema['maxItems']} items")
         if isinstance(schema.get("items"), list):
             yield from self._delegate(place, {"items": schema["items"]})
         elif "items" in schema:
@@ -208,10 +219,10 @@ class _Walker(NamedTuple):
             seen = set()
             for index, item in enumerate(node.items):
                 if (value := repr(_plain(item))) in seen and not _has_holes(item):
-                    yield Problem(Flaw.REPEAT, Place(item, (*place.path, index), None, place.schemas))
+                    yield SchemaError(ErrorKind.REPEAT, Place(item, (*place.path, index), None, place.schemas))
                 seen.add(value)
 
-    def _mapping(self, place: Place, node: Mapping, schema: Schema) -> Iterator[Problem]:
+    def _mapping(self, place: Place, node: Mapping, schema: Schema) -> Iterator[SchemaError]:
         properties = schema.get("properties", {})
         for written, (key, value) in node.by_key.items():
             if HOLE in written:
@@ -223,18 +234,18 @@ class _Walker(NamedTuple):
             applying = applying or [schema.get("additionalProperties", True)]
             names = schema.get("propertyNames")
             if applying == [False] or (names and not self._passes(Place(key._replace(tag="!!str")), names)):
-                yield Problem(Flaw.UNKNOWN_KEY, place, (*properties, *(names or {}).get("enum", ())), key)
+                yield SchemaError(ErrorKind.UNKNOWN_KEY, place, (*properties, *(names or {}).get("enum", ())), key)
                 continue
             for sub in applying:
                 yield from self.check(Place(value, (*place.path, written), key), sub)
         missing = [name for name in schema.get("required", ()) if name not in node.by_key]
         short = len(node.by_key) < schema.get("minProperties", 0)
         if (missing or short) and not _has_unknown_key(node):
-            yield from (Problem(Flaw.MISSING_KEY, place, (name,)) for name in missing)
+            yield from (SchemaError(ErrorKind.MISSING_KEY, place, (name,)) for name in missing)
             if not missing:
-                yield Problem(Flaw.EMPTY, place)
+                yield SchemaError(ErrorKind.EMPTY, place)
 
-    def _combinations(self, place: Place, schema: Schema) -> Iterator[Problem]:
+    def _combinations(self, place: Place, schema: Schema) -> Iterator[SchemaError]:
         for sub in schema.get("allOf", ()):
             yield from self.check(place, sub)
         for word in ("anyOf", "oneOf"):
@@ -248,16 +259,16 @@ class _Walker(NamedTuple):
             if _has_unknown_key(place.node) or (looks_inside and _has_holes(place.node)):
                 sides = ["then", "else"]
             outcomes = [list(self.check(place, schema.get(side, True))) for side in sides]
-            yield from min(outcomes, key=lambda problems: len(_faults(problems)))
+            yield from min(outcomes, key=lambda errors: len(_invalid(errors)))
 
-    def _alternatives(self, place: Place, branches: list[Schema], exclusive: bool) -> Iterator[Problem]:
+    def _alternatives(self, place: Place, branches: list[Schema], exclusive: bool) -> Iterator[SchemaError]:
         passed, failed = [], []
         for branch in branches:
-            problems = list(self.check(place, branch))
-            if _faults(problems):
-                failed.append(problems)
+            errors = list(self.check(place, branch))
+            if _invalid(errors):
+                failed.append(errors)
                 continue
-            passed.append((branch, problems))
+            passed.append((branch, errors))
             if not exclusive:
                 break
         if not passed:
@@ -267,49 +278,60 @@ class _Walker(NamedTuple):
         else:
             yield from passed[0][1]
 
-    def _delegate(self, place: Place, keywords: Schema) -> Iterator[Problem]:
+    def _delegate(self, place: Place, keywords: Schema) -> Iterator[SchemaError]:
         if _has_holes(place.node):
             return
         from jsonschema import Draft7Validator
 
         validator = Draft7Validator(self.root).evolve(schema=keywords)
-        if error := next(validator.iter_errors(_plain(place.node)), None):
-            yield Problem(Flaw.VALUE, place, limit=f"a value that meets {error.validator}: {error.validator_value}")
+        if first := next(validator.iter_errors(_plain(place.node)), None):
+            yield SchemaError(
+                ErrorKind.VALUE, place, limit=f"a value that meets {first.validator}: {first.validator_value}"
+            )
 
 
-def _clash(place: Place, names: list[str]) -> Problem:
+def _clash(place: Place, names: list[str]) -> SchemaError:
     entries = place.node.by_key if isinstance(place.node, Mapping) else {}
     keys = [entry.key for name, entry in entries.items() if name in names]
-    return Problem(Flaw.CLASH, place, tuple(names), keys[-1]) if keys else Problem(Flaw.VALUE, place)
+    return SchemaError(ErrorKind.CLASH, place, tuple(names), keys[-1]) if keys else SchemaError(ErrorKind.VALUE, place)
 
 
-def _closest(place: Place, failed: list[list[Problem]]) -> list[Problem]:
+def _closest(place: Place, failed: list[list[SchemaError]]) -> list[SchemaError]:
     """One account of why no alternative fits: that of the branch most likely meant, or what they all ask for."""
-    best = min(failed, key=lambda problems: _misfit(place, _faults(problems)))
-    wrong_type, wrong_tag, _ = _misfit(place, faults := _faults(best))
-    first = next((problem for problem in faults if _is_tag(place, problem)), faults[0])
-    only_missing = all([p.flaw for p in _faults(problems)] == [Flaw.MISSING_KEY] for problems in failed)
+    best = min(failed, key=lambda errors: _distance(place, _invalid(errors)))
+    invalid = _invalid(best)
+    wrong_type, wrong_tag, _ = _distance(place, invalid)
+    only_missing = all([error.kind for error in _invalid(errors)] == [ErrorKind.MISSING_KEY] for errors in failed)
     if not (wrong_type or wrong_tag or only_missing or isinstance(place.node, Scalar)):
         return best
-    rivals = [
-        problem
-        for problems in failed
-        if all(problem.flaw not in (Flaw.DEPRECATED, Flaw.UNDOCUMENTED) for problem in problems)
-        for problem in problems
-        if problem.place.node is first.place.node
-    ]
-    wanted = [want for p in (first, *rivals) if p.flaw is first.flaw for want in p.wanted or p.note("examples") or ()]
-    types = [want for p in rivals if p.flaw is Flaw.TYPE for want in p.wanted if want != type_name(first.place.node)]
-    first = first._replace(wanted=tuple(dict.fromkeys(wanted)), other_types=tuple(dict.fromkeys(types)))
+    first = next((error for error in invalid if _is_tag(place, error)), invalid[0])
+    first = _with_what_others_take(first, failed)
     return [first._replace(place=place) if wrong_type else first]
 
 
-def _misfit(place: Place, faults: list[Problem]) -> tuple[bool, bool, int]:
-    own = [problem for problem in faults if problem.place.node is place.node]
-    wrong_type = any(problem.flaw is Flaw.TYPE or "const" in problem.place.schemas[-1] for problem in own)
-    return wrong_type, any(_is_tag(place, problem) for problem in faults), len(faults)
+def _with_what_others_take(first: SchemaError, failed: list[list[SchemaError]]) -> SchemaError:
+    """Alternatives that are deprecated or undocumented are not offered."""
+    node = first.place.node
+    offered = [
+        errors
+        for errors in failed
+        if all(error.kind not in (ErrorKind.DEPRECATED, ErrorKind.UNDOCUMENTED) for error in errors)
+    ]
+    rivals = [error for errors in offered for error in errors if error.place.node is node]
+    alike = [error for error in (first, *rivals) if error.kind is first.kind]
+    wanted = [value for error in alike for value in error.wanted or error.note("examples") or ()]
+    types = [name for error in rivals if error.kind is ErrorKind.TYPE for name in error.wanted]
+    other_types = [name for name in types if name != type_name(node)]
+    return first._replace(wanted=tuple(dict.fromkeys(wanted)), other_types=tuple(dict.fromkeys(other_types)))
 
 
-def _is_tag(place: Place, problem: Problem) -> bool:
-    """Whether the problem is with the `type` key by which a mapping picks its alternative."""
-    return problem.flaw in (Flaw.TYPE, Flaw.VALUE) and problem.place.path == (*place.path, "type")
+def _distance(place: Place, invalid: list[SchemaError]) -> tuple[bool, bool, int]:
+    """How far a node is from one alternative: whether its type is wrong, whether its tag is, and the errors in all."""
+    own = [error for error in invalid if error.place.node is place.node]
+    wrong_type = any(error.kind is ErrorKind.TYPE or "const" in error.place.schemas[-1] for error in own)
+    return wrong_type, any(_is_tag(place, error) for error in invalid), len(invalid)
+
+
+def _is_tag(place: Place, error: SchemaError) -> bool:
+    """Whether the error is with the `type` key by which a mapping picks its alternative."""
+    return error.kind in (ErrorKind.TYPE, ErrorKind.VALUE) and error.place.path == (*place.path, "type")

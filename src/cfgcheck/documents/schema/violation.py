@@ -33,7 +33,7 @@ class Violation(NamedTuple):
     """For an unknown or missing key, the mapping."""
     path: tuple[str | int, ...]
     key: Scalar | None
-    """The key at fault, or the one whose value is."""
+    """The key that is wrong, or the one whose value is."""
     subject: str
     """Names the node, as in "`owner`" or "an item of `runcmd`"."""
     reader: str

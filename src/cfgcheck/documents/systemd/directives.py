@@ -8,7 +8,7 @@ from functools import cache
 from typing import NamedTuple
 
 from cfgcheck.documents.systemd.names import NETWORK_TYPES, SPECIFIER
-from cfgcheck.documents.systemd.values import InvalidValue, refusals, value_since
+from cfgcheck.documents.systemd.values import InvalidValue, ValueType, invalid_values, value_since
 from cfgcheck.schemas import tables
 from cfgcheck.syntax.ini import Setting
 from cfgcheck.text.mapped import Text
@@ -65,20 +65,26 @@ class Directive(NamedTuple):
 
     def invalid_value(self, setting: Setting) -> InvalidValue | None:
         """The first thing that systemd refuses in the value."""
-        return next(refusals(setting, self), None)
+        value_type = ValueType(self.type, tuple(self.words.split()), bool(self.list), self.specifiers)
+        return next(invalid_values(setting, value_type), None)
 
     def value_since(self, setting: Setting) -> tuple[str, int]:
-        return value_since(setting, self)
+        return value_since(setting, self.type)
 
     def stray_percents(self, setting: Setting) -> Sequence[tuple[Text, bool]]:
         """Each `%x` that was not meant as a specifier, and whether systemd has a specifier of that letter."""
         value, letters = setting.value, tables.systemd().specifiers
         if not self.specifiers or "%" not in value.raw:
             return ()
-        formats = [m for form in _FORMATS for m in re.finditer(form, value.raw)] if self.type == "command" else []
-        meant = {offset for match in formats for offset in range(*match.span(1))}
-        found = [(match, match[0][1] in letters) for match in re.finditer(SPECIFIER, value.raw) if match[0] != "%%"]
-        return [(value.group(match), known) for match, known in found if not known or match.start() in meant]
+        in_formats = _offsets_in_formats(value.raw) if self.type == "command" else set()
+        percents = [(match, match[0][1] in letters) for match in re.finditer(SPECIFIER, value.raw) if match[0] != "%%"]
+        return [(value.group(match), known) for match, known in percents if not known or match.start() in in_formats]
+
+
+def _offsets_in_formats(command: str) -> set[int]:
+    """Of the format strings of `date`, `printf` and `stat`."""
+    matches = (match for pattern in _FORMATS for match in re.finditer(pattern, command))
+    return {offset for match in matches for offset in range(*match.span(1))}
 
 
 def section_names(file_type: str) -> tuple[str, ...]:

@@ -4,13 +4,10 @@ from __future__ import annotations
 
 import posixpath
 import re
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
 from cfgcheck.syntax.ini import Word
 from cfgcheck.text.mapped import Text
-
-if TYPE_CHECKING:
-    from cfgcheck.documents.systemd.unit import ExecLine
 
 _SHELLS = ("sh", "bash", "dash", "ash", "zsh", "ksh", "fish", "su", "runuser")
 # These join their arguments and hand them to a shell, or take operators as operands.
@@ -26,47 +23,51 @@ _OPERATORS = (
 )
 
 
-def program_of(line: ExecLine) -> str:
-    return posixpath.basename(line.words[0].raw)
+def reaches_shell(words: Sequence[Word]) -> bool:
+    """Whether some of a command's words may be read by a shell, here or in a container."""
+    names = {_base_name(word).rpartition("=")[2] for word in words}
+    unknown = words[0].text.known is None or _base_name(words[0]).startswith("$")
+    return unknown or not names.isdisjoint((*_SHELLS, *_TAKES_OPERATORS, "-c"))
 
 
-def reaches_shell(line: ExecLine) -> bool:
-    """Whether some of its words may be read by a shell, here or in a container."""
-    names = {posixpath.basename(word.raw).rpartition("=")[2] for word in line.words}
-    unknown = line.words[0].known is None or program_of(line).startswith("$")
-    return "|" in line.prefixes or unknown or not names.isdisjoint((*_SHELLS, *_TAKES_OPERATORS, "-c"))
-
-
-def shell_syntax(line: ExecLine) -> tuple[Text, str] | None:
-    """The first thing in the line that only a shell would act on, and what a shell would make of it."""
-    first = line.words[0]
-    if "|" in line.prefixes or any(posixpath.basename(word.raw) in _TAKES_OPERATORS for word in line.words):
+def shell_syntax(words: Sequence[Word]) -> tuple[Text, str] | None:
+    """The first thing in a command that only a shell would act on, and what a shell would make of it."""
+    first = words[0].text
+    if any(_base_name(word) in _TAKES_OPERATORS for word in words):
         return None
     if first.raw in _BUILTINS:
         return first, "a built-in command"
     if re.match(r"[A-Za-z_]\w*=", first.raw):
         return first.partition("=")[0], "setting a variable"
-    shell, program = reaches_shell(line), program_of(line)
-    for word, following in zip(line.written, (*line.words[1:], None), strict=True):
+    shell, program = reaches_shell(words), _base_name(words[0])
+    for word, following in zip(words, (*words[1:], None), strict=True):
         if word.written.raw.startswith("#"):
             break
-        if found := _in_word(word, following, program, shell):
-            return found
+        if syntax := _in_word(word, following, program, shell):
+            return syntax
     return None
 
 
-def _in_word(word: Word, following: Text | None, program: str, shell: bool) -> tuple[Text, str] | None:
-    text, bare = word.written, word.written.raw == word.text.raw
+def _base_name(word: Word) -> str:
+    return posixpath.basename(word.text.raw)
+
+
+def _in_word(word: Word, following: Word | None, program: str, shell: bool) -> tuple[Text, str] | None:
+    text = word.written
     if _SIGNS.isdisjoint(text.raw):
         return None
-    if meaning := next((meaning for form, meaning in _OPERATORS if bare and re.fullmatch(form, text.raw)), None):
-        return text, meaning
-    if (bare or (not shell and re.match(r"[-$`]|\w+=", word.text.raw))) and (
-        call := re.search(r"(?<![\\$])\$\(|(?<![(,])`(?=[a-z/])", text.raw)
-    ):
-        return None if shell and not bare else (text.group(call), "command substitution")
-    if bare and text.raw.endswith(";") and following is not None and following.raw.startswith("/"):
+    call = re.search(r"(?<![\\$])\$\(|(?<![(,])`(?=[a-z/])", text.raw)
+    if text.raw != word.text.raw:  # in quotes, only a substitution that no shell gets is a sign
+        if call and not shell and re.match(r"[-$`]|\w+=", word.text.raw):
+            return text.group(call), "command substitution"
+        return None
+    for form, meaning in _OPERATORS:
+        if re.fullmatch(form, text.raw):
+            return text, meaning
+    if call:
+        return text.group(call), "command substitution"
+    if text.raw.endswith(";") and following is not None and following.text.raw.startswith("/"):
         return text[-1:], "the end of a command"
-    if bare and program in _EXPECTS_FILES and (pattern := re.search(r"\*|^~(?=/)", text.raw)):
+    if program in _EXPECTS_FILES and (pattern := re.search(r"\*|^~(?=/)", text.raw)):
         return text.group(pattern), "a file name pattern" if pattern[0] == "*" else "the home directory"
     return None

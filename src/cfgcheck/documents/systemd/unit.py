@@ -43,11 +43,11 @@ class ExecLine(NamedTuple):
 
     @property
     def reaches_shell(self) -> bool:
-        return reaches_shell(self)
+        return "|" in self.prefixes or reaches_shell(self.written)
 
     @property
     def shell_syntax(self) -> tuple[Text, str] | None:
-        return shell_syntax(self)
+        return None if "|" in self.prefixes else shell_syntax(self.written)
 
     @property
     def unclosed(self) -> Text | None:
@@ -72,27 +72,28 @@ def exec_lines(value: Text) -> list[ExecLine]:
     for first, *rest in filter(None, commands):
         count = len(first.text) - len(first.text.raw.lstrip("-@+!:|"))
         prefixes = first.text.raw[:count]
-        renamed = "@" in prefixes and "|" not in prefixes
-        words = (first._replace(text=first.text[count:]), *rest[renamed:])
+        if "@" in prefixes and "|" not in prefixes:
+            rest = rest[1:]  # the process's name
+        words = (first._replace(text=first.text[count:]), *rest)
         lines.append(ExecLine(prefixes, tuple(word.text for word in words), words))
     return lines
 
 
 def assignments(value: Text) -> list[tuple[Text, Text]]:
     """The names and values that an Environment= line sets. systemd stops at a word whose quoting is broken."""
-    found = []
+    pairs = []
     for word in split_words(value):
         if word.unclosed or word.unknown_escape:
             break
         name, content = word.text.partition("=")
         if content is not None and re.fullmatch(VARIABLE_NAME, name.raw):
-            found.append((name, content))
-    return found
+            pairs.append((name, content))
+    return pairs
 
 
 def environment_file(text: Text) -> list[tuple[Text, Text]]:
     """The names and values in an EnvironmentFile=. No variable is expanded, and `export NAME=…` sets nothing."""
-    found = []
+    pairs = []
     for match in re.finditer(_FILE_ASSIGNMENT, text.raw):
         if match["name"] and re.fullmatch(VARIABLE_NAME, match["name"].rstrip(BLANKS)):
             quoted = text.group(match, "quoted")
@@ -101,8 +102,8 @@ def environment_file(text: Text) -> list[tuple[Text, Text]]:
                 double = part[1] is None
                 parts.append(_unescaped(quoted.group(part, 2), '["\\\\`$\n]') if double else quoted.group(part, 1))
             parts.append(_unescaped(text.group(match, "bare").strip(BLANKS), "."))
-            found.append((text.group(match, "name").strip(BLANKS), concat(parts)))
-    return found
+            pairs.append((text.group(match, "name").strip(BLANKS), concat(parts)))
+    return pairs
 
 
 def _unescaped(text: Text, escapable: str) -> Text:

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from cfgcheck.core.suggest import closest
 from cfgcheck.documents.systemd.names import SPECIFIER, UNIT_TYPES, UnitName
 from cfgcheck.syntax.ini import Setting, split_words
 from cfgcheck.text.mapped import Text
-
-if TYPE_CHECKING:
-    from cfgcheck.documents.systemd.directives import Directive
 
 TRUE = ("1", "yes", "y", "true", "t", "on")
 FALSE = ("0", "no", "n", "false", "f", "off")
@@ -69,12 +66,12 @@ class _Form(NamedTuple):
     wanted: str
     each_word: bool = False
     names: tuple[str, ...] = ()
-    """Of a set that grows with each release: one slip from these is refused, and any other name may be newer."""
+    """Of a set that grows with each release: one typo from these is refused, and any other name may be newer."""
 
     def takes(self, raw: str) -> bool:
         name = raw.removeprefix("~").partition(":")[0]
-        # `mount` is a system call, and no slip for the group `@mount`.
-        known = name.lower() in (each.lower() for each in self.names) or f"@{name}" in self.names
+        # `mount` is a system call, and no typo for the group `@mount`.
+        known = name.lower() in map(str.lower, self.names) or f"@{name}" in self.names
         return re.fullmatch(self.pattern, raw) is not None and (known or not closest(name, self.names, 1))
 
 
@@ -173,42 +170,54 @@ class InvalidValue(NamedTuple):
     choices: tuple[str, ...] = ()
 
 
-def value_since(setting: Setting, directive: Directive) -> tuple[str, int]:
+class ValueType(NamedTuple):
+    """What a directive takes."""
+
+    name: str
+    words: tuple[str, ...]
+    is_list: bool
+    takes_specifiers: bool
+
+
+def value_since(setting: Setting, type_name: str) -> tuple[str, int]:
     """The form of value, and the version that brought it; 0 where any that has the directive takes it."""
     value = setting.value.raw
-    form = f"{value.partition(':')[0]}:" if directive.type == "stream" else f"{setting.key.raw}={value}"
+    form = f"{value.partition(':')[0]}:" if type_name == "stream" else f"{setting.key.raw}={value}"
     return form, _VALUE_SINCE.get(form, 0)
 
 
-def refusals(setting: Setting, directive: Directive) -> Iterator[InvalidValue]:
-    """What systemd refuses in a value. Parts with a hole or a specifier in them could be anything."""
-    form = _FORMS.get(directive.type)
-    if directive.type == "units" and directive.list:
-        parts = setting.value.split() if setting.section != "Install" else [w.text for w in split_words(setting.value)]
+def invalid_values(setting: Setting, value_type: ValueType) -> Iterator[InvalidValue]:
+    """What systemd refuses in a value."""
+    form = _FORMS.get(value_type.name)
+    parts = [setting.value]
+    if value_type.name == "units" and value_type.is_list:
+        takes_quotes = setting.section == "Install"
+        parts = [word.text for word in split_words(setting.value)] if takes_quotes else setting.value.split()
     elif form and form.each_word:
         words = split_words(setting.value)
         parts = [word.text for word in words]
         if unclosed := next((word.written for word in words if word.unclosed and setting.value.known), None):
             yield InvalidValue(unclosed, "words whose quotes are closed")
-    else:
-        parts = [setting.value]
     for part in parts:
-        filled_in = (directive.specifiers or setting.section == "Install") and bool(re.search(SPECIFIER, part.raw))
-        if filled_in and directive.type == "units" and (suffix := re.search(r"\.([A-Za-z]+)$", part.raw)):
-            filled_in = suffix[1] in UNIT_TYPES
-        # Only coreos-cloudinit's own variables, such as $private_ipv4, can be left in a network file.
-        if (
-            part.known
-            and not filled_in
-            and not re.search(r"\$p\w+_ipv[46]", part.raw)
-            and (refusal := _refusal(part, setting.key.raw, directive, form))
-        ):
-            yield refusal
+        if part.known and not _is_filled_in_later(part.raw, setting, value_type):
+            if invalid := _invalid(part, setting.key.raw, value_type, form):
+                yield invalid
 
 
-def _refusal(value: Text, key: str, directive: Directive, form: _Form | None) -> InvalidValue | None:
-    raw, words = value.raw, tuple(directive.words.split())
-    match directive.type:
+def _is_filled_in_later(raw: str, setting: Setting, value_type: ValueType) -> bool:
+    # Only coreos-cloudinit's own variables, such as $private_ipv4, can be left in a network file.
+    if re.search(r"\$p\w+_ipv[46]", raw):
+        return True
+    if not (value_type.takes_specifiers or setting.section == "Install") or not re.search(SPECIFIER, raw):
+        return False
+    if value_type.name == "units" and (suffix := re.search(r"\.([A-Za-z]+)$", raw)):
+        return suffix[1] in UNIT_TYPES  # no specifier repairs a wrong suffix
+    return True
+
+
+def _invalid(value: Text, key: str, value_type: ValueType, form: _Form | None) -> InvalidValue | None:
+    raw, words = value.raw, value_type.words
+    match value_type.name:
         case "boolean" if raw.lower() not in TRUE + FALSE and raw not in words:
             return InvalidValue(
                 value, f"one of {', '.join(('yes', 'no', *words))}", ("yes", "no", "true", "false", *words)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cfgcheck.documents.model import DocumentKind
+from cfgcheck.documents.kind import DocumentKind
 from cfgcheck.machine.booted import BootedMachine
 from cfgcheck.schemas import tables
 from cfgcheck.syntax.nodes import get

@@ -9,8 +9,9 @@ from dataclasses import replace
 from cfgcheck.core.reading import Reading
 from cfgcheck.documents.conflicts import check_conflicts
 from cfgcheck.documents.detect import is_template_name
+from cfgcheck.documents.kind import DocumentKind
 from cfgcheck.documents.merge import merge
-from cfgcheck.documents.model import Document, DocumentKind
+from cfgcheck.documents.model import Document
 from cfgcheck.documents.unwrap import Variants, unwrap
 from cfgcheck.machine.boot.cloud_init import read_cloud_config, shellified
 from cfgcheck.machine.boot.coreos import read_coreos

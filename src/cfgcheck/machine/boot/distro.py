@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from cfgcheck.documents.model import Document, DocumentKind
+from cfgcheck.documents.kind import DocumentKind
+from cfgcheck.documents.model import Document
 from cfgcheck.machine.image import distros_named_by, distros_with
 from cfgcheck.machine.state import Boot
 from cfgcheck.machine.unit import Unit

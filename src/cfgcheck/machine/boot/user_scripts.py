@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from cfgcheck.core.finding import Finding
 from cfgcheck.core.reader_rules import ReaderRule
-from cfgcheck.documents.model import Document, DocumentKind
+from cfgcheck.documents.kind import DocumentKind
+from cfgcheck.documents.model import Document
 from cfgcheck.machine.command import CLOUD_INIT, Context
 from cfgcheck.machine.facts import SCRIPT_FOLDERS, USER_SCRIPTS, File, Stage
 from cfgcheck.machine.programs import shebang

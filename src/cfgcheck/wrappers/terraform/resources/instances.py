@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from cfgcheck.documents.model import DocumentKind
+from cfgcheck.documents.kind import DocumentKind
 from cfgcheck.schemas import tables
 from cfgcheck.schemas.tables import MachineRow
 from cfgcheck.text.mapped import FileText, Text, join

@@ -25,15 +25,17 @@ def unknown_key(machine: Machine) -> Iterator[Finding]:
         packages: [nginx]
     """
     for document in machine.documents:
-        for misfit in document.violations("undocumented key"):
-            message = f"{misfit.subject} works, but is not in cloud-init's own schema"
-            yield Finding(misfit.at, message, "expect `cloud-init schema` to refuse it", Severity.INFO)
-        for misfit in document.violations("unknown key"):
-            name, meant = misfit.key.text if misfit.key else misfit.at, misfit.meant
-            message = f"`{name}` is not a key{f' in {misfit.subject}' if misfit.path else ''}; {misfit.outcome}"
+        for violation in document.violations("undocumented key"):
+            message = f"{violation.subject} works, but is not in cloud-init's own schema"
+            yield Finding(violation.at, message, "expect `cloud-init schema` to refuse it", Severity.INFO)
+        for violation in document.violations("unknown key"):
+            name, meant = violation.key.text if violation.key else violation.at, violation.meant
+            message = (
+                f"`{name}` is not a key{f' in {violation.subject}' if violation.path else ''}; {violation.outcome}"
+            )
             help = f"did you mean `{meant}`?" if meant else "remove it, or check its spelling and indentation"
-            fix = Fix.replace(name, meant, safe=misfit.certain) if meant and not get(misfit.node, meant) else None
-            yield Finding(misfit.at, message, misfit.advice or help, misfit.severity, fix=fix)
+            fix = Fix.replace(name, meant, safe=violation.certain) if meant and not get(violation.node, meant) else None
+            yield Finding(violation.at, message, violation.advice or help, violation.severity, fix=fix)
 
 
 @rule(Severity.WARNING)
@@ -55,11 +57,13 @@ def missing_key(machine: Machine) -> Iterator[Finding]:
             content: Welcome
     """
     for document in machine.documents:
-        for misfit in document.violations("missing key"):
-            split = misfit.path and isinstance(misfit.path[-1], int) and misfit.path[-1] > 0
-            help = f"add {misfit.wanted}" + (", or remove the `-` if this belongs to the item above" if split else "")
-            message = f"{misfit.subject} has no {misfit.wanted}; {misfit.outcome}"
-            yield Finding(misfit.at, message, help, misfit.severity)
+        for violation in document.violations("missing key"):
+            split = violation.path and isinstance(violation.path[-1], int) and violation.path[-1] > 0
+            help = f"add {violation.wanted}" + (
+                ", or remove the `-` if this belongs to the item above" if split else ""
+            )
+            message = f"{violation.subject} has no {violation.wanted}; {violation.outcome}"
+            yield Finding(violation.at, message, help, violation.severity)
 
 
 @rule(Severity.ERROR)
@@ -79,42 +83,48 @@ def invalid_type(machine: Machine) -> Iterator[Finding]:
           - systemctl restart ssh
     """
     decimal = {file.mode.at.raw for file in machine.files if file.mode.decimal}
-    for misfit in (misfit for document in machine.documents for misfit in document.violations("type")):
-        if misfit.path[-1:] == ("permissions",) and misfit.at.raw in decimal:
+    for violation in (violation for document in machine.documents for violation in document.violations("type")):
+        if violation.path[-1:] == ("permissions",) and violation.at.raw in decimal:
             continue
-        severity, clause = misfit.severity, misfit.outcome
-        if misfit.path and misfit.reader == "coreos-cloudinit":
+        severity, clause = violation.severity, violation.outcome
+        if violation.path and violation.reader == "coreos-cloudinit":
             flatcar = machine.distro == "flatcar"
             severity = Severity.ERROR if flatcar else Severity.WARNING
             clause = "Flatcar refuses the whole file" if flatcar else "CoreOS drops it, and Flatcar refuses the file"
-        help, fix = _retype(misfit)
-        message = f"{misfit.subject} takes {misfit.wanted} and holds {misfit.found}; {clause}"
-        yield Finding(misfit.at, message, help, severity, fix=fix)
+        help, fix = _retype(violation)
+        message = f"{violation.subject} takes {violation.wanted} and holds {violation.found}; {clause}"
+        yield Finding(violation.at, message, help, severity, fix=fix)
 
 
-def _retype(misfit: Violation) -> tuple[str, Fix | None]:
-    node, types = misfit.node, misfit.choices
-    if not isinstance(node, Scalar):
-        if isinstance(node, Mapping) and "array" in types:
-            return "begin each item with `- `", None
-        unlisted = isinstance(node, Sequence) and "object" in types
-        return "remove the `- ` before its keys" if unlisted else f"write {misfit.wanted}", None
-    word = node.text.raw.lower()
+def _retype(violation: Violation) -> tuple[str, Fix | None]:
+    node, types = violation.node, violation.choices
+    if isinstance(node, Scalar) and (advice := _retype_scalar(node, violation)):
+        return advice
+    if isinstance(node, Mapping) and "array" in types:
+        return "begin each item with `- `", None
+    if isinstance(node, Sequence) and "object" in types:
+        return "remove the `- ` before its keys", None
+    if isinstance(node, Scalar) and "array" in types:
+        is_item = violation.path and isinstance(violation.path[-1], int)
+        if is_item:
+            return "write its parts as a list: [first, second]", None
+        return "write it on a line of its own, after `- `", None
+    return f"write {violation.wanted}", None
+
+
+def _retype_scalar(node: Scalar, violation: Violation) -> tuple[str, Fix | None] | None:
+    word, types, key = node.text.raw.lower(), violation.choices, violation.path[-1:]
     if node.kind is Kind.NULL:
         return "give it a value, or remove it", None
     if "boolean" in types and word in _TRUTHS:
         return f"write {_TRUTHS[word]}, without quotes", Fix.replace(node.written, _TRUTHS[word])
-    if "string" in types and misfit.effect in ("taken", "tolerated"):
-        same = str(node.value) == word or (misfit.path[-1:] == ("permissions",) and word.isdigit())
+    if "string" in types and violation.effect in ("taken", "tolerated"):
+        same = str(node.value) == word or (key == ("permissions",) and word.isdigit())
         return "put it in quotes", Fix.wrap(node.written, "'", "'") if same else None
-    if "integer" in types and misfit.path[-1:] == ("mode",) and word and set(word) <= set("01234567"):
-        number = str(int(word, 8)) if misfit.reader == "Ignition" else f"0{word.removeprefix('0')}"
+    if "integer" in types and key == ("mode",) and word and set(word) <= set("01234567"):
+        number = str(int(word, 8)) if violation.reader == "Ignition" else f"0{word.removeprefix('0')}"
         return f"write {number}, without quotes", Fix.replace(node.written, number, safe=word.startswith("0"))
-    if "array" in types and misfit.path and isinstance(misfit.path[-1], int):
-        return "write its parts as a list: [first, second]", None
-    if "array" in types:
-        return "write it on a line of its own, after `- `", None
-    return f"write {misfit.wanted}", None
+    return None
 
 
 @rule(Severity.ERROR)
@@ -134,23 +144,27 @@ def invalid_value(machine: Machine) -> Iterator[Finding]:
           mode: auto
     """
     for document in machine.documents:
-        for misfit in document.violations("empty", "repeat"):
-            state = "is empty" if misfit.cause == "empty" else "is repeated"
-            yield Finding(misfit.at, f"{misfit.subject} {state}; {misfit.outcome}", "remove it", misfit.severity)
-        for misfit in document.violations("undocumented form"):
-            message = f"this form of {misfit.subject} works, but is not in cloud-init's own schema"
-            yield Finding(misfit.at, message, "expect `cloud-init schema` to refuse it", misfit.severity)
-        for misfit in document.violations("value"):
-            if not (misfit.path[:1] == ("mounts",) and misfit.wanted.startswith("at ")):  # invalid-mount says why
-                yield _refused(misfit)
+        for violation in document.violations("empty", "repeat"):
+            state = "is empty" if violation.cause == "empty" else "is repeated"
+            yield Finding(
+                violation.at, f"{violation.subject} {state}; {violation.outcome}", "remove it", violation.severity
+            )
+        for violation in document.violations("undocumented form"):
+            message = f"this form of {violation.subject} works, but is not in cloud-init's own schema"
+            yield Finding(violation.at, message, "expect `cloud-init schema` to refuse it", violation.severity)
+        for violation in document.violations("value"):
+            if not (violation.path[:1] == ("mounts",) and violation.wanted.startswith("at ")):  # invalid-mount says why
+                yield _refused(violation)
 
 
-def _refused(misfit: Violation) -> Finding:
+def _refused(violation: Violation) -> Finding:
     # Only a value picked from a list is shown: free text may be a secret.
-    picked = misfit.node.text if isinstance(misfit.node, Scalar) and misfit.choices else None
-    words = [value for value in misfit.choices if isinstance(value, str) and value]
+    picked = violation.node.text if isinstance(violation.node, Scalar) and violation.choices else None
+    words = [value for value in violation.choices if isinstance(value, str) and value]
     meant = closest(picked.raw, words) if picked and not picked.raw[0].isdigit() else None
     fix = Fix.replace(picked, meant, safe=False) if picked and meant else None
-    message = f"{misfit.subject} does not take {f'`{picked.raw[:60]}`' if picked else 'this value'}; {misfit.outcome}"
-    help = f"did you mean `{meant}`?" if meant else f"it takes {misfit.wanted}"
-    return Finding(misfit.at, message, help, misfit.severity, fix=fix)
+    message = (
+        f"{violation.subject} does not take {f'`{picked.raw[:60]}`' if picked else 'this value'}; {violation.outcome}"
+    )
+    help = f"did you mean `{meant}`?" if meant else f"it takes {violation.wanted}"
+    return Finding(violation.at, message, help, violation.severity, fix=fix)

@@ -42,8 +42,8 @@ def ignored_key(machine: Machine) -> Iterator[Finding]:
         ethernets: {eth0: {dhcp4: true}}
     """
     for document in machine.documents:
-        for misfit in document.violations("foreign key"):
-            yield Finding(misfit.at, f"`{misfit.at}` {misfit.outcome}", misfit.advice, misfit.severity)
+        for violation in document.violations("foreign key"):
+            yield Finding(violation.at, f"`{violation.at}` {violation.outcome}", violation.advice, violation.severity)
 
 
 @rule(Severity.INFO)
@@ -61,15 +61,15 @@ def deprecated_key(machine: Machine) -> Iterator[Finding]:
         package_update: true
     """
     target = release_number(machine.given.targets.get("cloud-init", ""))
-    for misfit in (misfit for document in machine.documents for misfit in document.violations("deprecated")):
-        since = misfit.since
+    for violation in (violation for document in machine.documents for violation in document.violations("deprecated")):
+        since = violation.since
         if since and target and target < release_number(since):
             continue
-        message = f"{misfit.subject} is deprecated" + (f" since cloud-init {since}" if since else "")
+        message = f"{violation.subject} is deprecated" + (f" since cloud-init {since}" if since else "")
         # Releases before 24.1 or 25.3 are still in use, and do not know the names that those brought.
         safe = bool(target) or since not in ("24.1", "25.3")
-        fix = Fix.replace(misfit.key.text, misfit.meant, safe=safe) if misfit.key and misfit.meant else None
-        yield Finding(misfit.at, message, misfit.advice, fix=fix)
+        fix = Fix.replace(violation.key.text, violation.meant, safe=safe) if violation.key and violation.meant else None
+        yield Finding(violation.at, message, violation.advice, fix=fix)
 
 
 @rule(Severity.ERROR)
@@ -91,16 +91,14 @@ def key_too_new(machine: Machine) -> Iterator[Finding]:
     """
     for document in machine.documents:
         reported: set[tuple[str | int, ...]] = set()
-        for misfit in document.violations("added"):
-            version, path = misfit.release or machine.given.targets.get("cloud-init", ""), misfit.path
-            too_new = release_number(version) and release_number(version) < release_number(misfit.since)
+        for violation in document.violations("added"):
+            version, path = violation.release or machine.given.targets.get("cloud-init", ""), violation.path
+            too_new = release_number(version) and release_number(version) < release_number(violation.since)
             if too_new and not any(path[:end] in reported for end in range(len(path))):
                 reported.add(path)
-                needed = f"{'version' if misfit.release else 'cloud-init'} {misfit.since}"
-                help = (
-                    f"{'ask for' if misfit.release else 'use an image with'} {needed} or later, or do without the key"
-                )
-                yield Finding(misfit.at, f"{misfit.subject} came with {needed}; {version} skips it", help)
+                needed = f"{'version' if violation.release else 'cloud-init'} {violation.since}"
+                help = f"{'ask for' if violation.release else 'use an image with'} {needed} or later, or do without the key"
+                yield Finding(violation.at, f"{violation.subject} came with {needed}; {version} skips it", help)
 
 
 @rule(Severity.ERROR)
@@ -127,7 +125,7 @@ def hyphenated_key(machine: Machine) -> Iterator[Finding]:
     for document in machine.documents:
         if document.kind is not DocumentKind.COREOS or document.root is None:
             continue
-        unknown = {id(misfit.key) for misfit in document.violations("unknown key", "foreign key")}
+        unknown = {id(violation.key) for violation in document.violations("unknown key", "foreign key")}
         keys = [entry.key.text for entry in _known_entries(document.root, unknown) if "-" in entry.key.text.raw]
         fixes = [Fix.replace(key, key.raw.replace("-", "_")) for key in keys if key.known]
         if machine.distro == "flatcar":
@@ -144,7 +142,9 @@ def hyphenated_key(machine: Machine) -> Iterator[Finding]:
 def _known_entries(node: Node, unknown: set[int]) -> Iterator[Entry]:
     for item in items_of(node):
         yield from _known_entries(item, unknown)
-    for entry in node.entries if isinstance(node, Mapping) else ():
+    if not isinstance(node, Mapping):
+        return
+    for entry in node.entries:
         if id(entry.key) not in unknown:
             yield entry
             yield from _known_entries(entry.value, unknown)
@@ -166,11 +166,11 @@ def conflicting_keys(machine: Machine) -> Iterator[Finding]:
         #cloud-config
         hostname: web-1
     """
-    for misfit in (misfit for document in machine.documents for misfit in document.violations("clash")):
-        names = " and ".join(f"`{name}`" for name in misfit.choices)
-        both = f"has both {names}" if misfit.choices[1:] else f"should not have {names} here"
-        message = f"{misfit.subject} {both}; {misfit.outcome}"
-        yield Finding(misfit.at, message, f"remove `{misfit.at}`", misfit.severity)
+    for violation in (violation for document in machine.documents for violation in document.violations("clash")):
+        names = " and ".join(f"`{name}`" for name in violation.choices)
+        both = f"has both {names}" if violation.choices[1:] else f"should not have {names} here"
+        message = f"{violation.subject} {both}; {violation.outcome}"
+        yield Finding(violation.at, message, f"remove `{violation.at}`", violation.severity)
     if any(document.kind is DocumentKind.COREOS for document in machine.documents):
         return
     for idle, cause in _cancelled(machine):
@@ -196,7 +196,7 @@ def _cancelled(machine: Machine) -> Iterator[tuple[Entry | None, Entry | None]]:
         yield entry_folded(apt, "sources_list"), entry_folded(apt, "preserve_sources_list")
     if listed := [name for name in ("users", "list") if items_of(chpasswd, name) or text_of(chpasswd, name)]:
         password = text_of(config, "password")
-        given = (text_of(node) for node in walk(chpasswd)) if chpasswd else ()
+        given = [text_of(node) for node in walk(chpasswd)] if chpasswd else []
         if not (password and any(text and str(password) in str(text) for text in given)):  # else both say the same
             yield entry_folded(config, "password"), entry_folded(chpasswd, listed[0])
     if isinstance(config, Mapping):

@@ -97,25 +97,35 @@ def requires_without_after(machine: Machine) -> Iterator[Finding]:
         if unit.type != "service" or not unit.complete or unit.settings("Unit", "RequiresMountsFor"):
             continue
         order = machine.order.of_users if unit.for_a_user else machine.order
-        waits = unit.names("Unit", "After")
-        unknown = [word for word in waits if word.known is None]
-        unseen = [word for word in waits if word.raw.endswith(".service") and not _defined(machine, unit, word.raw)]
-        for word in (*unit.names("Unit", *_NEEDS), *(w for w in unit.names("Unit", "Wants") if w.raw == _ONLINE)):
-            other = _defined(machine, unit, word.raw)
-            job = other and str(other.value("Service", "Type")) == "oneshot"
-            if not word.known or not (job or word.raw == _ONLINE or word.raw.endswith(".mount")):
+        wanted = [word for word in unit.names("Unit", "Wants") if word.raw == _ONLINE]
+        for word in (*unit.names("Unit", *_NEEDS), *wanted):
+            is_job = _is_job(machine, unit, word.raw)
+            if not word.known or not (is_job or word.raw == _ONLINE or word.raw.endswith(".mount")):
                 continue
-            if order.chain(unit.name, word.raw) or order.chain(word.raw, unit.name):
-                continue
-            doubt = None
-            if unknown or (unseen and not job):
-                doubt = Doubt(f"it waits for {(unknown or unseen)[0]}, which may wait for {word}")
-            elif word.raw == _ONLINE and _restarts(unit):
-                doubt = _TRIES_AGAIN
-            elif word.raw == _ONLINE and not unit.settings("Install", "WantedBy") and not machine.actions(unit.name):
-                doubt = Doubt("nothing here starts it at boot, so the network may be up by then")
-            message = f"{unit.name} starts together with {word}, not once that is ready"
-            yield Finding(word, message, f"add After={word}", doubt=doubt)
+            if not order.chain(unit.name, word.raw) and not order.chain(word.raw, unit.name):
+                message = f"{unit.name} starts together with {word}, not once that is ready"
+                yield Finding(word, message, f"add After={word}", doubt=_may_wait_anyway(machine, unit, word, is_job))
+
+
+def _is_job(machine: Machine, beside: Unit, name: str) -> bool:
+    unit = _defined(machine, beside, name)
+    return unit is not None and str(unit.value("Service", "Type")) == "oneshot"
+
+
+def _may_wait_anyway(machine: Machine, unit: Unit, needed: Text, is_job: bool) -> Doubt | None:
+    waits = unit.names("Unit", "After")
+    unseen = [word for word in waits if word.known is None]
+    if not is_job:  # a service of the image cannot know of a job that these files define
+        unseen += [word for word in waits if word.raw.endswith(".service") and not _defined(machine, unit, word.raw)]
+    if unseen:
+        return Doubt(f"it waits for {unseen[0]}, which may wait for {needed}")
+    if needed.raw != _ONLINE:
+        return None
+    if _restarts(unit):
+        return _TRIES_AGAIN
+    if not unit.settings("Install", "WantedBy") and not machine.actions(unit.name):
+        return Doubt("nothing here starts it at boot, so the network may be up by then")
+    return None
 
 
 def _restarts(unit: Unit) -> bool:
@@ -153,23 +163,22 @@ def network_online_not_wanted(machine: Machine) -> Iterator[Finding]:
     pulled = [word for unit in machine.units if not unit.for_a_user for word in unit.names("Unit", *_PULLS)]
     if any(word.raw == _ONLINE for word in pulled):
         return
-    by_cloud_init = any(d.kind in (DocumentKind.CLOUD_CONFIG, DocumentKind.SCRIPT) for d in machine.documents)
     for unit in machine.units:
         if not unit.complete or unit.type != "service" or unit.for_a_user:
             continue
         ordered = next((word for word in unit.names("Unit", "After") if word.raw == _ONLINE), None)
-        if not ordered or any(word.raw == _ONLINE for word in unit.names("Install", "WantedBy")):
-            continue
-        others = [word for word in unit.names("Unit", "After", *_PULLS) if not word.raw.endswith(".target")]
-        doubt = None
-        if by_cloud_init or machine.instance.setup:
-            doubt = Doubt("cloud-init pulls it in, for as long as it is enabled")
-        elif others:
-            doubt = Doubt(f"{others[0]} may pull it in")
-        elif _restarts(unit):
-            doubt = _TRIES_AGAIN
-        message = f"{unit.name} does not pull in {_ONLINE}, so it waits for the network only if another unit does"
-        yield Finding(ordered, message, f"add Wants={_ONLINE}", doubt=doubt)
+        if ordered and all(word.raw != _ONLINE for word in unit.names("Install", "WantedBy")):
+            message = f"{unit.name} does not pull in {_ONLINE}, so it waits for the network only if another unit does"
+            yield Finding(ordered, message, f"add Wants={_ONLINE}", doubt=_may_be_online_anyway(machine, unit))
+
+
+def _may_be_online_anyway(machine: Machine, unit: Unit) -> Doubt | None:
+    kinds = {document.kind for document in machine.documents}
+    if kinds & {DocumentKind.CLOUD_CONFIG, DocumentKind.SCRIPT} or machine.instance.setup:
+        return Doubt("cloud-init pulls it in, for as long as it is enabled")
+    if others := [word for word in unit.names("Unit", "After", *_PULLS) if not word.raw.endswith(".target")]:
+        return Doubt(f"{others[0]} may pull it in")
+    return _TRIES_AGAIN if _restarts(unit) else None
 
 
 @rule(Severity.ERROR)
@@ -209,7 +218,9 @@ def required_unit_masked(machine: Machine) -> Iterator[Finding]:
     last = {action.name: action for action in machine.unit_actions if action.verb in ("mask", "unmask")}
     masked = {name: action for name, action in last.items() if action.verb == "mask" and not action.conditional}
     for unit in machine.units:
-        for word in unit.names("Unit", *_NEEDS) if unit.name not in masked and not unit.for_a_user else ():
+        if unit.name in masked or unit.for_a_user:
+            continue
+        for word in unit.names("Unit", *_NEEDS):
             if action := masked.get(word.raw):
                 message = f"{word} is masked, so {unit.name} cannot start"
                 yield Finding(word, message, "use Wants=, or do not mask it", related=[(action.at, "masked here")])
@@ -254,13 +265,16 @@ def misspelt_unit_dependency(machine: Machine) -> Iterator[Finding | Unchecked]:
                 yield Unchecked(word, f"looking for misspelt units takes more than {_MOST_COMPARISONS:,} comparisons")
                 return
             stems = [other.stem for other in candidates if other.type == name.type and other != unit.id]
-            stem = closest(name.stem, stems, edits=1) if len(name.stem) > 4 else None
-            meant = f"{stem}.{name.type}" if stem and not _same_but_for_numbers(stem, name.stem) else None
-            if name.stem in ("network-online", "multi-user"):
-                meant = f"{name.stem}.target"
-            if meant:
+            if meant := _unit_meant(name.stem, name.type, stems):
                 message = f"nothing here defines {word}, though there is {meant}"
                 yield Finding(word, message, f"write {meant}", fix=Fix.replace(word, meant, safe=False))
+
+
+def _unit_meant(stem: str, unit_type: str, others: list[str]) -> str | None:
+    if stem in ("network-online", "multi-user"):
+        return f"{stem}.target"
+    near = closest(stem, others, edits=1) if len(stem) > 4 else None
+    return f"{near}.{unit_type}" if near and not _same_but_for_numbers(near, stem) else None
 
 
 def _dependencies(unit: Unit) -> list[Text]:
@@ -305,15 +319,13 @@ def trigger_without_service(machine: Machine) -> Iterator[Finding]:
     triggers = [(unit, *unit.triggers) for unit in machine.units if unit.triggers and unit.installed and unit.complete]
     if not triggers:
         return
-    used = {name for _, name, _ in triggers} | {action.name for action in machine.unit_actions}
-    used |= {word.raw for unit in machine.units for word in unit.names("Unit", *_PULLS, "OnFailure", "OnSuccess")}
-    idle = [unit.name for unit in machine.units if unit.type == "service" and unit.main and unit.name not in used]
+    idle = _never_started(machine, {name for _, name, _ in triggers})
     supplied = machine.image.packaged_services | {f"{package.name}.service" for package in machine.packages}
     for unit, name, at in triggers:
         parts = unit.id.of(name)
-        if machine.unit(name) or machine.unit(str(parts.template)) or not parts.is_valid or parts.type != "service":
-            continue
-        if f"{parts.prefix}.service" in supplied or str(parts.template) in supplied:
+        is_defined = machine.unit(name) or machine.unit(str(parts.template))
+        is_supplied = supplied & {f"{parts.prefix}.service", str(parts.template)}
+        if is_defined or is_supplied or not parts.is_valid or parts.type != "service":
             continue
         if not idle:
             message = f"{unit.name} starts {name}, which nothing here defines"
@@ -324,3 +336,10 @@ def trigger_without_service(machine: Machine) -> Iterator[Finding]:
             message = f"{unit.name} starts {name}, which nothing defines, while nothing starts {meant}"
             doubt = machine.doubt("files", f"/etc/systemd/system/{name}", "write it")
             yield Finding(at, message, f"give both the same name, or set {key}={meant}", doubt=doubt)
+
+
+def _never_started(machine: Machine, triggered: set[str]) -> list[str]:
+    """The services that the files define, and that no action, trigger or other unit names."""
+    used = triggered | {action.name for action in machine.unit_actions}
+    used |= {word.raw for unit in machine.units for word in unit.names("Unit", *_PULLS, "OnFailure", "OnSuccess")}
+    return [unit.name for unit in machine.units if unit.type == "service" and unit.main and unit.name not in used]

@@ -1,4 +1,4 @@
-"""Values that were never filled in, or are not packed as they say."""
+"""Values that were never filled in, or are not encoded as they say."""
 
 from __future__ import annotations
 
@@ -7,10 +7,10 @@ from collections.abc import Iterator
 
 from cfgcheck.api import Finding, Machine, Mapping, Node, Scalar, Severity, items_of, placeholder_signs, rule
 
-_PLEA = r"(?i:<(?:your|insert)[ _-][\w -]{1,40}>)"
+_ASKS_FOR_A_VALUE = r"(?i:<(?:your|insert)[ _-][\w -]{1,40}>)"
 _COMMANDS = ("runcmd", "bootcmd", "commands", "early-commands", "late-commands")
 # Free text, and values that another rule judges.
-_PASSED_OVER = (
+_SKIPPED = (
     *("content", "contents", "inline", "gecos", "message", "conf", "config", "template", "user-data"),
     *("passwd", "password", "password_hash", "passwordHash", "keys", "Keys"),
 )
@@ -21,8 +21,10 @@ def _settings(node: Node | None, name: str = "") -> Iterator[tuple[str, Scalar]]
         yield name, node
     for item in items_of(node):
         yield from _settings(item, name)
-    for key, value in node.entries if isinstance(node, Mapping) else ():
-        if not key.text.raw.endswith(_PASSED_OVER):
+    if not isinstance(node, Mapping):
+        return
+    for key, value in node.entries:
+        if not key.text.raw.endswith(_SKIPPED):
             yield from _settings(value, name if name in _COMMANDS else key.text.raw)
 
 
@@ -48,8 +50,8 @@ def placeholder_value(machine: Machine) -> Iterator[Finding]:
             raw, signs = node.text.raw, placeholder_signs(node.text, evaluated=machine.instance.evaluated)
             at = signs.placeholder if "\n" not in raw.strip() else None
             if name in _COMMANDS:
-                plea = re.search(_PLEA, raw) if "<" in raw and "sed " not in raw else None
-                at = node.text.group(plea) if plea else None
+                request = re.search(_ASKS_FOR_A_VALUE, raw) if "<" in raw and "sed " not in raw else None
+                at = node.text.group(request) if request else None
             if at and name:
                 message = f"`{name}` still holds the placeholder `{at}`"
                 yield Finding(at, message, "put the real value in", doubt=machine.filled_in(at))
@@ -57,7 +59,7 @@ def placeholder_value(machine: Machine) -> Iterator[Finding]:
 
 @rule(Severity.ERROR)
 def encoding_mismatch(machine: Machine) -> Iterator[Finding]:
-    """A file's content is not packed the way its `encoding` says.
+    """A file's content is not encoded the way its `encoding` says.
 
     Where decoding fails, cloud-init writes neither this file nor the later ones, and coreos-cloudinit drops the whole
     document. Plain text that happens to decode is written as garbage.

@@ -47,7 +47,9 @@ def duplicate_key(machine: Machine) -> Iterator[Finding]:
         packages: [nginx, git]
     """
     for document in machine.documents:
-        for node in walk(document.root) if document.root is not None else ():
+        if document.root is None:
+            continue
+        for node in walk(document.root):
             if not isinstance(node, Mapping) or len(node.by_key) == len(node.entries):
                 continue
             seen: dict[str, Entry] = {}
@@ -115,18 +117,18 @@ def retyped_scalar(machine: Machine) -> Iterator[Finding]:
         runcmd:
           - [chmod, "0755", /srv]
     """
-    for misfit in (misfit for document in machine.documents for misfit in document.violations("retyped")):
-        node, severity, clause = misfit.node, misfit.severity, misfit.outcome
+    for violation in (violation for document in machine.documents for violation in document.violations("retyped")):
+        node, severity, clause = violation.node, violation.severity, violation.outcome
         if not isinstance(node, Scalar):
             continue
-        secret = "passw" in misfit.subject
+        secret = "passw" in violation.subject
         kind = {Kind.TIMESTAMP: "a date", Kind.BOOLEAN: "a boolean", Kind.NULL: "null"}.get(node.kind, "a number")
-        if misfit.effect == "misread":
+        if violation.effect == "misread":
             clause = "cloud-init uses another password" if secret else f"cloud-init passes on `{node.value}`"
             if node.kind is Kind.TIMESTAMP or str(node.value).lower() == node.text.raw.lower():
                 severity = Severity.INFO  # at most the case of `true` changes
-        message = f"YAML reads {'this' if secret else f'`{node.text}`'} in {misfit.subject} as {kind}; {clause}"
-        safe = misfit.effect == "misread" or node.kind not in (Kind.BOOLEAN, Kind.NULL)
+        message = f"YAML reads {'this' if secret else f'`{node.text}`'} in {violation.subject} as {kind}; {clause}"
+        safe = violation.effect == "misread" or node.kind not in (Kind.BOOLEAN, Kind.NULL)
         fix = Fix.wrap(node.written, "'", "'", safe=safe)
         yield Finding(node.written, message, "put it in quotes", severity, fix=fix)
 
@@ -157,6 +159,8 @@ def decimal_file_mode(machine: Machine) -> Iterator[Finding]:
         at = text_of(file.node, "permissions") or text_of(file.node, "mode") or file.mode.at
         if not file.mode.decimal or not re.fullmatch(r"[1-7][0-7]{2,3}", at.raw):
             continue
-        right = f"'0{at}'" if file.writer is not Writer.IGNITION else str(int(at.raw, 8)) if in_json else f"0{at}"
+        right = f"'0{at}'"
+        if file.writer is Writer.IGNITION:  # it takes a number, and JSON has no octal ones
+            right = str(int(at.raw, 8)) if in_json else f"0{at}"
         message = f"{at} is read as decimal, so {file.path} gets mode {int(at.raw):04o}"
         yield Finding(at, message, f"write {right}", fix=Fix.replace(at, right))

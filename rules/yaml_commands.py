@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from cfgcheck.api import (
     HOLE,
+    Command,
     Document,
     DocumentKind,
     Finding,
@@ -70,8 +71,8 @@ def command_read_as_mapping(stack: Stack) -> Iterator[Finding]:
     """
     yield from stack.reported("command-read-as-mapping")
     documents = [document for machine in stack.machines for document in machine.documents]
-    for misfit in (misfit for document in documents for misfit in document.violations("colon")):
-        node, path = misfit.node, misfit.path
+    for violation in (violation for document in documents for violation in document.violations("colon")):
+        node, path = violation.node, violation.path
         in_list = isinstance(path[-2], int)
         effect = "the program gets a Python dict's text" if in_list else f"no command of `{path[0]}` runs"
         line = node.written
@@ -82,7 +83,7 @@ def command_read_as_mapping(stack: Stack) -> Iterator[Finding]:
         elif whole and line.known:
             fix = Fix.replace(line, "'{}'".format(line.raw.replace("'", "''")))
         message = f"YAML reads this command as a mapping, so {effect}"
-        yield Finding(misfit.at, message, _AS_BLOCK, fix=fix)
+        yield Finding(violation.at, message, _AS_BLOCK, fix=fix)
 
 
 @rule(Severity.ERROR)
@@ -108,7 +109,9 @@ def comment_cuts_command(machine: Machine) -> Iterator[Finding]:
                 continue
             if re.search(rf"{re.escape(node.written.raw[-80:])}[ \t]+#", document.text.raw):
                 message = "YAML takes the ` #` after this for a comment, and leaves the shell an open quote"
-                script = next((s.text for s in machine.scripts if node.text.raw in s.text.raw), node.text)
+                script = next(
+                    (script.text for script in machine.scripts if node.text.raw in script.text.raw), node.text
+                )
                 yield Finding(node.written, message, _AS_BLOCK, explains=script)
 
 
@@ -138,7 +141,9 @@ def folded_script(machine: Machine) -> Iterator[Finding]:
     """
     for document in machine.documents:
         commands = {id(node) for node in _commands(document)}
-        for node in walk(document.root) if document.root is not None else ():
+        if document.root is None:
+            continue
+        for node in walk(document.root):
             if not isinstance(node, Scalar) or node.style not in (Style.FOLDED, Style.PLAIN):
                 continue
             if "\n" in node.written.raw and (effect := _folding_effect(node, id(node) in commands)):
@@ -149,12 +154,15 @@ def folded_script(machine: Machine) -> Iterator[Finding]:
 
 
 def _folding_effect(node: Scalar, is_command: bool) -> str | None:
-    written = [line.strip() for line in node.written.raw.split("\n")[node.style is Style.FOLDED :]]
+    written = [line.strip() for line in node.written.raw.split("\n")]
+    if node.style is Style.FOLDED:
+        del written[0]  # the `>`
     kept = {line.strip() for line in node.text.raw.split("\n")}
     joined = [line for line in written if line and line not in kept]
     first = next((line for line in written if line), "")
-    if first not in kept and (effect := next((e for form, e in _FIRST_LINES if re.fullmatch(form, first)), None)):
-        return effect
+    for form, effect in _FIRST_LINES:
+        if first not in kept and re.fullmatch(form, first):
+            return effect
     if is_command and any(line.endswith(" \\") for line in joined) and " \\ " in node.text.raw:
         return "so each backslash escapes a space and spoils the next word"
     if is_command and any(re.search(r"(?<!<)<<-? ?['\"]?[A-Z]+['\"]?( |$)", line) for line in joined[:-1]):
@@ -188,7 +196,8 @@ def shell_syntax_in_argv(machine: Machine) -> Iterator[Finding]:
             if words and re.match(r"[^/\s]\S* +\S|/\S+ +[-/]", words[0].raw) and HOLE not in words[0].raw.split()[0]:
                 yield Finding(words[0], "the whole of this item is taken as the name of the program", help)
             elif _TAKE_OPERATORS.isdisjoint(word.raw.rpartition("/")[2] for word in words[:3]):
-                for word in [word for word in words[1:] if word.raw in _OPERATORS][:1]:
+                word = next((word for word in words[1:] if word.raw in _OPERATORS), None)
+                if word:
                     yield Finding(word, f"`{words[0]}` gets `{word}` as an argument; no shell acts on it", help)
 
 
@@ -208,32 +217,42 @@ def typographic_character(machine: Machine) -> Iterator[Finding]:
         timezone: "Etc/UTC"
     """
     for document in machine.documents:
-        if document.text.raw.replace(HOLE, "").isascii():
-            continue
-        for node in _bare_scalars(document.root):
-            raw = node.written.raw
-            if raw[0] in _LOOK_ALIKES or raw[-1] in "\u00a0\u200b":
-                quoted = raw[0] not in _NAMES and raw[-1] in _LOOK_ALIKES and node.written.known is not None
-                fix = Fix.replace(node.written, raw.translate(_PLAIN_FORMS), safe=False) if quoted else None
-                name = _NAMES.get(raw[0] if raw[0] in _LOOK_ALIKES else raw[-1], "a curly quote")
-                yield Finding(
-                    node.written, f"YAML takes {name} here as part of the text", "retype it in ASCII", fix=fix
-                )
-        gap = re.search(r"(?m)^ *+(?:-|(?:- )?[\w-]++:)?(\u00a0+)", document.text.raw)
-        shapeless = document.root is None or isinstance(document.root, Scalar)
-        if gap and shapeless and document.kind in (DocumentKind.CLOUD_CONFIG, DocumentKind.COREOS):
-            message = "YAML does not take a non-breaking space for a space, so none of this document is applied"
-            yield Finding(document.text.group(gap, 1), message, "retype it in ASCII", explains=document.text)
+        if not document.text.raw.replace(HOLE, "").isascii():
+            yield from _around_values(document)
+            yield from _in_indentation(document)
     for command in machine.commands:
-        if "".join([word.raw for word in command.argv]).replace(HOLE, "").isascii():
-            continue
-        prose = command.program in _PRINTERS and not re.search(_QUOTED_CODE, " ".join(w.raw for w in command.argv))
-        for word in command.argv[:1] if prose else command.argv:
-            if slip := re.match(r"-?[\u2013\u2014](?=-?[a-z])|[\u201c\u201d\u2018\u2019]|[^\s]*?\u00a0", word.raw):
-                at = word[slip.end() - 1 : slip.end()]
-                message = f"the shell takes {_NAMES.get(at.raw, 'a curly quote')} here as part of the word"
-                yield Finding(at, message, "retype it in ASCII", Severity.WARNING)
-                break
+        if not "".join([word.raw for word in command.argv]).replace(HOLE, "").isascii():
+            yield from _in_command(command)
+
+
+def _around_values(document: Document) -> Iterator[Finding]:
+    for node in _bare_scalars(document.root):
+        raw = node.written.raw
+        if raw[0] in _LOOK_ALIKES or raw[-1] in "\u00a0\u200b":
+            quoted = raw[0] not in _NAMES and raw[-1] in _LOOK_ALIKES and node.written.known is not None
+            fix = Fix.replace(node.written, raw.translate(_PLAIN_FORMS), safe=False) if quoted else None
+            name = _NAMES.get(raw[0] if raw[0] in _LOOK_ALIKES else raw[-1], "a curly quote")
+            yield Finding(node.written, f"YAML takes {name} here as part of the text", "retype it in ASCII", fix=fix)
+
+
+def _in_indentation(document: Document) -> Iterator[Finding]:
+    spaces = re.search(r"(?m)^ *+(?:-|(?:- )?[\w-]++:)?(\u00a0+)", document.text.raw)
+    has_no_keys = document.root is None or isinstance(document.root, Scalar)
+    if spaces and has_no_keys and document.kind in (DocumentKind.CLOUD_CONFIG, DocumentKind.COREOS):
+        message = "YAML does not take a non-breaking space for a space, so none of this document is applied"
+        yield Finding(document.text.group(spaces, 1), message, "retype it in ASCII", explains=document.text)
+
+
+def _in_command(command: Command) -> Iterator[Finding]:
+    line = " ".join(word.raw for word in command.argv)
+    prints_prose = command.program in _PRINTERS and not re.search(_QUOTED_CODE, line)
+    words = command.argv[:1] if prints_prose else command.argv
+    for word in words:
+        if typo := re.match(r"-?[\u2013\u2014](?=-?[a-z])|[\u201c\u201d\u2018\u2019]|[^\s]*?\u00a0", word.raw):
+            at = word[typo.end() - 1 : typo.end()]
+            message = f"the shell takes {_NAMES.get(at.raw, 'a curly quote')} here as part of the word"
+            yield Finding(at, message, "retype it in ASCII", Severity.WARNING)
+            return
 
 
 def _bare_scalars(root: Node | None) -> Iterator[Scalar]:
@@ -244,5 +263,6 @@ def _bare_scalars(root: Node | None) -> Iterator[Scalar]:
         if isinstance(node, Scalar) and node.style is Style.PLAIN and node.written:
             yield node
         pending.extend(items_of(node))
-        for key, value in node.entries if isinstance(node, Mapping) else ():
-            pending += [key] if key.text.raw in _PROSE or key.text.raw in _COMMAND_LISTS else [key, value]
+        if isinstance(node, Mapping):
+            for key, value in node.entries:
+                pending += [key] if key.text.raw in _PROSE or key.text.raw in _COMMAND_LISTS else [key, value]

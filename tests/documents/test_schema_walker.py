@@ -11,7 +11,7 @@ import yaml
 from jsonschema import Draft7Validator
 
 from cfgcheck.documents.schema.effects import Effect
-from cfgcheck.documents.schema.validator import REMARKS, Flaw, resolve, validate, validate_against
+from cfgcheck.documents.schema.validator import REMARKS, ErrorKind, resolve, validate, validate_against
 from cfgcheck.schemas import json_schema
 from cfgcheck.syntax.yaml.parser import parse_yaml
 from cfgcheck.text.mapped import HOLE, FileText
@@ -47,7 +47,7 @@ def node_of(text):
 
 
 def without_remarks(violations):
-    return [violation for violation in violations if violation.flaw not in REMARKS]
+    return [violation for violation in violations if violation.kind not in REMARKS]
 
 
 def draw(root, schema, rng):
@@ -160,21 +160,21 @@ def test_holes_are_never_invalid(text):
 @pytest.mark.parametrize(
     ("name", "text", "flaw", "at"),
     [
-        ("cloud-config", "users: [{name: a, sudo: {a: b}}]", Flaw.TYPE, "sudo"),
-        ("cloud-config", "users: [{name: a, shel: b}]", Flaw.UNKNOWN_KEY, "shel"),
-        ("cloud-config", "users: [{name: a, snapuser: b}]", Flaw.CLASH, "snapuser"),
-        ("cloud-config", "reporting: {a: {type: webhook}}", Flaw.MISSING_KEY, "a"),
-        ("cloud-config", "reporting: {a: {type: mail}}", Flaw.VALUE, "mail"),
+        ("cloud-config", "users: [{name: a, sudo: {a: b}}]", ErrorKind.TYPE, "sudo"),
+        ("cloud-config", "users: [{name: a, shel: b}]", ErrorKind.UNKNOWN_KEY, "shel"),
+        ("cloud-config", "users: [{name: a, snapuser: b}]", ErrorKind.CLASH, "snapuser"),
+        ("cloud-config", "reporting: {a: {type: webhook}}", ErrorKind.MISSING_KEY, "a"),
+        ("cloud-config", "reporting: {a: {type: mail}}", ErrorKind.VALUE, "mail"),
         (
             "network-config-v1",
             "{version: 1, config: [{type: vlan, name: a, vlan_link: b, vlan_id: c}]}",
-            Flaw.TYPE,
+            ErrorKind.TYPE,
             "c",
         ),
-        ("network-config-v1", "{version: 1, config: [{type: ethernet, name: a}]}", Flaw.VALUE, "ethernet"),
+        ("network-config-v1", "{version: 1, config: [{type: ethernet, name: a}]}", ErrorKind.VALUE, "ethernet"),
     ],
 )
 def test_failed_alternatives_give_one_violation_at_the_wrong_value(name, text, flaw, at):
-    assert [(violation.flaw, violation.at.raw) for violation in without_remarks(validate(node_of(text), name))] == [
+    assert [(violation.kind, violation.at.raw) for violation in without_remarks(validate(node_of(text), name))] == [
         (flaw, at)
     ]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from cfgcheck.core.finding import Finding
+from cfgcheck.documents.header import Header
 from cfgcheck.documents.kind import DocumentKind
 from cfgcheck.documents.schema.classify import violations_in
 from cfgcheck.documents.schema.violation import Cause, Violation
@@ -40,6 +41,16 @@ class Document:
     merge_type: Text | None = None
     file_name: Text | None = None
     """What its MIME part or archive entry says that cloud-init is to save it as."""
+
+    @cached_property
+    def header(self) -> Header:
+        """How `text` begins."""
+        return Header(self.text)
+
+    @cached_property
+    def written_header(self) -> Header:
+        """How `written` begins, which is where a byte order mark or `## template: jinja` is."""
+        return Header(self.written)
 
     def violations(self, *causes: Cause) -> list[Violation]:
         """Where it departs from the schema of its kind, for any of these causes."""

@@ -199,9 +199,10 @@ def invalid_values(setting: Setting, value_type: ValueType) -> Iterator[InvalidV
         if unclosed := next((word.written for word in words if word.unclosed and setting.value.known), None):
             yield InvalidValue(unclosed, "words whose quotes are closed")
     for part in parts:
-        if part.known and not _is_filled_in_later(part.raw, setting, value_type):
-            if invalid := _invalid(part, setting.key.raw, value_type, form):
-                yield invalid
+        if not part.known or _is_filled_in_later(part.raw, setting, value_type):
+            continue
+        if invalid := _invalid(part, setting.key.raw, value_type, form):
+            yield invalid
 
 
 def _is_filled_in_later(raw: str, setting: Setting, value_type: ValueType) -> bool:

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from cfgcheck.machine.boot.cloud_init import names_in, write_declared_file
 from cfgcheck.machine.facts import SshKey, Stage, User
-from cfgcheck.machine.shell.effects import unit_name
 from cfgcheck.machine.state import Boot, UnitText
-from cfgcheck.machine.unit import UnitAction, UnitVerb
+from cfgcheck.machine.unit import UnitAction, UnitVerb, unit_name
 from cfgcheck.syntax.nodes import Node, entries_of, get, get_folded, items_of, text_of, texts_of, value_of
 from cfgcheck.text.mapped import HOLE
 
@@ -61,6 +60,7 @@ def _unit(boot: Boot, entry: Node) -> None:
             boot.unit_texts.append(UnitText(name, str(file_name), file_name, text_of(drop_in, "content")))
     for verb in ("mask", "enable"):
         if (flag := text_of(entry, verb)) and (value_of(entry, verb) is True or flag.known is None):
-            boot.unit_actions.append(UnitAction(verb, name, flag, boot.now(Stage.SCRIPTS), flag.known is None))
+            when = boot.now(Stage.SCRIPTS)
+            boot.unit_actions.append(UnitAction(verb, name, flag, when, conditional=flag.known is None))
     if (command := text_of(entry, "command")) and command.raw in _COMMANDS:
         boot.unit_actions.append(UnitAction(_COMMANDS[command.raw], name, command, boot.now(Stage.SCRIPTS)))

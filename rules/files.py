@@ -8,6 +8,13 @@ from collections.abc import Iterable, Iterator
 from cfgcheck.api import File, Finding, Machine, Severity, Text, Unchecked, check_file, rule
 
 # The programs behind these paths take nothing but the standard's syntax.
+_GRAMMARS: dict[str, Literal[json, yaml, toml]] = {
+    "json": "json",
+    "conflist": "json",
+    "yaml": "yaml",
+    "yml": "yaml",
+    "toml": "toml",
+}
 _STRICT = (
     r"/etc/(?:docker|containerd|containers|cni|kubernetes|rancher|crio)/|/\.docker/config\.json$|amazon-cloudwatch-agent"
     r"|compose\.ya?ml$"
@@ -68,7 +75,7 @@ def invalid_file_syntax(machine: Machine) -> Iterator[Finding | Unchecked]:
         is_json = suffix in ("json", "conflist")
         if not strict and (_is_input(machine, file) or (is_json and re.search(_WITH_COMMENTS, content.raw))):
             continue
-        for finding in check_file("json" if is_json else "toml" if suffix == "toml" else "yaml", content):
+        for finding in check_file(_GRAMMARS[suffix], content):
             message = f"{file.location} does not parse ({finding.message})"
             if finding.doubt:
                 yield Unchecked(finding.at, f"{file.location} does not parse, though {finding.doubt.reason}")
@@ -80,7 +87,7 @@ def _is_input(machine: Machine, file: File) -> bool:
     """A command makes another file of it."""
     commands = machine.running("envsubst", "sed", "awk", "jq", "yq", "base64", "gunzip")
     sources = [*commands, *(command.piped_from for command in commands if command.piped_from)]
-    return any(file.name in str(word) for each in sources for word in (*each.arguments, each.stdin))
+    return any(file.name in str(word) for source in sources for word in (*source.arguments, source.stdin))
 
 
 @rule(Severity.ERROR)

@@ -81,7 +81,7 @@ def limit_exceeded(stack: Stack) -> Iterator[Finding]:
 def unused_suppression(stack: Stack) -> Iterator[Finding]:
     """An `ignore` comment hides no finding, or names no rule.
 
-    Left in place it would hide the next real fault on that line. It is judged once all files are checked, and only
+    Left in place it would hide the next real finding on that line. It is judged once all files are checked, and only
     where the rule that it names was run.
 
     Bad (user-data):

@@ -96,8 +96,9 @@ def key_too_new(machine: Machine) -> Iterator[Finding]:
             too_new = release_number(version) and release_number(version) < release_number(violation.since)
             if too_new and not any(path[:end] in reported for end in range(len(path))):
                 reported.add(path)
-                needed = f"{'version' if violation.release else 'cloud-init'} {violation.since}"
-                help = f"{'ask for' if violation.release else 'use an image with'} {needed} or later, or do without the key"
+                needed = f"version {violation.since}" if violation.release else f"cloud-init {violation.since}"
+                remedy = "ask for" if violation.release else "use an image with"
+                help = f"{remedy} {needed} or later, or do without the key"
                 yield Finding(violation.at, f"{violation.subject} came with {needed}; {version} skips it", help)
 
 

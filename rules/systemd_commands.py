@@ -32,8 +32,8 @@ def shell_syntax_without_shell(machine: Machine) -> Iterator[Finding]:
     """
     for unit in machine.units:
         for setting, line in unit.exec_lines:
-            if not line.unclosed and (found := line.shell_syntax):
-                at, meaning = found
+            if not line.unclosed and (syntax := line.shell_syntax):
+                at, meaning = syntax
                 effect = (
                     "is taken for the program"
                     if line.words[0].raw.startswith(at.raw)
@@ -69,8 +69,8 @@ def invalid_exec_line(machine: Machine) -> Iterator[Finding]:
                 if unit.understood and not setting.comment:
                     message = f"this quote never closes, so systemd {outcome}"
                     yield Finding(line.unclosed, message, "close it, or escape it")
-            elif "|" not in line.prefixes and not line.shell_syntax and (flaw := _program_flaw(machine, unit, program)):
-                message, help = f"{flaw}, so systemd {outcome}", "begin with the program's absolute path"
+            elif "|" not in line.prefixes and not line.shell_syntax and (why := _why_not_run(machine, unit, program)):
+                message, help = f"{why}, so systemd {outcome}", "begin with the program's absolute path"
                 yield Finding(program, message, help, doubt=_may_be_filled_in(unit, program))
             elif escape and len(escape) > 1:
                 message = f"systemd knows no escape {escape}; it logs a warning and keeps the backslash"
@@ -78,12 +78,13 @@ def invalid_exec_line(machine: Machine) -> Iterator[Finding]:
 
 
 def _may_be_filled_in(unit: Unit, program: Text) -> Doubt | None:
-    if "$" not in program.raw or unit.installed or any(s.key.raw.startswith("Environment") for s, _ in unit.directives):
+    sets_variables = any(setting.key.raw.startswith("Environment") for setting, _ in unit.directives)
+    if "$" not in program.raw or unit.installed or sets_variables:
         return None
     return Doubt("the unit sets no variables, so an installer may fill this one in")
 
 
-def _program_flaw(machine: Machine, unit: Unit, word: Text) -> str | None:
+def _why_not_run(machine: Machine, unit: Unit, word: Text) -> str | None:
     program, version = word.raw, unit.target(machine.given.targets)
     if word.known is None or program.startswith("%"):
         return None

@@ -23,7 +23,7 @@ _WORD_BY_WORD = "command units environment urls paths statuses capabilities fami
 
 
 def _lost(key: str) -> Severity:
-    """How grave it is that systemd drops a line of this directive."""
+    """How severe it is that systemd drops a line of this directive."""
     return Severity.ERROR if re.match(_DECISIVE, key) else Severity.WARNING
 
 
@@ -43,7 +43,7 @@ def malformed_unit_line(machine: Machine) -> Iterator[Finding]:
         Restart=always
         ExecStart=/usr/bin/web
     """
-    for unit, file in ((each, file) for each in machine.units for file in each.files):
+    for unit, file in ((unit, file) for unit in machine.units for file in unit.files):
         outside = [stray.line for stray in file.strays if stray.kind == "outside any section"]
         if outside:
             message = f"this stands before any section of {unit.name}, so systemd ignores it"
@@ -90,7 +90,7 @@ def broken_continuation(machine: Machine) -> Iterator[Finding]:
           --port=8080 \
           --verbose
     """
-    for unit, file in ((each, file) for each in machine.units for file in each.files):
+    for unit, file in ((unit, file) for unit in machine.units for file in unit.files):
         cut = {above.key: stray.line for stray in reversed(file.strays) if (above := stray.continues)}
         for setting in file.settings:
             key = setting.key
@@ -159,14 +159,15 @@ def ignored_section(machine: Machine) -> Iterator[Finding]:
         [Install]
         WantedBy=multi-user.target
     """
-    for unit, file in ((each, file) for each in machine.units for file in each.files):
+    for unit, file in ((unit, file) for unit in machine.units for file in unit.files):
         known = unit.section_names
         for name, header in file.sections:
             if name.raw == "X-Fleet" and unit.installed:
                 message = f"{unit.name} goes straight to systemd, so [X-Fleet] has no effect"
                 yield Finding(header, message, "submit the unit with fleetctl, or remove the section")
             elif name.known is not None and name.raw not in known and not name.raw.startswith("X-"):
-                meant = closest(name.raw.strip(), known) or next((s for s in known if s == name.raw.strip()), None)
+                stripped = name.raw.strip()
+                meant = closest(stripped, known) or (stripped if stripped in known else None)
                 message = f"systemd ignores [{name}] in {unit.name}, and every setting in it"
                 help = f"did you mean [{meant}]?" if meant else f"it reads [{'], ['.join(known[:4])}]"
                 fix = Fix.replace(name, meant) if meant else None
@@ -193,7 +194,7 @@ def unknown_directive(machine: Machine) -> Iterator[Finding]:
         ExecStart=/usr/bin/web
     """
     version = Unit.target(machine.given.targets)
-    for unit, file in ((each, file) for each in machine.units for file in each.files):
+    for unit, file in ((unit, file) for unit in machine.units for file in unit.files):
         for above, setting in zip((None, *file.settings), file.settings, strict=False):
             key, known = setting.key, unit.known_in(setting.section)
             if not known or key.raw.startswith("X-") or (above and above.cut_short):
@@ -275,7 +276,7 @@ def invalid_unit_value(machine: Machine) -> Iterator[Finding]:
         Restart=on-failure
     """
     version = Unit.target(machine.given.targets)
-    for unit, setting, directive in ((each, *line) for each in machine.units for line in each.directives):
+    for unit, setting, directive in ((unit, *line) for unit in machine.units for line in unit.directives):
         key, value = setting.key, setting.value
         if setting.comment or setting.cut_short or unit.swallowed_by(setting):
             continue
@@ -286,15 +287,19 @@ def invalid_unit_value(machine: Machine) -> Iterator[Finding]:
             yield Finding(
                 key, f"an empty {key}= resets nothing: systemd ignores it", "give it a value", Severity.WARNING
             )
-        refusal = directive.invalid_value(setting)
-        if refusal and (unit.installed or not re.search(r"\$\{|\{\{|<[^<>]+>|@\w+@|__\w{1,80}__", refusal.at.raw)):
+        invalid = directive.invalid_value(setting)
+        if invalid and (unit.installed or not re.search(r"\$\{|\{\{|<[^<>]+>|@\w+@|__\w{1,80}__", invalid.at.raw)):
             fatal = directive.fatal and not value.raw.startswith("-")
-            message = f"{key}= cannot be `{refusal.at}`, so systemd {f'refuses {unit.name}' if fatal else 'ignores it'}"
-            word = refusal.at[refusal.at.raw.startswith("~") :]  # `~` turns a list into its opposite
-            meant = closest(word.raw.strip("\"'"), refusal.choices) if ":" not in word.raw else None
+            message = f"{key}= cannot be `{invalid.at}`, so systemd {f'refuses {unit.name}' if fatal else 'ignores it'}"
+            word = (
+                invalid.at[1:] if invalid.at.raw.startswith("~") else invalid.at
+            )  # `~` turns a list into its opposite
+            meant = closest(word.raw.strip("\"'"), invalid.choices) if ":" not in word.raw else None
             fix = Fix.replace(word, meant, safe=False) if meant else None
-            severity = Severity.INFO if key.raw == "Documentation" else None if fatal else _lost(key.raw)
-            yield Finding(refusal.at, message, f"it takes {refusal.wanted}", severity, fix=fix)
+            severity = None if fatal else _lost(key.raw)
+            if key.raw == "Documentation":
+                severity = Severity.INFO
+            yield Finding(invalid.at, message, f"it takes {invalid.wanted}", severity, fix=fix)
 
 
 @rule(Severity.ERROR)
@@ -312,7 +317,7 @@ def unescaped_percent(machine: Machine) -> Iterator[Finding]:
         [Service]
         ExecStart=/usr/bin/date +%%F
     """
-    for unit, setting, directive in ((each, *line) for each in machine.units for line in each.directives):
+    for unit, setting, directive in ((unit, *line) for unit in machine.units for line in unit.directives):
         if (strays := directive.stray_percents(setting)) and not setting.comment:
             at, known = min(strays, key=lambda stray: stray[1])
             fatal = directive.fatal and not setting.value.raw.startswith("-")

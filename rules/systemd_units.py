@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from cfgcheck.api import Doubt, Finding, Fix, Machine, Severity, Unit, rule
+from cfgcheck.api import Doubt, Finding, Fix, Machine, Severity, Text, Unit, rule
 
 _INSTALL_KEYS = ("WantedBy", "RequiredBy", "UpheldBy", "Alias", "Also")
 _ESSENTIAL = {
@@ -16,7 +16,11 @@ _ESSENTIAL = {
 
 def _service_type(unit: Unit) -> str | None:
     """None where it is unknown, or mistyped and so reported on its own."""
-    chosen = [(s, directive) for s, directive in unit.directives if (s.section, s.key.raw) == ("Service", "Type")]
+    chosen = [
+        (setting, directive)
+        for setting, directive in unit.directives
+        if (setting.section, setting.key.raw) == ("Service", "Type")
+    ]
     if not chosen:
         return "simple"
     setting, directive = chosen[-1]
@@ -54,31 +58,44 @@ def repeated_exec_start(machine: Machine) -> Iterator[Finding]:
               ExecStart=/usr/bin/dockerd --debug
     """
     for unit in machine.units:
-        starts = [(s, line) for s, line in unit.exec_lines if s.key.raw == "ExecStart"]
+        starts = [(setting, line) for setting, line in unit.exec_lines if setting.key.raw == "ExecStart"]
         if not starts or _service_type(unit) in (None, "oneshot") or not all(file.complete for file in unit.files):
             continue
-        first = starts[0][0]
+        first, _ = starts[0]
         if len(starts) > 1:
-            setting, line = starts[1]
-            type_is_known = unit.main or unit.value("Service", "Type") or _is_stock_daemon(machine, unit)
-            doubt = None if type_is_known else Doubt(f"{unit.name} is not in these files, and may be a oneshot")
-            message = f"{unit.name} has a second ExecStart= and is not a oneshot, so systemd refuses to load it"
-            at = line.words[0] if setting is first else setting.key
-            help, fix = "use ExecStartPre=, or Type=oneshot", None
-            if not any(first in file.settings and setting in file.settings for file in unit.files):
-                help = "clear the first with an empty `ExecStart=`"
-                fix = None if doubt else Fix.wrap(setting.key, "ExecStart=\n")
-            yield Finding(at, message, help, related=[(first.key, "the first")], fix=fix, doubt=doubt)
-        elif unit.main is None and not any(s.key.raw == "ExecStart" and not s.value for s, _ in unit.directives):
-            message = f"this adds to the ExecStart= that {unit.name} has; systemd refuses a service with two"
-            help = "to replace the unit's own command, put an empty `ExecStart=` above it"
-            if _is_stock_daemon(machine, unit):
-                # It cancels a command that we cannot see.
-                fix = Fix.wrap(first.key, "ExecStart=\n", safe=False)
-                yield Finding(first.key, message, help, Severity.WARNING, fix=fix)
-            else:
-                doubt = Doubt(f"{unit.name} is not in these files, and may be a oneshot or have no command")
-                yield Finding(first.key, message, help, Severity.WARNING, doubt=doubt)
+            second, line = starts[1]
+            at = line.words[0] if second is first else second.key
+            in_one_file = any(first in file.settings and second in file.settings for file in unit.files)
+            finding = _second_start(machine, unit, at, in_one_file)
+            yield finding._replace(related=[(first.key, "the first")])
+        elif unit.main is None and not _clears_exec_start(unit):
+            yield _added_start(machine, unit, first.key)
+
+
+def _clears_exec_start(unit: Unit) -> bool:
+    return any(setting.key.raw == "ExecStart" and not setting.value for setting, _ in unit.directives)
+
+
+def _second_start(machine: Machine, unit: Unit, at: Text, in_one_file: bool) -> Finding:
+    type_is_known = unit.main or unit.value("Service", "Type") or _is_stock_daemon(machine, unit)
+    doubt = None if type_is_known else Doubt(f"{unit.name} is not in these files, and may be a oneshot")
+    message = f"{unit.name} has a second ExecStart= and is not a oneshot, so systemd refuses to load it"
+    help, fix = "use ExecStartPre=, or Type=oneshot", None
+    if not in_one_file:
+        help = "clear the first with an empty `ExecStart=`"
+        fix = None if doubt else Fix.wrap(at, "ExecStart=\n")
+    return Finding(at, message, help, fix=fix, doubt=doubt)
+
+
+def _added_start(machine: Machine, unit: Unit, key: Text) -> Finding:
+    """A drop-in's, for a unit that is not in these files."""
+    message = f"this adds to the ExecStart= that {unit.name} has; systemd refuses a service with two"
+    help = "to replace the unit's own command, put an empty `ExecStart=` above it"
+    if _is_stock_daemon(machine, unit):
+        fix = Fix.wrap(key, "ExecStart=\n", safe=False)  # it cancels a command that we cannot see
+        return Finding(key, message, help, Severity.WARNING, fix=fix)
+    doubt = Doubt(f"{unit.name} is not in these files, and may be a oneshot or have no command")
+    return Finding(key, message, help, Severity.WARNING, doubt=doubt)
 
 
 def _is_stock_daemon(machine: Machine, unit: Unit) -> bool:
@@ -128,16 +145,18 @@ def _lacking(unit: Unit) -> str | None:
         return None
     if unit.type in _ESSENTIAL:
         prefixes, example = _ESSENTIAL[unit.type]
-        keys = {s.key.raw for s, _ in unit.directives if s.key.raw.startswith(prefixes)}
+        keys = {setting.key.raw for setting, _ in unit.directives if setting.key.raw.startswith(prefixes)}
         return None if any(unit.settings(section, key) for key in keys) else example
     if unit.type == "netdev":
         return next((f"{key}=" for key in ("Name", "Kind") if not unit.settings("NetDev", key)), None)
-    if unit.type != "service":
-        return None
+    return _lacking_in_service(unit) if unit.type == "service" else None
+
+
+def _lacking_in_service(unit: Unit) -> str | None:
+    section = "Service"
     if unit.settings(section, "ExecStart"):
-        return (
-            "BusName= for Type=dbus" if _service_type(unit) == "dbus" and not unit.value(section, "BusName") else None
-        )
+        lacks_name = _service_type(unit) == "dbus" and not unit.value(section, "BusName")
+        return "BusName= for Type=dbus" if lacks_name else None
     stops = unit.settings(section, "ExecStop") and unit.value(section, "RemainAfterExit")
     may_idle = not unit.value(section, "Type") or _service_type(unit) in (None, "oneshot")
     return None if may_idle and (stops or unit.value("Unit", "SuccessAction")) else "ExecStart="
@@ -234,13 +253,13 @@ def template_unit_without_instance(machine: Machine) -> Iterator[Finding]:
         runcmd:
           - systemctl start getty@tty2.service
     """
-    templates = [each for each in machine.unit_actions if "@." in each.name.replace("$@", "")]
-    actions = {each.name: each for verb in ("enable", "start") for each in templates if each.verb == verb}
+    templates = [action for action in machine.unit_actions if "@." in action.name.replace("$@", "")]
+    actions = {action.name: action for verb in ("enable", "start") for action in templates if action.verb == verb}
     for name, action in actions.items():
         unit = machine.unit(name)
         wanted_by = unit.names("Install", "WantedBy", "RequiredBy") if unit and unit.complete else []
         needs_instance = (
-            unit and not unit.value("Install", "DefaultInstance") and any("@" not in w.raw for w in wanted_by)
+            unit and not unit.value("Install", "DefaultInstance") and any("@" not in word.raw for word in wanted_by)
         )
         if action.verb == "start" or needs_instance:
             message = f"{name} is a template, so systemd cannot {action.verb} it"

@@ -26,7 +26,7 @@ from cfgcheck.api import (
 )
 
 
-def _is_stand_in(machine: Machine, value: Text) -> bool:
+def _is_placeholder(machine: Machine, value: Text) -> bool:
     """Whether the value is unknown, or is reported by the rule for placeholders or for look-alike characters."""
     signs = placeholder_signs(value, evaluated=machine.instance.evaluated)
     return (
@@ -39,9 +39,14 @@ def _is_stand_in(machine: Machine, value: Text) -> bool:
 
 def _strings(machine: Machine, node: Node | None, *keys: str) -> Iterator[Text]:
     """The known strings at a path of keys, whether one or a list."""
-    found = get(node, *keys)
-    for item in items_of(found) or (found,):
-        if isinstance(item, Scalar) and item.kind is Kind.STRING and item.text and not _is_stand_in(machine, item.text):
+    value = get(node, *keys)
+    for item in items_of(value) or (value,):
+        if (
+            isinstance(item, Scalar)
+            and item.kind is Kind.STRING
+            and item.text
+            and not _is_placeholder(machine, item.text)
+        ):
             yield item.text
 
 
@@ -150,7 +155,7 @@ def invalid_mount(machine: Machine) -> Iterator[Finding]:
     """
     for entry in items_of(machine.config, "mounts"):
         fields = [text_of(item) for item in items_of(entry)]
-        known = {index: text for index, text in enumerate(fields) if text and not _is_stand_in(machine, text)}
+        known = {index: text for index, text in enumerate(fields) if text and not _is_placeholder(machine, text)}
         word = next((known[index] for index in (4, 5) if index in known and not known[index].raw.isdigit()), None)
         if word:
             message = f"`{word}` lands in a numeric field of fstab, so the line is invalid"
@@ -197,12 +202,12 @@ def invalid_apt_source(machine: Machine) -> Iterator[Finding]:
         if source is None or re.match(rf"[\w-]+:\w|## *template|{HOLE}", source.raw):
             continue
         keyless = text_of(entry, "key") is None and text_of(entry, "keyid") is None
-        faults = (_source_fault(machine, line, keyless) for line in source.lines())
-        if fault := next((fault for fault in faults if fault), None):
-            yield fault
+        findings = (_invalid_source(machine, line, keyless) for line in source.lines())
+        if finding := next(filter(None, findings), None):
+            yield finding
 
 
-def _source_fault(machine: Machine, line: Text, keyless: bool) -> Finding | None:
+def _invalid_source(machine: Machine, line: Text, keyless: bool) -> Finding | None:
     raw = line.raw.partition("#")[0].strip()
     if shell := re.search(r"\$\([^()]{0,80}\)|`", raw):
         help = "write $RELEASE for the release's name; APT itself knows $(ARCH)"

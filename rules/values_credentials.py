@@ -31,9 +31,9 @@ _HASHES = {
 _OTHER_HASHES = r"\$(3|sha1|md5|argon2i?d?|sm3y?)[$,].+|[./0-9A-Za-z]{13}|_[./0-9A-Za-z]{19}"
 
 
-def _key_fault(key: KeyLine) -> tuple[str, str]:
+def _why_unusable(key: KeyLine) -> tuple[str, str]:
     if not key.kind:
-        return next((fault, help) for sign, fault, help in _NOT_KEYS if re.search(sign, key.text.raw))
+        return next((why, help) for sign, why, help in _NOT_KEYS if re.search(sign, key.text.raw))
     if key.blob == key.kind:
         return f"this key says `{key.kind}` twice", "remove one"
     if key.actual:
@@ -70,8 +70,8 @@ def invalid_ssh_key(machine: Machine) -> Iterator[Finding]:
                 help = "give the content of the .pub file, and replace this key"
                 yield Finding(line[:40], "this is a private key, where the public one belongs", help, Severity.ERROR)
             else:
-                fault, help = _key_fault(key)
-                yield Finding(line, f"{fault}, so nobody can log in with it", help, doubt=machine.filled_in(line))
+                why, help = _why_unusable(key)
+                yield Finding(line, f"{why}, so nobody can log in with it", help, doubt=machine.filled_in(line))
 
 
 @rule(Severity.ERROR)
@@ -140,8 +140,8 @@ def invalid_password_hash(machine: Machine) -> Iterator[Finding]:
             continue
         signs = placeholder_signs(value, evaluated=machine.instance.evaluated)
         if form or not (re.fullmatch(_OTHER_HASHES, raw) or signs.marker):
-            fault = "is cut short or garbled" if form else "is not a crypt(3) hash"
-            message = f"the password hash of {name or 'this user'} {fault}, so no password will match"
+            why = "is cut short or garbled" if form else "is not a crypt(3) hash"
+            message = f"the password hash of {name or 'this user'} {why}, so no password will match"
             yield Finding(
                 value, message, f"make one with `openssl passwd -6`{alternative}", doubt=machine.filled_in(value)
             )

@@ -77,12 +77,12 @@ def test_findings_reach_the_reading_unasked(reading, block, rule, covered, in_va
 
 def test_an_undecided_directive_is_listed_as_unchecked(reading):
     read(reading, "undecided")
-    assert [gap.at.raw for gap in reading.gaps] == ["%{ if own_function() }"]
+    assert [gap.at.raw for gap in reading.unchecked_entries] == ["%{ if own_function() }"]
 
 
 def test_variants_decide_a_directive(reading):
     assert any("echo one" in text for text in read(reading, "undecided", in_variants=True))
-    assert reading.gaps == []
+    assert reading.unchecked_entries == []
 
 
 def test_an_unknown_input_gives_a_variant_for_each_arm(reading):

@@ -44,13 +44,13 @@ class Reading:
         self.files = files
         self.findings: list[ReaderFinding] = []
         self.notes: list[str] = []
-        self.gaps: list[Unchecked] = []
+        self.unchecked_entries: list[Unchecked] = []
         self.kinds: dict[str, str] = {}
         self.skipped: set[str] = set()
         """Those of `kinds` whose content could not be checked after all."""
         self.tokens = 0
         """In the documents that have been read for its machines."""
-        self.waivers: list[tuple[Text, Text]] = []
+        self.suppressed_regions: list[tuple[Text, Text]] = []
         """For formats without comments: a rule's id, and the text that it is not to be reported in."""
 
     def read(self, path: Path) -> FileText:
@@ -87,7 +87,7 @@ class Reading:
 
     def unchecked(self, at: Text, reason: str) -> None:
         """Say in every report that boot configuration here was not, or not wholly, checked."""
-        self.gaps.append(Unchecked(at, reason))
+        self.unchecked_entries.append(Unchecked(at, reason))
 
     def skip(self, document: Text, kind: str) -> None:
         """None of a document was checked. Where it has a file to itself, that is not listed as checked."""

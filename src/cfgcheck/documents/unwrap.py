@@ -70,7 +70,7 @@ def _variants(outline: Document, reading: Reading) -> Variants:
     header = re.match(detect.JINJA_HEADER, text.raw)
     dialect = _dialect(outline, is_jinja=bool(header))
     template = Template(text[header.end() :] if header else text, dialect, reading.given.variables)
-    reading.gaps += template.unchecked
+    reading.unchecked_entries += template.unchecked
     return [_read(replace(outline, jinja=bool(header)), variant, reading) for variant in template.variants]
 
 
@@ -104,7 +104,7 @@ def _list_as_unchecked(outline: Document, text: Text, reading: Reading) -> None:
     at, reason = text.strip(), _why_opaque(outline, text.raw)
     if at.raw == HOLE:
         place = locate(at)
-        if any(locate(entry.at) == place for entry in reading.gaps):
+        if any(locate(entry.at) == place for entry in reading.unchecked_entries):
             return
         if any(
             earlier.rule == ReaderRule.MISSING_TEMPLATE_FILE and locate(earlier.finding.at) == place
@@ -159,7 +159,7 @@ def _parsed(document: Document, variant: Variant, reading: Reading) -> Document:
     except ParseError as error:
         reading.failed(error)
         return replace(document, kind=kind, open=True)
-    reading.gaps += unchecked
+    reading.unchecked_entries += unchecked
     is_long = kind is DocumentKind.CLOUD_CONFIG and len(document.text) >= limits.RESCANNED_CHARACTERS
     if is_long and (sign := re.search(r"[\t?]", document.text.raw)):
         why = f"past {limits.RESCANNED_CHARACTERS:,} characters, tabs and `?` that cloud-init refuses are not found"

@@ -62,7 +62,7 @@ class _Check:
             for rule in rules:
                 with self._surviving_bugs(rule):
                     self._ask(rule, stack, rules)
-            self._unchecked[:0] = self._reading.gaps
+            self._unchecked[:0] = self._reading.unchecked_entries
             commented = list(self._sources_that_name_us())
             # Finding the secrets takes time, which is saved where nothing will be quoted.
             redactor = redactor_for(stack) if self._findings or self._unchecked or commented else Redactor(())
@@ -120,7 +120,7 @@ class _Check:
             if first_unread := next(comments, None):
                 reason = f"only the first {limits.SUPPRESSIONS:,} suppressions of a file are read"
                 self._outcome.unchecked.append(UncheckedPlace(source.path, first_unread.place.line, reason))
-        for name, region in self._reading.waivers:
+        for name, region in self._reading.suppressed_regions:
             self._outcome.suppressions.append(region_suppression(name, region, redactor))
 
     @contextmanager

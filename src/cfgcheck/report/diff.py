@@ -38,7 +38,7 @@ def as_diff(path: str, before: Version, after: Version, paint: Painter) -> str:
 
 def _lines(version: Version) -> list[tuple[str, str]]:
     """Each line as it is, and as it may be printed."""
-    text, masked = (re.findall(r"[^\n]*\n|[^\n]+", each) for each in version)
+    text, masked = (re.findall(r"[^\n]*\n|[^\n]+", form) for form in version)
     return list(zip(text, map(_harmless, masked), strict=True))
 
 
@@ -61,4 +61,5 @@ def _hunks(
 
 
 def _range(start: int, end: int) -> str:
-    return f"{start + (end > start)},{end - start}"
+    """An empty range is named by the line before it."""
+    return f"{start + 1},{end - start}" if end > start else f"{start},0"

@@ -25,8 +25,10 @@ class Setting(NamedTuple):
     @property
     def comment(self) -> Text | None:
         """What looks like a comment at the end of the value, where systemd knows none."""
+        if "#" not in self.value.raw:
+            return None
         start = 0
-        for word in split_words(self.value) if "#" in self.value.raw else ():
+        for word in split_words(self.value):
             start = self.value.raw.index(word.written.raw, start)
             if start and word.written.raw.startswith("#"):
                 return self.value[start:]

@@ -58,8 +58,10 @@ class _Parser:
         at = self.text.group(token, token.lastindex or 0)
         if token[_MARK] == '"':
             return ParseError(at, "invalid JSON: this string is not closed on its line, or has a bad escape")
-        found = "a value" if token[_MARK] is None else f"`{at}`" if at else "the end of the text"
-        return ParseError(at, f"invalid JSON: expected {wanted}, found {found}")
+        actual = f"`{at}`" if at else "the end of the text"
+        if token[_MARK] is None:
+            actual = "a value"
+        return ParseError(at, f"invalid JSON: expected {wanted}, found {actual}")
 
     def count(self, token: re.Match[str], values: int) -> None:
         self.values += values

@@ -145,30 +145,30 @@ def get_folded(node: Node | None, key: str) -> Node | None:
 
 def text_of(node: Node | None, *keys: str) -> Text | None:
     """The text of the scalar at a path of keys; None for null and for anything else."""
-    found = get(node, *keys)
-    return found.text if isinstance(found, Scalar) and found.kind is not Kind.NULL else None
+    value = get(node, *keys)
+    return value.text if isinstance(value, Scalar) and value.kind is not Kind.NULL else None
 
 
 def value_of(node: Node | None, *keys: str) -> bool | int | float | str | None:
-    found = get(node, *keys)
-    return found.value if isinstance(found, Scalar) else None
+    value = get(node, *keys)
+    return value.value if isinstance(value, Scalar) else None
 
 
 def items_of(node: Node | None, *keys: str) -> tuple[Node, ...]:
-    found = get(node, *keys)
-    return found.items if isinstance(found, Sequence) else ()
+    value = get(node, *keys)
+    return value.items if isinstance(value, Sequence) else ()
 
 
 def entries_of(node: Node | None, *keys: str) -> tuple[Entry, ...]:
     """The entries that count in the mapping at a path of keys."""
-    found = get(node, *keys)
-    return tuple(found.by_key.values()) if isinstance(found, Mapping) else ()
+    value = get(node, *keys)
+    return tuple(value.by_key.values()) if isinstance(value, Mapping) else ()
 
 
 def texts_of(node: Node | None, *keys: str) -> list[Text]:
     """The scalars of the list at a path of keys, or the one scalar that stands there instead."""
-    found = get(node, *keys)
-    return [text for item in items_of(found) or (found,) if (text := text_of(item)) is not None]
+    value = get(node, *keys)
+    return [text for item in items_of(value) or (value,) if (text := text_of(item)) is not None]
 
 
 def walk(node: Node) -> Iterator[Node]:

@@ -77,8 +77,8 @@ def _past(mark: Marked, route: Route) -> Route:
 
 
 def leading_pieces(text: Text) -> list[Piece]:
-    found = list(islice(pieces(text), _MOST_PIECES))
-    return found if len(found) < _MOST_PIECES else [*found, next(pieces(text[-1:]))]
+    parts = list(islice(pieces(text), _MOST_PIECES))
+    return parts if len(parts) < _MOST_PIECES else [*parts, next(pieces(text[-1:]))]
 
 
 def locate(text: Text) -> Span:
@@ -88,13 +88,13 @@ def locate(text: Text) -> Span:
     return span_of(leading_pieces(text))
 
 
-def span_of(found: list[Piece]) -> Span:
+def span_of(parts: list[Piece]) -> Span:
     """`locate`, for a text that has been taken apart already."""
-    if len(found) == 1:
-        return found[0].span
-    shared = _shared_references(found)
+    if len(parts) == 1:
+        return parts[0].span
+    shared = _shared_references(parts)
     spans = []
-    for span, route in found:
+    for span, route in parts:
         own = route.references[: len(route.references) - shared]
         spans.append(locate(own[-1]) if own else span)
     source, start, end = spans[0]
@@ -104,9 +104,9 @@ def span_of(found: list[Piece]) -> Span:
     return Span(source, start, end)
 
 
-def _shared_references(found: list[Piece]) -> int:
+def _shared_references(parts: list[Piece]) -> int:
     count = 0
-    for level in zip(*(reversed(piece.route.references) for piece in found), strict=False):
+    for level in zip(*(reversed(piece.route.references) for piece in parts), strict=False):
         if any(reference is not level[0] for reference in level):
             break
         count += 1

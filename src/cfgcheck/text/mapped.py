@@ -119,7 +119,7 @@ class Text:
         return Marked(self, None, None, False, False, escape)
 
     def atom_at(self, index: int) -> tuple[Text, int]:
-        """The file or stand-in that one character comes from, and the character's offset in it."""
+        """The file or replacement that one character comes from, and the character's offset in it."""
         node = self
         while True:
             if type(node) is Slice:

@@ -11,7 +11,7 @@ from cfgcheck.text.mapped import Concat, Deferred, Encoded, Marked, PlaceholderS
 
 class _Run(NamedTuple):
     atom: Text
-    """A file or a stand-in."""
+    """A file or a replacement."""
     start: int
     end: int
     offset: int

@@ -41,7 +41,9 @@ def _as_json(token: Text) -> Text | str:
 def _instances(root: Node, reading: Reading) -> Iterator[Instance]:
     evaluator, limit = _Evaluator(root, reading), tables.providers().providers["azure"]["limit"]
     for node in walk(root):
-        reading.waivers += [(rule, node.written) for rule in texts_of(node, "metadata", "cfgcheck", "ignore")]
+        reading.suppressed_regions += [
+            (rule, node.written) for rule in texts_of(node, "metadata", "cfgcheck", "ignore")
+        ]
         properties = get(node, "properties")
         profile = get(properties, "osProfile") or get(properties, "virtualMachineProfile", "osProfile")
         name, written = text_of(node, "name"), text_of(profile, "customData")

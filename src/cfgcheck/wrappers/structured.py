@@ -24,7 +24,7 @@ def parse_documents(text: Text, kind: str, reading: Reading, template_syntax: st
             raise
     template = Template(text, Dialect.ANY, reading.given.variables)
     variants = [parse_variant(variant, _parse) for variant in template.variants]
-    reading.gaps += [*template.unchecked, *(entry for variant in variants for entry in variant.unchecked)]
+    reading.unchecked_entries += [*template.unchecked, *(entry for variant in variants for entry in variant.unchecked)]
     roots = [root for variant in variants for root in variant.roots]
     if not roots:
         reading.skip(text, kind)

@@ -48,8 +48,8 @@ def sshd_config(content: Text) -> Iterator[Finding]:
         elif match_line and name in _keywords(sshd.global_only):
             message, related = f"{key} is not allowed in a Match block, {_REFUSED}", [(match_line, "the block begins")]
             yield Finding(key, message, "move it above the first Match", related=related)
-        elif value.known is not None and (fault := _value_fault(key, value, first)):
-            yield fault
+        elif value.known is not None and (finding := _invalid_value(key, value, first)):
+            yield finding
 
 
 def _unknown(key: Text) -> Finding:
@@ -62,7 +62,7 @@ def _unknown(key: Text) -> Finding:
     return Finding(key, message, "remove it, unless a patched or newer sshd has it", Severity.WARNING)
 
 
-def _value_fault(key: Text, value: Text, first: dict[str, Text]) -> Finding | None:
+def _invalid_value(key: Text, value: Text, first: dict[str, Text]) -> Finding | None:
     name, word = key.raw.lower(), value.raw.lower()
     if name == "port" and not (word[:1].isalpha() or (re.fullmatch(r"[0-9]{1,5}", word) and 0 < int(word) < 65536)):
         return Finding(value, f"`{value}` is not a port, {_REFUSED}", "give one number a line")

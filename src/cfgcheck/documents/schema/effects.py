@@ -30,13 +30,13 @@ class Effect(Enum):
 
 def effect_of(error: SchemaError) -> Effect:
     node = error.place.node
-    found = {"integer": "number", "timestamp": "number"}.get(type_name(node), type_name(node))
-    if error.kind is ErrorKind.VALUE and found != "string" and error.wanted:
-        kinds = [found, "value"]
+    actual = {"integer": "number", "timestamp": "number"}.get(type_name(node), type_name(node))
+    if error.kind is ErrorKind.VALUE and actual != "string" and error.wanted:
+        kinds = [actual, "value"]
     else:
-        kinds = [found if error.kind is ErrorKind.TYPE else error.kind.value]
+        kinds = [actual if error.kind is ErrorKind.TYPE else error.kind.value]
     if isinstance(node, Scalar) and (effect := _converted(error, node)):
-        return _annotated(error, [found]) or effect
+        return _annotated(error, [actual]) or effect
     if effect := _annotated(error, kinds):
         return effect
     match error.kind:

@@ -173,8 +173,9 @@ class _Walker(NamedTuple):
     def _kind(self, place: Place, schema: Schema) -> SchemaError | None:
         node = place.node
         if types := schema.get("type"):
-            types, found = [types] if isinstance(types, str) else types, type_name(node)
-            if found not in types and not (found == "integer" and "number" in types):
+            types = [types] if isinstance(types, str) else types
+            actual = type_name(node)
+            if actual not in types and not (actual == "integer" and "number" in types):
                 return SchemaError(ErrorKind.TYPE, place, tuple(types))
         allowed = [schema["const"]] if "const" in schema else schema.get("enum")
         if allowed is None:

@@ -25,7 +25,9 @@ def in_argument(word: Text, names: set[str], *, from_files: bool, shell: bool) -
         yield Finding(word.group(default), message, "set the default with Environment=", Severity.WARNING)
     elif shell:
         local = {name for pair in re.findall(r"(?:^|[\s;(])(\w+)=|\b(?:for|read) (\w+)", word.raw) for name in pair}
-        taken = (m for m in re.finditer(BRACED_VARIABLE, word.raw) if m[1] and m[1] in local and m[1] not in names)
+        taken = (
+            use for use in re.finditer(BRACED_VARIABLE, word.raw) if use[1] and use[1] in local and use[1] not in names
+        )
         if match := next(taken, None):
             at = word.group(match)
             message = f"systemd replaces {at} with nothing before the shell has set {match[1]}"

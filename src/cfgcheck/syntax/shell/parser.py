@@ -52,7 +52,7 @@ _REDIRECT_BASHISMS = {
 
 
 def as_unix(script: Text) -> Text:
-    """Without a BOM or CRs, which are faults of their own and would hide the others."""
+    """Without a BOM or CRs, which are findings of their own and would hide the others."""
     return substitute(script.without_bom(), r"\r\n", lambda _: "\n")
 
 
@@ -116,8 +116,8 @@ class _Parser(WordReader):
         return body
 
     def blanks(self) -> None:
-        if found := _BLANKS.match(self.raw, self.position):
-            self.position = found.end()
+        if match := _BLANKS.match(self.raw, self.position):
+            self.position = match.end()
 
     def line_breaks(self) -> None:
         if self.awaiting_body:
@@ -126,12 +126,12 @@ class _Parser(WordReader):
                 return
             self.position += 1
             self.here_documents()
-        if found := _BLANK_LINES.match(self.raw, self.position):
-            self.position = found.end()
+        if match := _BLANK_LINES.match(self.raw, self.position):
+            self.position = match.end()
 
     def reserved(self) -> str:
-        found = _RESERVED.match(self.raw, self.position)
-        return found[0] if found else ""
+        match = _RESERVED.match(self.raw, self.position)
+        return match[0] if match else ""
 
     def unexpected(self) -> ParseError:
         token = self.match(r"[;&|]+|[()<>]|[^\s;&|()<>]+")
@@ -386,13 +386,13 @@ class _Parser(WordReader):
         return Assignment(self.text.group(head, 1), value, bool(head[2] or head[3]))
 
     def redirect(self) -> Redirect | None:
-        if not (found := _REDIRECT.match(self.raw, self.position)):
+        if not (match := _REDIRECT.match(self.raw, self.position)):
             return None
-        self.position = found.end()
-        if found[2] in _REDIRECT_BASHISMS:
-            self.bashisms.append((self.text.group(found, 2), _REDIRECT_BASHISMS[found[2]]))
-        redirect = Redirect(found[1], found[2], self.required_word())
-        if found[2] in ("<<", "<<-"):
+        self.position = match.end()
+        if match[2] in _REDIRECT_BASHISMS:
+            self.bashisms.append((self.text.group(match, 2), _REDIRECT_BASHISMS[match[2]]))
+        redirect = Redirect(match[1], match[2], self.required_word())
+        if match[2] in ("<<", "<<-"):
             self.awaiting_body.append(redirect)
         return redirect
 

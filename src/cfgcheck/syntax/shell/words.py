@@ -190,8 +190,11 @@ class WordReader(ABC):
         self.position += 1
         if name and (prefix == "!" or operator in ("/", "^", ",", ":", "[", "@")):
             self.bashisms.append((self.since(start), _BAD_SUBSTITUTION))
-        plain = not prefix and operator == "}"
-        return Variable(name, self.since(start), quoted, "" if plain else operator if operator[-1:] in "-=+" else "?")
+        if not prefix and operator == "}":
+            operator = ""
+        elif operator[-1:] not in "-=+":
+            operator = "?"
+        return Variable(name, self.since(start), quoted, operator)
 
 
 def _single_quoted(text: str) -> str:

@@ -80,16 +80,23 @@ def parse_blocks(text: Text, trimming: Trimming, consequence: str) -> list[Text 
             block = stack.pop()
             if any(outer.word in ("for", "range") for outer in stack):
                 _settle_for_one_turn(block)
-        elif word.startswith("end") and any(block.word == word[3:] for block in stack[1:]):
-            raise _never_closed(stack[-1], consequence)
-        elif tag.raw.startswith(("{%", "%{")) and (word == "else" or (word[:3] == "end" and word[3:] in _BLOCKS)):
-            raise ParseError(tag, f"`{tag}` belongs to no block, so {consequence}", "open the block, or remove this")
         elif word == "include":
             body.append(tag.unknown() + text[match.end() : end])
+        else:
+            _refuse_if_unpaired(tag, word, stack[1:], consequence)
     if len(stack) > 1:
         raise _never_closed(stack[-1], consequence)
     stack[0].arms[0].body.append(text[done:])
     return stack[0].arms[0].body
+
+
+def _refuse_if_unpaired(tag: Text, word: str, open_blocks: list[Block], consequence: str) -> None:
+    """For a tag that does not continue the innermost block."""
+    ended = word.removeprefix("end") if word.startswith("end") else None
+    if any(block.word == ended for block in open_blocks):
+        raise _never_closed(open_blocks[-1], consequence)
+    if tag.raw.startswith(("{%", "%{")) and (word == "else" or ended in _BLOCKS):
+        raise ParseError(tag, f"`{tag}` belongs to no block, so {consequence}", "open the block, or remove this")
 
 
 def _tags(raw: str) -> Iterator[re.Match[str]]:

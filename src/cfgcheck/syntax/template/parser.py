@@ -145,7 +145,7 @@ def _has_hash_markers(raw: str) -> bool:
 def _in_unit_commands(raw: str) -> frozenset[int]:
     """Where each `${` on a unit's Exec line begins. `${NAME:-x}` is a shell habit there, and no template's."""
     lines = re.finditer(r"Exec(?:Start|Stop|Reload|Condition)\w{0,4}=(?:[^\\\n]++|\\\r?\n?)*+", raw)
-    return frozenset(line.start() + each.start() for line in lines for each in re.finditer(r"\$\{", line[0]))
+    return frozenset(line.start() + use.start() for line in lines for use in re.finditer(r"\$\{", line[0]))
 
 
 def assigned_names(raw: str) -> set[str]:

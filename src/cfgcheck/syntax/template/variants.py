@@ -34,10 +34,10 @@ def covering_ways(body: Body) -> Iterator[tuple[Way, Arm]]:
     for path in _paths(body):
         block, index = path[-1]
         if (block.number, index) not in taken:
-            way: dict[int, int | None] = {each.number: arm for each, arm in path}
+            way: dict[int, int | None] = {outer.number: arm for outer, arm in path}
             assumed: dict[str, str] = {}
-            for each, arm in path:
-                _assume(each, arm, assumed)
+            for outer, arm in path:
+                _assume(outer, arm, assumed)
             _complete(way, body, taken, assumed)
             yield way, block.arms[index]
 
@@ -53,7 +53,7 @@ def ways_around(way: Way, body: Body, at: Text) -> Iterator[Way]:
 
 
 def _choices(block: Block, first: int | None) -> list[int | None]:
-    """A loop is not skipped: one that breaks the text whenever it runs is at fault."""
+    """A loop is not skipped: one that breaks the text whenever it runs is to blame."""
     choices: list[int | None] = [first, *range(len(block.arms))]
     if block.arms[-1].condition:
         choices.append(None)
@@ -120,7 +120,9 @@ class _Comparison(NamedTuple):
 def _comparison(condition: str) -> _Comparison | None:
     if not (match := re.fullmatch(_COMPARISON, condition)):
         return None
-    negations = match[1].count("not") + (match[2] in ("!=", "not in"))
+    negations = match[1].count("not")
+    if match[2] in ("!=", "not in"):
+        negations += 1
     return _Comparison(negations % 2 == 0, re.findall(r"""["']([^"']*)["']""", match[3]))
 
 

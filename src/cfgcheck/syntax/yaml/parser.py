@@ -57,7 +57,7 @@ def parse_yaml(text: Text, *, as_pyyaml: bool = False) -> list[Node]:
 def _explained(text: Text, error: yaml.MarkedYAMLError) -> ParseError:
     problem, context = error.problem or "", error.context or ""
     mark = error.problem_mark
-    # An unclosed quote or bracket, or a key without its colon, is noticed far from where it must be mended.
+    # An unclosed quote or bracket, or a key without its colon, is noticed far from where it must be fixed.
     if error.context_mark and (re.search("simple key|a flow", context) or "found unexpected" in problem):
         mark = error.context_mark
     if opening := _runaway_quote(text.raw, mark.index if mark else 0):
@@ -98,12 +98,12 @@ class _Composer:
         self.end = 0
 
     def documents(self) -> list[Node]:
-        found = []
+        roots = []
         while not isinstance(event := self.next_event(), yaml.StreamEndEvent):
             if isinstance(event, yaml.DocumentStartEvent):
                 self.count(event)
-                found.append(self.node(self.next_event(), 0, in_flow=False))
-        return found
+                roots.append(self.node(self.next_event(), 0, in_flow=False))
+        return roots
 
     def count(self, event: Any, values: int = 1) -> None:
         self.values += values
@@ -182,7 +182,8 @@ def _entries(children: list[Node]) -> tuple[Entry, ...]:
         if key.written.raw != "<<":
             own.append(Entry(key, value))
             continue
-        for base in value.items if isinstance(value, Sequence) else (value,):
+        bases = value.items if isinstance(value, Sequence) else (value,)
+        for base in bases:
             if not isinstance(base, Mapping):
                 raise ParseError(key.written, "invalid YAML: `<<` merges only mappings")
             merged = base.by_key | merged

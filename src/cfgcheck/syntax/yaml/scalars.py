@@ -37,7 +37,8 @@ def _aligned(value: str, body: Text) -> Text | None:
     done = position = 0
     for line in re.finditer(f"[^{_BLANK}](?:[^\n]*[^{_BLANK}])?", value):
         whole = body.raw.startswith(line[0], _skip(body.raw, position))
-        for run in [line] if whole else re.compile(f"[^{_BLANK}]+").finditer(value, *line.span()):
+        runs = [line] if whole else re.compile(f"[^{_BLANK}]+").finditer(value, *line.span())
+        for run in runs:
             start = _skip(body.raw, position)
             if not body.raw.startswith(run[0], start):
                 return None

@@ -22,7 +22,7 @@ def read_file(text: FileText, reading: Reading) -> Deployment:
             check_complete(template)
         for name, resource in entries_of(template, "Resources"):
             rules = texts_of(resource, "Metadata", "cfgcheck", "ignore")
-            reading.waivers += [(rule, name.written + resource.written) for rule in rules]
+            reading.suppressed_regions += [(rule, name.written + resource.written) for rule in rules]
         stack = read_template(template, reading)
         instances += stack.instances
         ingress += stack.ingress

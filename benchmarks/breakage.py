@@ -77,9 +77,11 @@ def bash_takes(script: str) -> bool:
 def strings(node: object) -> Iterator[str]:
     if isinstance(node, str):
         yield node
-    elif isinstance(node, dict | list):
-        for each in node.values() if isinstance(node, dict) else node:
-            yield from strings(each)
+    elif isinstance(node, dict):
+        yield from strings(list(node.values()))
+    elif isinstance(node, list):
+        for item in node:
+            yield from strings(item)
 
 
 def loaded(text: str, is_json: bool) -> list[str] | None:

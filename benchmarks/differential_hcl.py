@@ -104,7 +104,7 @@ def ours(node: hcl.Expression | hcl.Part | hcl.Loop | None, text: str) -> str:
             return f"for{node.key + ',' if node.key else ''}{node.value}in{each(node.source)}"
         case hcl.For():
             result = each(node.key, node.value, between="=>") if node.key else each(node.value)
-            inside = f"{each(node.loop)}:{result}{'...' * node.grouped}{'if' * bool(node.condition)}"
+            inside = f"{each(node.loop)}:{result}{'...' if node.grouped else ''}{'if' if node.condition else ''}"
             return f"{{{inside}{each(node.condition)}}}" if node.key else f"[{inside}{each(node.condition)}]"
         case hcl.Conditional():
             return f"({each(node.condition)}?{each(node.then)}:{each(node.otherwise)})"

@@ -80,7 +80,10 @@ def flatten(root: Any, schema: Any, rng: random.Random) -> Any:
 
 
 def slots(value: Any, path: str = "") -> Iterator[tuple[Any, Any, str]]:
-    for key in list(value) if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
+    if not isinstance(value, dict | list):
+        return
+    keys = list(value) if isinstance(value, dict) else range(len(value))
+    for key in keys:
         inner = f"{path}[]" if isinstance(value, list) else f"{path}.{key}"
         yield value, key, inner
         yield from slots(value[key], inner)

@@ -2,7 +2,7 @@
 
     python benchmarks/fuzz.py DIRECTORY [--inputs N] [--seed N] [--first N] [--keep DIRECTORY]
 
-A fault is a crash (also one that the engine would report as an internal error), a hang, or a span outside its file.
+A failure is a crash (also one that the engine would report as an internal error), a hang, or a span outside its file.
 An input depends only on DIRECTORY, the seed and its number, so `--first N --inputs 1` repeats one.
 """
 
@@ -89,7 +89,7 @@ class Case(NamedTuple):
     files: dict[str, str]
 
 
-class ReaderFinding(NamedTuple):
+class Failure(NamedTuple):
     number: int
     kind: str
     trace: str
@@ -271,7 +271,7 @@ def _deadline() -> Iterator[None]:
 
 
 def examine(format: Format, files: dict[str, bytes], rules: Sequence[Rule]) -> tuple[str, str, list[Result]]:
-    """The kind of fault, if any, its trace, and the findings. The working directory must be empty."""
+    """The kind of failure, if any, its trace, and the findings. The working directory must be empty."""
     root = Path.cwd()
     store = Files(root, {root / name: data for name, data in files.items()})
     name = next(iter(files))
@@ -289,7 +289,7 @@ def examine(format: Format, files: dict[str, bytes], rules: Sequence[Rule]) -> t
     return "", "", outcome.results
 
 
-def fuzz(cases: Sequence[Case], numbers: range, seed: int, tally: Counter[str]) -> Iterator[ReaderFinding]:
+def fuzz(cases: Sequence[Case], numbers: range, seed: int, tally: Counter[str]) -> Iterator[Failure]:
     """`tally` counts the inputs by their type, and by each rule that fired."""
     rules = [*map(_watched, all_rules().values()), Rule("spans", "", Severity.ERROR, _every_payload, False)]
     # Modules that deliver nothing are the commonest files and reach the least code.
@@ -310,7 +310,7 @@ def fuzz(cases: Sequence[Case], numbers: range, seed: int, tally: Counter[str]) 
             kind, trace, results = examine(base.format, files, rules)
             tally.update({f"type {base.format.name}", *(f"rule {result.rule}" for result in results)})
             if kind:
-                yield ReaderFinding(number, kind, trace, files)
+                yield Failure(number, kind, trace, files)
 
 
 def main() -> int:
@@ -319,27 +319,28 @@ def main() -> int:
     parser.add_argument("--inputs", type=int, default=200_000)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--first", type=int, default=0, help="the number of the first input")
-    parser.add_argument("--keep", type=lambda name: Path(name).absolute(), help="where to write each fault's files")
+    parser.add_argument("--keep", type=lambda name: Path(name).absolute(), help="where to write each failure's files")
     arguments = parser.parse_args()
     cases = list(cases_in(arguments.directory))
     if len(cases) < 2:
         parser.error(f"{arguments.directory} holds fewer than two files that cfgcheck reads")
     tally: Counter[str] = Counter()
-    faults: Counter[str] = Counter()
-    for fault in fuzz(cases, range(arguments.first, arguments.first + arguments.inputs), arguments.seed, tally):
-        place = "".join(re.findall(r'File ".*', fault.trace)[-1:]) or fault.kind
-        faults[place] += 1
-        if faults[place] == 1:
-            print(f"input {fault.number}: {fault.kind}\n{fault.trace}\n", flush=True)
-            for name, data in fault.files.items() if arguments.keep else ():
-                path = arguments.keep / str(fault.number) / name
-                path.parent.mkdir(parents=True, exist_ok=True)
-                path.write_bytes(data)
+    failures: Counter[str] = Counter()
+    for failure in fuzz(cases, range(arguments.first, arguments.first + arguments.inputs), arguments.seed, tally):
+        place = "".join(re.findall(r'File ".*', failure.trace)[-1:]) or failure.kind
+        failures[place] += 1
+        if failures[place] == 1:
+            print(f"input {failure.number}: {failure.kind}\n{failure.trace}\n", flush=True)
+            if arguments.keep:
+                for name, data in failure.files.items():
+                    path = arguments.keep / str(failure.number) / name
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    path.write_bytes(data)
     types = {key[5:]: count for key, count in tally.most_common() if key.startswith("type ")}
     print(f"{arguments.inputs:,} inputs from {len(cases)} files in {time.process_time():.0f} s of CPU: {types}")
     print(f"{len(tally) - len(types)} rules fired; {tally['rule syntax-error']:,} inputs had a syntax error")
-    print(f"{faults.total()} faults in {len(faults)} places")
-    return 1 if faults else 0
+    print(f"{failures.total()} failures in {len(failures)} places")
+    return 1 if failures else 0
 
 
 if __name__ == "__main__":

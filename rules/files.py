@@ -4,17 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from typing import Literal
 
 from cfgcheck.api import File, Finding, Machine, Severity, Text, Unchecked, check_file, rule
 
 # The programs behind these paths take nothing but the standard's syntax.
-_GRAMMARS: dict[str, Literal[json, yaml, toml]] = {
-    "json": "json",
-    "conflist": "json",
-    "yaml": "yaml",
-    "yml": "yaml",
-    "toml": "toml",
-}
 _STRICT = (
     r"/etc/(?:docker|containerd|containers|cni|kubernetes|rancher|crio)/|/\.docker/config\.json$|amazon-cloudwatch-agent"
     r"|compose\.ya?ml$"
@@ -75,7 +69,8 @@ def invalid_file_syntax(machine: Machine) -> Iterator[Finding | Unchecked]:
         is_json = suffix in ("json", "conflist")
         if not strict and (_is_input(machine, file) or (is_json and re.search(_WITH_COMMENTS, content.raw))):
             continue
-        for finding in check_file(_GRAMMARS[suffix], content):
+        yaml_or_toml: Literal["yaml", "toml"] = "toml" if suffix == "toml" else "yaml"
+        for finding in check_file("json" if is_json else yaml_or_toml, content):
             message = f"{file.location} does not parse ({finding.message})"
             if finding.doubt:
                 yield Unchecked(finding.at, f"{file.location} does not parse, though {finding.doubt.reason}")

@@ -43,20 +43,21 @@ def malformed_unit_line(machine: Machine) -> Iterator[Finding]:
         Restart=always
         ExecStart=/usr/bin/web
     """
-    for unit, file in ((unit, file) for unit in machine.units for file in unit.files):
-        outside = [stray.line for stray in file.strays if stray.kind == "outside any section"]
-        if outside:
-            message = f"this stands before any section of {unit.name}, so systemd ignores it"
-            harmless = file.sections and not any("=" in line.raw for line in outside)
-            help = "put a header such as [Unit] or [Service] above it"
-            yield Finding(outside[0], message, help, Severity.WARNING if harmless else None)
-        for stray in file.strays:
-            if stray.kind == "bad header" and not _is_folded(machine, stray.line):
-                message = f"a section header must end in `]`, so systemd refuses to load {unit.name}"
-                yield Finding(stray.line, message, "put the header on a line of its own")
-            elif stray.kind == "no assignment" and not stray.continues:
-                message = f"this line of {unit.name} is not `Key=value`, so systemd ignores it"
-                yield Finding(stray.line, message, "write Key=value, or end the line above with a backslash")
+    for unit in machine.units:
+        for file in unit.files:
+            outside = [stray.line for stray in file.strays if stray.kind == "outside any section"]
+            if outside:
+                message = f"this stands before any section of {unit.name}, so systemd ignores it"
+                harmless = file.sections and not any("=" in line.raw for line in outside)
+                help = "put a header such as [Unit] or [Service] above it"
+                yield Finding(outside[0], message, help, Severity.WARNING if harmless else None)
+            for stray in file.strays:
+                if stray.kind == "bad header" and not _is_folded(machine, stray.line):
+                    message = f"a section header must end in `]`, so systemd refuses to load {unit.name}"
+                    yield Finding(stray.line, message, "put the header on a line of its own")
+                elif stray.kind == "no assignment" and not stray.continues:
+                    message = f"this line of {unit.name} is not `Key=value`, so systemd ignores it"
+                    yield Finding(stray.line, message, "write Key=value, or end the line above with a backslash")
 
 
 def _is_folded(machine: Machine, line: Text) -> bool:
@@ -90,20 +91,21 @@ def broken_continuation(machine: Machine) -> Iterator[Finding]:
           --port=8080 \
           --verbose
     """
-    for unit, file in ((unit, file) for unit in machine.units for file in unit.files):
-        cut = {above.key: stray.line for stray in reversed(file.strays) if (above := stray.continues)}
-        for setting in file.settings:
-            key = setting.key
-            if setting.cut_short:
-                message = f"white space follows this backslash, so {key}= ends here, backslash and all"
-                yield Finding(setting.value[-1:], message, "remove the white space after the backslash")
-            elif key in cut:
-                message = f"{key}= ends above this line, so systemd ignores it"
-                help = "end each line but the last with a backslash, and leave no empty line between them"
-                yield Finding(cut[key], message, help, related=[(setting.value[-1:], "it ends here")])
-            elif swallowed := unit.swallowed_by(setting):
-                message = f"a backslash above makes `{swallowed}` part of {key}=, so it has no effect of its own"
-                yield Finding(swallowed, message, "remove the backslash from the last line of the value")
+    for unit in machine.units:
+        for file in unit.files:
+            cut = {above.key: stray.line for stray in reversed(file.strays) if (above := stray.continues)}
+            for setting in file.settings:
+                key = setting.key
+                if setting.cut_short:
+                    message = f"white space follows this backslash, so {key}= ends here, backslash and all"
+                    yield Finding(setting.value[-1:], message, "remove the white space after the backslash")
+                elif key in cut:
+                    message = f"{key}= ends above this line, so systemd ignores it"
+                    help = "end each line but the last with a backslash, and leave no empty line between them"
+                    yield Finding(cut[key], message, help, related=[(setting.value[-1:], "it ends here")])
+                elif swallowed := unit.swallowed_by(setting):
+                    message = f"a backslash above makes `{swallowed}` part of {key}=, so it has no effect of its own"
+                    yield Finding(swallowed, message, "remove the backslash from the last line of the value")
 
 
 @rule(Severity.ERROR)
@@ -159,19 +161,20 @@ def ignored_section(machine: Machine) -> Iterator[Finding]:
         [Install]
         WantedBy=multi-user.target
     """
-    for unit, file in ((unit, file) for unit in machine.units for file in unit.files):
-        known = unit.section_names
-        for name, header in file.sections:
-            if name.raw == "X-Fleet" and unit.installed:
-                message = f"{unit.name} goes straight to systemd, so [X-Fleet] has no effect"
-                yield Finding(header, message, "submit the unit with fleetctl, or remove the section")
-            elif name.known is not None and name.raw not in known and not name.raw.startswith("X-"):
-                stripped = name.raw.strip()
-                meant = closest(stripped, known) or (stripped if stripped in known else None)
-                message = f"systemd ignores [{name}] in {unit.name}, and every setting in it"
-                help = f"did you mean [{meant}]?" if meant else f"it reads [{'], ['.join(known[:4])}]"
-                fix = Fix.replace(name, meant) if meant else None
-                yield Finding(header, message, help, Severity.ERROR if meant else None, fix=fix)
+    for unit in machine.units:
+        for file in unit.files:
+            known = unit.section_names
+            for name, header in file.sections:
+                if name.raw == "X-Fleet" and unit.installed:
+                    message = f"{unit.name} goes straight to systemd, so [X-Fleet] has no effect"
+                    yield Finding(header, message, "submit the unit with fleetctl, or remove the section")
+                elif name.known is not None and name.raw not in known and not name.raw.startswith("X-"):
+                    stripped = name.raw.strip()
+                    meant = closest(stripped, known) or (stripped if stripped in known else None)
+                    message = f"systemd ignores [{name}] in {unit.name}, and every setting in it"
+                    help = f"did you mean [{meant}]?" if meant else f"it reads [{'], ['.join(known[:4])}]"
+                    fix = Fix.replace(name, meant) if meant else None
+                    yield Finding(header, message, help, Severity.ERROR if meant else None, fix=fix)
 
 
 @rule(Severity.WARNING)
@@ -194,16 +197,17 @@ def unknown_directive(machine: Machine) -> Iterator[Finding]:
         ExecStart=/usr/bin/web
     """
     version = Unit.target(machine.given.targets)
-    for unit, file in ((unit, file) for unit in machine.units for file in unit.files):
-        for above, setting in zip((None, *file.settings), file.settings, strict=False):
-            key, known = setting.key, unit.known_in(setting.section)
-            if not known or key.raw.startswith("X-") or (above and above.cut_short):
-                continue
-            if key.raw not in known:
-                yield from _unknown(unit, setting.section, key, setting.value, hidden_headers=not file.complete)
-            elif version and known[key.raw].since > version:
-                message = f"{key}= came with systemd {known[key.raw].since}; {version} ignores it"
-                yield Finding(key, message, "remove it, or use a newer image")
+    for unit in machine.units:
+        for file in unit.files:
+            for above, setting in zip((None, *file.settings), file.settings, strict=False):
+                key, known = setting.key, unit.known_in(setting.section)
+                if not known or key.raw.startswith("X-") or (above and above.cut_short):
+                    continue
+                if key.raw not in known:
+                    yield from _unknown(unit, setting.section, key, setting.value, hidden_headers=not file.complete)
+                elif version and known[key.raw].since > version:
+                    message = f"{key}= came with systemd {known[key.raw].since}; {version} ignores it"
+                    yield Finding(key, message, "remove it, or use a newer image")
 
 
 def _changes_nothing(unit: Unit, setting: str) -> bool:
@@ -276,30 +280,36 @@ def invalid_unit_value(machine: Machine) -> Iterator[Finding]:
         Restart=on-failure
     """
     version = Unit.target(machine.given.targets)
-    for unit, setting, directive in ((unit, *line) for unit in machine.units for line in unit.directives):
-        key, value = setting.key, setting.value
-        if setting.comment or setting.cut_short or unit.swallowed_by(setting):
-            continue
-        form, since = directive.value_since(setting)
-        if version and since > version:
-            yield Finding(value, f"{form} came with systemd {since}; {version} ignores this line")
-        if directive.needs_value and not value:
-            yield Finding(
-                key, f"an empty {key}= resets nothing: systemd ignores it", "give it a value", Severity.WARNING
-            )
-        invalid = directive.invalid_value(setting)
-        if invalid and (unit.installed or not re.search(r"\$\{|\{\{|<[^<>]+>|@\w+@|__\w{1,80}__", invalid.at.raw)):
-            fatal = directive.fatal and not value.raw.startswith("-")
-            message = f"{key}= cannot be `{invalid.at}`, so systemd {f'refuses {unit.name}' if fatal else 'ignores it'}"
-            word = (
-                invalid.at[1:] if invalid.at.raw.startswith("~") else invalid.at
-            )  # `~` turns a list into its opposite
-            meant = closest(word.raw.strip("\"'"), invalid.choices) if ":" not in word.raw else None
-            fix = Fix.replace(word, meant, safe=False) if meant else None
-            severity = None if fatal else _lost(key.raw)
-            if key.raw == "Documentation":
-                severity = Severity.INFO
-            yield Finding(invalid.at, message, f"it takes {invalid.wanted}", severity, fix=fix)
+    for unit in machine.units:
+        for setting, directive in unit.directives:
+            key, value = setting.key, setting.value
+            if setting.comment or setting.cut_short or unit.swallowed_by(setting):
+                continue
+            form, since = directive.value_since(setting)
+            if version and since > version:
+                yield Finding(value, f"{form} came with systemd {since}; {version} ignores this line")
+            if directive.needs_value and not value:
+                yield Finding(
+                    key, f"an empty {key}= resets nothing: systemd ignores it", "give it a value", Severity.WARNING
+                )
+            if invalid := directive.invalid_value(setting):
+                fatal = directive.fatal and not value.raw.startswith("-")
+                yield from _refused(unit, key, *invalid, fatal=fatal)
+
+
+def _refused(
+    unit: Unit, key: Text, at: Text, wanted: str, choices: tuple[str, ...], *, fatal: bool
+) -> Iterator[Finding]:
+    if not unit.installed and re.search(r"\$\{|\{\{|<[^<>]+>|@\w+@|__\w{1,80}__", at.raw):
+        return  # an installer fills it in
+    outcome = f"refuses {unit.name}" if fatal else "ignores it"
+    word = at[1:] if at.raw.startswith("~") else at  # `~` turns a list into its opposite
+    meant = closest(word.raw.strip("\"'"), choices) if ":" not in word.raw else None
+    fix = Fix.replace(word, meant, safe=False) if meant else None
+    severity = None if fatal else _lost(key.raw)
+    if key.raw == "Documentation":
+        severity = Severity.INFO
+    yield Finding(at, f"{key}= cannot be `{at}`, so systemd {outcome}", f"it takes {wanted}", severity, fix=fix)
 
 
 @rule(Severity.ERROR)
@@ -317,13 +327,16 @@ def unescaped_percent(machine: Machine) -> Iterator[Finding]:
         [Service]
         ExecStart=/usr/bin/date +%%F
     """
-    for unit, setting, directive in ((unit, *line) for unit in machine.units for line in unit.directives):
-        if (strays := directive.stray_percents(setting)) and not setting.comment:
-            at, known = min(strays, key=lambda stray: stray[1])
-            fatal = directive.fatal and not setting.value.raw.startswith("-")
-            outcome = f"refuses to load {unit.name}" if fatal else f"drops this {setting.key}="
-            effect = "with a value of its own before the program sees it"
-            message = f"systemd replaces {at} {effect}" if known else f"systemd has no specifier {at}, so it {outcome}"
-            fix = Fix(tuple(edit for stray, _ in strays for edit in Fix.wrap(stray, "%").edits))
-            severity = Severity.WARNING if setting.key.raw in ("Description", "Documentation") else None
-            yield Finding(at, message, "write %% for a percent sign", severity, fix=fix)
+    for unit in machine.units:
+        for setting, directive in unit.directives:
+            if (strays := directive.stray_percents(setting)) and not setting.comment:
+                at, known = min(strays, key=lambda stray: stray[1])
+                fatal = directive.fatal and not setting.value.raw.startswith("-")
+                outcome = f"refuses to load {unit.name}" if fatal else f"drops this {setting.key}="
+                effect = "with a value of its own before the program sees it"
+                message = (
+                    f"systemd replaces {at} {effect}" if known else f"systemd has no specifier {at}, so it {outcome}"
+                )
+                fix = Fix(tuple(edit for stray, _ in strays for edit in Fix.wrap(stray, "%").edits))
+                severity = Severity.WARNING if setting.key.raw in ("Description", "Documentation") else None
+                yield Finding(at, message, "write %% for a percent sign", severity, fix=fix)

@@ -30,8 +30,8 @@ def picture() -> str:
     report = lint(Settings(ROOT, (EXAMPLE,)))
     if report.errors:
         sys.exit("\n".join(report.errors))
-    shown = report._replace(results=[each for each in report.results if each.severity >= Severity.WARNING])
-    hidden = [each for each in report.results if each.severity < Severity.WARNING]
+    shown = report._replace(results=[result for result in report.results if result.severity >= Severity.WARNING])
+    hidden = [result for result in report.results if result.severity < Severity.WARNING]
     paint = Painter(True, COLUMNS)
     console = Console(record=True, width=COLUMNS, file=io.StringIO(), force_terminal=True)
     console.print(Text.from_ansi(f"$ cfgcheck lint {EXAMPLE}\n{as_text(shown, paint)}{summary(shown, hidden)}"))

@@ -48,5 +48,5 @@ def test_a_planted_bug_is_noticed(monkeypatch, body, kind):
     monkeypatch.setattr(fuzz, "all_rules", lambda: {"planted": planted})
     monkeypatch.setattr(fuzz, "HANG_SECONDS", 0.1 if body is spin else 60)
     case = fuzz.Case(FORMATS["user-data"], {"user-data": "#cloud-config\nhostname: web\n"})
-    [fault] = fuzz.fuzz([case], range(1), 1, Counter())
-    assert kind in fault.kind
+    [failure] = fuzz.fuzz([case], range(1), 1, Counter())
+    assert kind in failure.kind

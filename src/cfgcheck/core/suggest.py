@@ -47,11 +47,12 @@ def _distance(left: str, right: str, most: int) -> int:
         return most + 1
     before: list[int] = []
     above = list(range(len(right) + 1))
-    for i, a in enumerate(left):
+    for i, one in enumerate(left):
         row = [i + 1]
-        for j, b in enumerate(right):
-            cost = min(above[j] + (a != b), above[j + 1] + 1, row[j] + 1)
-            if i and j and a == right[j - 1] and b == left[i - 1]:
+        for j, other in enumerate(right):
+            replaced = above[j] if one == other else above[j] + 1
+            cost = min(replaced, above[j + 1] + 1, row[j] + 1)
+            if i and j and one == right[j - 1] and other == left[i - 1]:
                 cost = min(cost, before[j - 1] + 1)
             row.append(cost)
         if min(row) > most:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from cfgcheck.machine.facts import File
 from cfgcheck.syntax.json import parse_json
 from cfgcheck.syntax.nodes import Node
+from cfgcheck.syntax.yaml.parser import parse_yaml
 from cfgcheck.text.mapped import ParseError, Text
 
 
@@ -23,7 +24,4 @@ def data_in(file: File, layer: str = "") -> list[Node]:
 
 def yaml_documents(text: Text) -> list[Node]:
     """Raises ParseError."""
-    # PyYAML is slow to import, and a run that reads only scripts or units does without it.
-    from cfgcheck.syntax.yaml.parser import parse_yaml
-
     return parse_yaml(text)

@@ -108,7 +108,7 @@ def _parser_for(path: Path, text: Text, reading: Reading) -> Callable[[Text], n.
 
 
 def read_file(path: Path, reading: Reading) -> File | None:
-    """A file of a module or of values. None, and a finding or a gap, where it cannot be read."""
+    """A file of a module or of values. None, and a finding or an unchecked entry, where it cannot be read."""
     try:
         text = reading.read(path)
         reading.checked(text, "terraform")

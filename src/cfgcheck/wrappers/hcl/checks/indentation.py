@@ -10,6 +10,7 @@ from typing import NamedTuple
 from cfgcheck.core.finding import Edit, Finding, Fix
 from cfgcheck.core.reader_rules import ReaderRule
 from cfgcheck.syntax import nodes
+from cfgcheck.syntax.yaml.parser import parse_yaml
 from cfgcheck.text.mapped import HOLE, FileText, ParseError, Text
 from cfgcheck.text.source import Source
 from cfgcheck.wrappers.hcl.evaluation import Evaluation
@@ -39,8 +40,6 @@ def _is_yaml(text: Text) -> bool:
 @lru_cache(maxsize=32)  # many variants render the same text
 def _yaml_size(raw: str) -> int | None:
     """How many nodes the YAML has; None where it does not parse."""
-    from cfgcheck.syntax.yaml.parser import parse_yaml  # PyYAML is slow to import, and most modules need none
-
     try:
         roots = parse_yaml(FileText(Source("", re.sub(f"(?m)^[ \t]*+{HOLE}+[ \t]*$", "", raw))))
     except ParseError:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 
 from cfgcheck.syntax import nodes
 from cfgcheck.syntax.json import parse_json
+from cfgcheck.syntax.yaml.parser import parse_yaml
 from cfgcheck.text import limits
 from cfgcheck.text.encoding import decode_base64, encode_base64
 from cfgcheck.text.mapped import HOLE, ParseError, Text, concat, substitute
@@ -204,8 +205,6 @@ def _jsondecode(call: Call, source: Value) -> Value:
 
 
 def _yamldecode(call: Call, source: Value) -> Value:
-    from cfgcheck.syntax.yaml.parser import parse_yaml  # PyYAML is slow to import, and most modules need none
-
     return _decode(call, source, parse_yaml)
 
 

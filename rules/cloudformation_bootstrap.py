@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from cfgcheck.api import Command, Doubt, Finding, Fix, Machine, Severity, Stack, Text, closest, rule
+from cfgcheck.api import Command, Doubt, Finding, Fix, Machine, Severity, Stack, Text, closest, known_programs, rule
 
-_NEVER_FAILS = ("echo", "printf", "sleep", "true", "date", "logger")
 _SECTIONS = ("packages", "groups", "users", "sources", "files", "commands", "services")
 _SYSTEM_DIRECTORIES = ("/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/", "/opt/aws/bin/")
 
@@ -304,7 +303,7 @@ def failure_never_signalled(machine: Machine) -> Iterator[Finding]:
         message = "with -e a failure ends the script before this line, so the stack hangs until its timeout"
         help = "keep the status (`cfn-init … || status=$?`), or signal from a `trap … EXIT`"
         yield Finding(status, message, help, Severity.INFO)
-    elif last.program in _NEVER_FAILS and not last.context.conditional and machine.running("cfn-init"):
+    elif last.program in known_programs().never_fail and not last.context.conditional and machine.running("cfn-init"):
         message = f"$? is the status of {last.program}, so success is signalled even when cfn-init has failed"
         yield Finding(
             status, message, "keep cfn-init's status in a variable", related=[(last.at, "it comes from here")]

@@ -4,12 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from cfgcheck.api import HOLE, Command, Finding, Machine, Severity, Stack, Stage, Text, rule, text_of, value_of
+from cfgcheck.api import (
+    HOLE,
+    Command,
+    Finding,
+    Machine,
+    Severity,
+    Stack,
+    Stage,
+    Text,
+    known_programs,
+    rule,
+    text_of,
+    value_of,
+)
 
-# yum and dnf wait for one another; these fail at once.
-_LOCKING = ("apt", "apt-get", "dpkg", "zypper", "apk", "pacman")
-_IN_MOST_IMAGES = ("curl", "wget", "sudo")
-_WAITING = ("cloud-init", "sleep")
 # In another program's arguments: cloud-init's own command, its last unit, the file that it writes last, apt's option.
 _WAITED_FOR = ("cloud-init", "cloud-final", "boot-finished", "Lock::Timeout")
 
@@ -115,18 +124,23 @@ def _package_work(machine: Machine) -> Text | None:
         if value_of(machine.config, key) is True:
             return text_of(machine.config, key)
     packages = (package.name for package in machine.packages if package.when.within_cloud_init)
-    commands = (command.at for command in machine.running(*_LOCKING) if command.when.within_cloud_init)
+    installers = machine.running(*known_programs().fail_on_package_lock)
+    commands = (command.at for command in installers if command.when.within_cloud_init)
     return next(packages, next(commands, None))
 
 
 def _installed_by_cloud_init(machine: Machine) -> dict[str, Text]:
     """The packages, by the program that each is taken to bring: docker.io and docker-ce bring docker."""
     names = (package.name for package in machine.packages if package.when.within_cloud_init)
-    return {name.raw.removesuffix(".io").removesuffix("-ce"): name for name in names if name.raw not in _IN_MOST_IMAGES}
+    return {
+        name.raw.removesuffix(".io").removesuffix("-ce"): name
+        for name in names
+        if not machine.image.usually_has_package(name.raw)
+    }
 
 
 def _waits(command: Command) -> bool:
-    if command.program in _WAITING or command.context.loop:
+    if command.program in known_programs().waiters or command.context.loop:
         return True
     return command.program not in ("echo", "printf") and any(name in command.at.raw for name in _WAITED_FOR)
 
@@ -167,7 +181,7 @@ def provisioner_races_cloud_init(machine: Machine) -> Iterator[Finding]:
         return
     installed = _installed_by_cloud_init(machine)
     for command in _unguarded(machine):
-        if command.program in _LOCKING:
+        if command.program in known_programs().fail_on_package_lock:
             effect, other = "cloud-init may still hold the package manager's lock", work
         elif command.program in installed and not command.context.tolerated:
             effect, other = "cloud-init may not have installed it yet", installed[command.program]

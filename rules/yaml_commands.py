@@ -22,6 +22,7 @@ from cfgcheck.api import (
     Style,
     get,
     items_of,
+    known_programs,
     rule,
     texts_of,
     walk,
@@ -31,15 +32,12 @@ _COMMAND_LISTS = ("runcmd", "bootcmd", "early-commands", "late-commands", "error
 _LOOK_ALIKES = "\u201c\u201d\u2018\u2019\u00a0\u200b"
 _AS_BLOCK = "write the command as a `|` block, or put all of it in quotes"
 _OPERATORS = frozenset({"|", "||", "&&", "&", ">", ">>", "<", "2>", "2>&1", "&>", ">/dev/null", "2>/dev/null"})
-# These join their arguments into a shell line, or have a use of their own for such a word.
-_TAKE_OPERATORS = frozenset("ssh eval watch su parallel test [ expr tr cut awk grep sort column tmux".split())
 _FIRST_LINES = (
     (r"#!.*|#cloud-config", "so the rest becomes part of that line"),
     (r"\[[\w-]+\]", "so the section and its settings become one line"),
     (r"-----BEGIN [A-Z ]+-----", "so it is no longer valid PEM"),
 )
 _PROSE = frozenset({"content", "inline", "contents", "gecos", "realname", "final_message", "message"})
-_PRINTERS = frozenset({"echo", "printf", "logger", "wall", "sed", "grep"})
 # A setting, an APT source or a sed script: curly quotes around these are no typography.
 _QUOTED_CODE = r" [\u201c\u2018](?:(?:export )?[\w.-]+ ?=|deb |s[/|#])"
 _NAMES = {"\u00a0": "a non-breaking space", "\u200b": "a zero-width space", "\u2013": "a dash", "\u2014": "a dash"}
@@ -195,7 +193,7 @@ def shell_syntax_in_argv(machine: Machine) -> Iterator[Finding]:
             help = "write the command as one string, which the shell reads"
             if words and re.match(r"[^/\s]\S* +\S|/\S+ +[-/]", words[0].raw) and HOLE not in words[0].raw.split()[0]:
                 yield Finding(words[0], "the whole of this item is taken as the name of the program", help)
-            elif _TAKE_OPERATORS.isdisjoint(word.raw.rpartition("/")[2] for word in words[:3]):
+            elif known_programs().take_operators.isdisjoint(word.raw.rpartition("/")[2] for word in words[:3]):
                 word = next((word for word in words[1:] if word.raw in _OPERATORS), None)
                 if word:
                     yield Finding(word, f"`{words[0]}` gets `{word}` as an argument; no shell acts on it", help)
@@ -245,7 +243,7 @@ def _in_indentation(document: Document) -> Iterator[Finding]:
 
 def _in_command(command: Command) -> Iterator[Finding]:
     line = " ".join(word.raw for word in command.argv)
-    prints_prose = command.program in _PRINTERS and not re.search(_QUOTED_CODE, line)
+    prints_prose = command.program in known_programs().printers and not re.search(_QUOTED_CODE, line)
     words = command.argv[:1] if prints_prose else command.argv
     for word in words:
         if typo := re.match(r"-?[\u2013\u2014](?=-?[a-z])|[\u201c\u201d\u2018\u2019]|[^\s]*?\u00a0", word.raw):

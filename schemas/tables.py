@@ -53,6 +53,8 @@ class Distros(NamedTuple):
     """The first that fits decides."""
     accounts: frozenset[str]
     """The users and groups that an image may have."""
+    usual_packages: frozenset[str]
+    """Most images have them installed."""
     default_users: frozenset[str]
     """Made by cloud-init at the first boot."""
     split_packages: Names
@@ -222,6 +224,16 @@ class Programs(NamedTuple):
     """They may start a unit that an argument names."""
     systemctl_queries: Names
     """The verbs that start nothing."""
+    never_fail: Names
+    """Their exit status says nothing of what came before."""
+    printers: Names
+    """Their arguments may be prose."""
+    take_operators: frozenset[str]
+    """They join their arguments into a shell line, or have a use of their own for a word such as `|`."""
+    fail_on_package_lock: Names
+    """They fail at once while another package manager runs; yum and dnf wait."""
+    waiters: Names
+    """A provisioner may wait for the boot with them."""
     firewalls: Names
     """They set up the host's own firewall."""
     firewall_settings: Names

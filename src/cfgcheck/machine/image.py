@@ -114,6 +114,9 @@ class Image:
         """The packages that bring a program; none unless cloud images are known to lack it."""
         return tables.distros().package_programs.get(name, ())
 
+    def usually_has_package(self, package: str) -> bool:
+        return package in tables.distros().usual_packages
+
     def may_bring_programs(self, package: str) -> bool:
         """The package may depend on one of those that `packages_with_program` names."""
         return package not in tables.distros().small_packages

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple, cast
 
-from cfgcheck.text.mapped import Concat, Decoded, Deferred, Escape, FileText, Marked, PlaceholderSigns, Slice, Text
+from cfgcheck.text.mapped import Concat, Decoded, Deferred, Escape, FileText, Marked, Replacement, Slice, Text
 from cfgcheck.text.source import Span
 
 # Text that repeats itself can have millions of pieces; its first ones and its last decide where it is.
@@ -53,7 +53,7 @@ def pieces(text: Text) -> Iterator[Piece]:
                     pending.append((part, 0, min(end - node.starts[index], len(part.raw)), route))
                 offset, node = node.starts[first], node.parts[first]
                 start, end = start - offset, min(end - offset, len(node.raw))
-            elif isinstance(node, PlaceholderSigns):
+            elif isinstance(node, Replacement):
                 if type(node) is Decoded:
                     line = route.inner_line or node.raw.count("\n", 0, start) + 1
                     route = route._replace(editable=False, inner_line=line)

@@ -100,7 +100,7 @@ class Text:
 
     def becomes(self, raw: str) -> Text:
         """Other characters that this text stands for as a whole: an escape's value, a computed result."""
-        return PlaceholderSigns(raw, self)
+        return Replacement(raw, self)
 
     def unknown(self, label: str | None = None) -> Text:
         """A hole that this text stands for, shown as `label` or as it was written."""
@@ -139,7 +139,7 @@ class Text:
         atom, _ = self.atom_at(index)
         if isinstance(atom, Hole):
             return atom.label if atom.label is not None else str(atom.origin)
-        return str(atom.origin) if isinstance(atom, PlaceholderSigns) else "?"
+        return str(atom.origin) if isinstance(atom, Replacement) else "?"
 
 
 class FileText(Text):
@@ -177,7 +177,7 @@ class Concat(Text):
         self.parts = parts
 
 
-class PlaceholderSigns(Text):
+class Replacement(Text):
     """Characters that were not written as such; any of them maps to the whole of `origin`."""
 
     __slots__ = ("origin",)
@@ -187,7 +187,7 @@ class PlaceholderSigns(Text):
         self.origin = origin
 
 
-class Hole(PlaceholderSigns):
+class Hole(Replacement):
     __slots__ = ("label",)
 
     def __init__(self, origin: Text, label: str | None) -> None:
@@ -196,13 +196,13 @@ class Hole(PlaceholderSigns):
         self.label = label
 
 
-class Decoded(PlaceholderSigns):
+class Decoded(Replacement):
     """What a base64 or gzip blob holds. A finding in it points at the blob and names the inner line."""
 
     __slots__ = ()
 
 
-class Encoded(PlaceholderSigns):
+class Encoded(Replacement):
     """Base64 that a wrapper computed from `plain`; decoding it gives `plain` back with its origins."""
 
     __slots__ = ("gzipped", "plain")
@@ -264,7 +264,7 @@ def join(separator: str, parts: Iterable[Text]) -> Text:
     for part in parts:
         if joined:
             end = len(joined[-1].raw)
-            joined.append(PlaceholderSigns(separator, joined[-1].cut(end, end)))
+            joined.append(Replacement(separator, joined[-1].cut(end, end)))
         joined.append(part)
     return concat(joined)
 

@@ -6,7 +6,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from cfgcheck.text.mapped import Concat, Deferred, Encoded, Marked, PlaceholderSigns, Slice, Text
+from cfgcheck.text.mapped import Concat, Deferred, Encoded, Marked, Replacement, Slice, Text
 
 
 class _Run(NamedTuple):
@@ -58,7 +58,7 @@ class Overlap:
         pending = list(texts)
         while pending:
             for atom, start, end, _, _ in _runs(pending.pop()):
-                if isinstance(atom, PlaceholderSigns) and atom not in self._ranges:
+                if isinstance(atom, Replacement) and atom not in self._ranges:
                     pending.append(atom.origin)
                 self._ranges.setdefault(atom, []).append((start, end))
         self._ranges = {atom: _merged(ranges) for atom, ranges in self._ranges.items()}
@@ -78,4 +78,4 @@ class Overlap:
         if isinstance(atom, Encoded):
             return any(self.within(atom.plain))
         # What a function such as upper() made of a secret is still one.
-        return self._declared and isinstance(atom, PlaceholderSigns) and any(run.secret for run in _runs(atom.origin))
+        return self._declared and isinstance(atom, Replacement) and any(run.secret for run in _runs(atom.origin))

@@ -13,7 +13,7 @@ from cfgcheck.core.finding import Doubt, Finding
 from cfgcheck.core.gitignore import IgnoreFile, ignore_file, is_ignored
 from cfgcheck.core.reading import Reading
 from cfgcheck.text.locate import is_defaulted
-from cfgcheck.text.mapped import LimitExceeded, PlaceholderSigns, Text
+from cfgcheck.text.mapped import LimitExceeded, Replacement, Text
 from cfgcheck.wrappers.hcl.evaluator import evaluate
 from cfgcheck.wrappers.hcl.scope import Environment, Scope
 from cfgcheck.wrappers.terraform.module import ModuleConfig
@@ -37,7 +37,7 @@ def _path_may_differ(project: Project, path: Text) -> Doubt | None:
     if is_defaulted(path):
         return Doubt("the path rests on a default that a caller may override")
     start, _ = path.atom_at(0)
-    is_anchored = isinstance(start, PlaceholderSigns) and start.origin.raw == "path.module"
+    is_anchored = isinstance(start, Replacement) and start.origin.raw == "path.module"
     if not is_anchored and not project.is_root_module:
         return Doubt("the path starts where Terraform is run, and no provider or backend shows that to be here")
     return None

@@ -13,7 +13,7 @@ from jsonschema import Draft7Validator
 from cfgcheck.documents.schema.effects import Effect
 from cfgcheck.documents.schema.validator import REMARKS, ErrorKind, resolve, validate, validate_against
 from cfgcheck.schemas import json_schema
-from cfgcheck.syntax.yaml.parser import parse_yaml
+from cfgcheck.syntax.yaml import parse_yaml
 from cfgcheck.text.mapped import HOLE, FileText
 from cfgcheck.text.source import Source
 
@@ -134,7 +134,7 @@ def test_jsonschema_is_not_imported_for_our_schemas():
     code = (
         "import sys\n"
         "from cfgcheck.documents.schema.validator import validate\n"
-        "from cfgcheck.syntax.yaml.parser import parse_yaml\n"
+        "from cfgcheck.syntax.yaml import parse_yaml\n"
         "from cfgcheck.text.mapped import FileText, Source\n"
         "assert validate(parse_yaml(FileText(Source('a', 'users: [{nam: a}]')))[0], 'cloud-config')\n"
         "assert 'jsonschema' not in sys.modules"

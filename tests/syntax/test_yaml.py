@@ -5,7 +5,7 @@ from ruamel.yaml import YAML, MappingNode, SequenceNode, YAMLError
 from sample_projects import fixtures_named
 
 from cfgcheck.syntax.nodes import Kind, Mapping, Sequence
-from cfgcheck.syntax.yaml.parser import parse_yaml
+from cfgcheck.syntax.yaml import parse_yaml
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import FileText, ParseError
 from cfgcheck.text.source import Source

@@ -8,7 +8,7 @@ from cfgcheck.core.files import Files, Unreadable, repository_of
 from cfgcheck.engine.config.settings import Settings
 from cfgcheck.engine.git import deleted_files
 from cfgcheck.syntax.nodes import items_of, text_of
-from cfgcheck.syntax.yaml.parser import parse_yaml
+from cfgcheck.syntax.yaml import parse_yaml
 from cfgcheck.text.mapped import ParseError
 
 

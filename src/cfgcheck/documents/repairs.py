@@ -12,7 +12,7 @@ from cfgcheck.documents.yaml_holes import settle_hole_lines
 from cfgcheck.syntax.json import is_cut_off
 from cfgcheck.syntax.nodes import Node
 from cfgcheck.syntax.template.parser import Variant
-from cfgcheck.syntax.yaml.parser import parse_yaml
+from cfgcheck.syntax.yaml import parse_yaml
 from cfgcheck.text.locate import index_in, lies_in, locate
 from cfgcheck.text.mapped import HOLE, LimitExceeded, ParseError, Text, concat, substitute
 

@@ -19,7 +19,7 @@ from cfgcheck.syntax.mime import parse_mime
 from cfgcheck.syntax.nodes import Mapping, Node, Scalar, get, items_of, text_of
 from cfgcheck.syntax.shell.parser import as_unix, parse_shell
 from cfgcheck.syntax.template.parser import Dialect, Template, Variant
-from cfgcheck.syntax.yaml.parser import parse_yaml
+from cfgcheck.syntax.yaml import parse_yaml
 from cfgcheck.text import limits
 from cfgcheck.text.encoding import decode_base64
 from cfgcheck.text.locate import locate

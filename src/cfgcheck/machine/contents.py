@@ -5,7 +5,7 @@ from __future__ import annotations
 from cfgcheck.machine.facts import File
 from cfgcheck.syntax.json import parse_json
 from cfgcheck.syntax.nodes import Node
-from cfgcheck.syntax.yaml.parser import parse_yaml
+from cfgcheck.syntax.yaml import parse_yaml
 from cfgcheck.text.mapped import ParseError, Text
 
 

@@ -10,7 +10,7 @@ from cfgcheck.core.finding import Finding
 from cfgcheck.core.reader_rules import ReaderRule
 from cfgcheck.core.reading import Reading
 from cfgcheck.syntax.nodes import Entry, Mapping, Node, Scalar, entries_of, get, items_of, text_of, texts_of, walk
-from cfgcheck.syntax.yaml.parser import parse_yaml
+from cfgcheck.syntax.yaml import parse_yaml
 from cfgcheck.text import limits
 from cfgcheck.text.encoding import decode_base64
 from cfgcheck.text.locate import locate

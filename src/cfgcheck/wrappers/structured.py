@@ -9,7 +9,7 @@ from cfgcheck.documents.repairs import parse_variant
 from cfgcheck.syntax.json import parse_json
 from cfgcheck.syntax.nodes import Node
 from cfgcheck.syntax.template.parser import Dialect, Template
-from cfgcheck.syntax.yaml.parser import parse_yaml
+from cfgcheck.syntax.yaml import parse_yaml
 from cfgcheck.text.mapped import LimitExceeded, ParseError, Text
 
 TEMPLATE_SYNTAX = r"\{\{(?!resolve:)|\{%|<%|%\{"

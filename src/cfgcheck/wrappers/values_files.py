@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from cfgcheck.syntax import nodes
 from cfgcheck.syntax.json import parse_json
-from cfgcheck.syntax.yaml.parser import parse_yaml
+from cfgcheck.syntax.yaml import parse_yaml
 from cfgcheck.text.mapped import ParseError, Text
 from cfgcheck.wrappers.format import ValuesReader
 from cfgcheck.wrappers.registry import FORMATS

@@ -12,7 +12,7 @@ from cfgcheck.documents.model import Document
 from cfgcheck.documents.repairs import Parse, parse_with_holes
 from cfgcheck.syntax.json import parse_json
 from cfgcheck.syntax.nodes import Mapping, Node, get
-from cfgcheck.syntax.yaml.parser import parse_yaml
+from cfgcheck.syntax.yaml import parse_yaml
 from cfgcheck.text.mapped import HOLE, LimitExceeded, ParseError, Text
 
 _TAGS = r"\{\{|\{%|%\{|<%"

@@ -33,11 +33,7 @@ _ADVICE = {
 }
 
 
-def parse_yaml(text: Text, *, as_pyyaml: bool = False) -> list[Node]:
-    """One node for each document. Raises ParseError.
-
-    With `as_pyyaml`, also refuse what libyaml takes and PyYAML's safe loader, which cloud-init uses, does not.
-    """
+def parse(text: Text, *, as_pyyaml: bool) -> list[Node]:
     text = text.without_bom()
     try:
         composer = _Composer(text, _LOADER(text.raw).get_event, as_pyyaml)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from cfgcheck.core.finding import Edit, Finding, Fix
 from cfgcheck.core.reader_rules import ReaderRule
 from cfgcheck.syntax import nodes
-from cfgcheck.syntax.yaml.parser import parse_yaml
+from cfgcheck.syntax.yaml import parse_yaml
 from cfgcheck.text.mapped import HOLE, FileText, ParseError, Text
 from cfgcheck.text.source import Source
 from cfgcheck.wrappers.hcl.evaluation import Evaluation

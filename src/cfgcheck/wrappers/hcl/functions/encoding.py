@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 
 from cfgcheck.syntax import nodes
 from cfgcheck.syntax.json import parse_json
-from cfgcheck.syntax.yaml.parser import parse_yaml
+from cfgcheck.syntax.yaml import parse_yaml
 from cfgcheck.text import limits
 from cfgcheck.text.encoding import decode_base64, encode_base64
 from cfgcheck.text.mapped import HOLE, ParseError, Text, concat, substitute

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from typing import Literal
 
 from cfgcheck.api import File, Finding, Machine, Severity, Text, Unchecked, check_file, rule
 
@@ -68,7 +69,8 @@ def invalid_file_syntax(machine: Machine) -> Iterator[Finding | Unchecked]:
         is_json = suffix in ("json", "conflist")
         if not strict and (_is_input(machine, file) or (is_json and re.search(_WITH_COMMENTS, content.raw))):
             continue
-        for finding in check_file("json" if is_json else "toml" if suffix == "toml" else "yaml", content):
+        yaml_or_toml: Literal["yaml", "toml"] = "toml" if suffix == "toml" else "yaml"
+        for finding in check_file("json" if is_json else yaml_or_toml, content):
             message = f"{file.location} does not parse ({finding.message})"
             if finding.doubt:
                 yield Unchecked(finding.at, f"{file.location} does not parse, though {finding.doubt.reason}")
@@ -80,7 +82,7 @@ def _is_input(machine: Machine, file: File) -> bool:
     """A command makes another file of it."""
     commands = machine.running("envsubst", "sed", "awk", "jq", "yq", "base64", "gunzip")
     sources = [*commands, *(command.piped_from for command in commands if command.piped_from)]
-    return any(file.name in str(word) for each in sources for word in (*each.arguments, each.stdin))
+    return any(file.name in str(word) for source in sources for word in (*source.arguments, source.stdin))
 
 
 @rule(Severity.ERROR)

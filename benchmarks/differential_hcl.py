@@ -138,16 +138,16 @@ def our_lines(block: hcl.Block, text: str) -> Iterator[str]:
 def judge(text: str) -> tuple[str, str]:
     """The verdict, and what there is to see of it."""
     try:
-        expected, refusal = list(their_lines(hcl2.parses_to_tree(text).children[0])), ""
+        expected, their_error = list(their_lines(hcl2.parses_to_tree(text).children[0])), ""
     except LarkError as error:
-        expected, refusal = [], line_at(text, getattr(error, "pos_in_stream", 0) or 0)
+        expected, their_error = [], line_at(text, getattr(error, "pos_in_stream", 0) or 0)
     try:
         file = parse_file(text)
     except hcl.HclError as error:
         shown = f"{error.message}: {line_at(text, error.start)}"
-        return ("both refuse", "") if refusal else ("only cfgcheck refuses", shown)
-    if refusal:
-        return ("both refuse", "") if file.foreign else (f"only python-hcl2 refuses{legacy(file)}", refusal)
+        return ("both refuse", "") if their_error else ("only cfgcheck refuses", shown)
+    if their_error:
+        return ("both refuse", "") if file.foreign else (f"only python-hcl2 refuses{legacy(file)}", their_error)
     pairs = zip_longest(our_lines(file.body, text), expected, fillvalue="")
     return next((("read otherwise", f"{a!r:.200} against {b!r:.200}") for a, b in pairs if a != b), ("read alike", ""))
 

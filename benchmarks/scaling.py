@@ -52,7 +52,7 @@ def laid_out(files: Files) -> Iterator[None]:
         yield
 
 
-def refusal(files: Files) -> tuple[float, str, bool]:
+def lint_past_a_limit(files: Files) -> tuple[float, str, bool]:
     """The whole command under the caps: its CPU time, what it said, and whether that is the limit's finding."""
 
     def cap() -> None:
@@ -104,7 +104,7 @@ def cost_of(name: str, size: int, runs: int) -> Cost:
 
 def limits(only: str) -> Iterator[bool]:
     for name in filter(lambda name: only in name, PAST_A_LIMIT):
-        seconds, said, refused = refusal(PAST_A_LIMIT[name]())
+        seconds, said, refused = lint_past_a_limit(PAST_A_LIMIT[name]())
         print(f"{'ok  ' if refused else 'FAIL'} {name:32} {seconds:5.2f} s  {said}", flush=True)
         yield refused
 

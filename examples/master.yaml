@@ -1,5 +1,5 @@
 #cloud-config
-# A Kubernetes control-plane node on Container Linux, with three faults for cfgcheck to find.
+# A Kubernetes control-plane node on Container Linux, with three mistakes for cfgcheck to find.
 write_files:
   - path: /etc/kubernetes/pki/apiserver-key.pem
     permissions: "0644"

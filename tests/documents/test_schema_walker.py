@@ -158,7 +158,7 @@ def test_holes_are_never_invalid(text):
 
 
 @pytest.mark.parametrize(
-    ("name", "text", "flaw", "at"),
+    ("name", "text", "kind", "at"),
     [
         ("cloud-config", "users: [{name: a, sudo: {a: b}}]", ErrorKind.TYPE, "sudo"),
         ("cloud-config", "users: [{name: a, shel: b}]", ErrorKind.UNKNOWN_KEY, "shel"),
@@ -174,7 +174,7 @@ def test_holes_are_never_invalid(text):
         ("network-config-v1", "{version: 1, config: [{type: ethernet, name: a}]}", ErrorKind.VALUE, "ethernet"),
     ],
 )
-def test_failed_alternatives_give_one_violation_at_the_wrong_value(name, text, flaw, at):
+def test_failed_alternatives_give_one_violation_at_the_wrong_value(name, text, kind, at):
     assert [(violation.kind, violation.at.raw) for violation in without_remarks(validate(node_of(text), name))] == [
-        (flaw, at)
+        (kind, at)
     ]

@@ -68,7 +68,7 @@ def test_variables_and_targets_apply():
         return [finding.rule for finding in api.lint("mode.yaml.tftpl", directory=FIXTURES / "api", **values)]
 
     assert "decimal-file-mode" not in rules()
-    assert "decimal-file-mode" in rules(variables={"mode": "644"})
+    assert "decimal-file-mode" in rules(variables={"mode": 644})
     assert "unknown-directive" not in rules()
     assert "unknown-directive" in rules(targets={"systemd": "219"})
 
@@ -97,16 +97,35 @@ def test_a_missing_path_raises(tmp_path):
         api.lint("web.yaml", directory=tmp_path)
 
 
+def test_checking_nothing_is_no_clean_run():
+    with pytest.raises(api.LintError, match="nothing was checked"):
+        api.lint(contents={"web.yaml": "name: web"})
+
+
+def test_one_value_will_do_for_a_list():
+    one = api.lint("one-user.yaml", rules=has_a_user, select="has-a-user", directory=FIXTURES / "api")
+    assert [finding.rule for finding in one] == ["has-a-user"]
+    assert api.lint(["one-user.yaml"], rules=[has_a_user], select=["has-a-user"], directory=FIXTURES / "api") == one
+
+
+def outcome(*paths, **arguments):
+    try:
+        return api.lint(*paths, **arguments)
+    except api.LintError as error:
+        assert "nothing was checked" in str(error)
+        return None
+
+
 @pytest.mark.parametrize("case", FOLDERS)
 def test_neither_the_disk_nor_the_working_directory_matters(case, tmp_path, monkeypatch):
     files = project(case, binary=True)
     write(tmp_path / "disk", files)
     (tmp_path / "elsewhere").mkdir()
     monkeypatch.chdir(tmp_path / "disk")
-    from_disk = api.lint()
+    from_disk = outcome()
     monkeypatch.chdir(tmp_path / "elsewhere")
-    assert api.lint(directory=tmp_path / "disk") == from_disk
-    assert api.lint(".", contents=files, directory=tmp_path / "never-made") == from_disk
+    assert outcome(directory=tmp_path / "disk") == from_disk
+    assert outcome(".", contents=files, directory=tmp_path / "never-made") == from_disk
 
 
 @pytest.mark.parametrize("reader_rule", ReaderRule)

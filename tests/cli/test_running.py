@@ -158,6 +158,19 @@ def test_standard_input_of_no_known_type(command, stdin):
     assert command({}, "lint", "--stdin-filename", "ci.yaml").status == 0
 
 
+def test_standard_input_keeps_its_type_beside_a_directory(command, stdin):
+    stdin("echo 'hello\n")
+    run = command({"a.yaml": TYPO}, "lint", "--format", "json", "--type", "script", "-", ".")
+    assert (run.status, run.shown) == (1, ["syntax-error", "unknown-key"])
+
+
+@pytest.mark.parametrize(("name", "path"), [("sub", "."), ("sub/a.yaml/b.yaml", "sub/a.yaml")])
+def test_the_name_of_standard_input_hides_nothing_on_the_disk(command, stdin, name, path):
+    stdin(TYPO)
+    run = command({"sub/a.yaml": TYPO}, "lint", "--format", "json", "--stdin-filename", name, "-", path)
+    assert {finding["path"] for finding in run.findings} == {name, "sub/a.yaml"}
+
+
 @pytest.mark.parametrize("body", ["1 / 0", "sys.exit(0)", "yield Finding('no Text', 'message')"])
 def test_an_internal_error_keeps_the_other_findings(command, body):
     rule = own_rule(f"if machine.instance.name == 'a.yaml': {body}", imports="import sys")

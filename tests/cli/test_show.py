@@ -1,8 +1,9 @@
 """`cfgcheck show`."""
 
 import json
+import sys
 
-from sample_projects import ROOT, project
+from sample_projects import DECIMAL, ROOT, project
 
 DATABASE = project("show/database")
 CONFIG = DATABASE["db.yaml"]
@@ -65,3 +66,10 @@ def test_no_machine_is_a_failure(command):
 
 def test_the_manual_shows_real_output(command):
     assert command({}, "show", "examples/master.yaml", folder=ROOT).out in (ROOT / "docs/machine.md").read_text()
+
+
+def test_a_long_file_name_in_a_narrow_terminal_hides_no_fact(command, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "60")
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    out = command({f"{'long-' * 12}name.yaml": DECIMAL}, "show", ".").out
+    assert "file /etc/" in out

@@ -8,7 +8,7 @@ import sys
 from collections import Counter
 
 import pytest
-from sample_projects import CLEAN, DECIMAL, MODULE, commit, environment, git, own_rule, process, text_of, write
+from sample_projects import CLEAN, DECIMAL, MODULE, commit, environment, git, own_rule, process, project, text_of, write
 
 from cfgcheck.engine.documentation import documentation_of
 from cfgcheck.engine.registry import shipped_rules
@@ -202,3 +202,10 @@ def test_standard_input_is_fixed_to_standard_output(command, monkeypatch, text):
     assert (run.status, re.sub("""['"]0644['"]""", "644", run.out)) == (0, text)
     assert ("0644" in run.out) is (text == DECIMAL)
     assert (run.folder / "a.yaml").read_text() == DECIMAL
+
+
+def test_a_fix_that_would_break_a_file_of_values_is_left_out(command):
+    files = project("var-files/holds-the-mistake")
+    run = command(files, "lint", "infra", "--fix", "--var-file", "site.tfvars")
+    assert (run.status, (run.folder / "site.tfvars").read_text()) == (1, files["site.tfvars"])
+    assert "permissions: '0644'" in (run.folder / "infra/main.tf").read_text()

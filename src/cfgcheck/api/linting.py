@@ -14,6 +14,7 @@ from cfgcheck.core.reading import Given
 from cfgcheck.engine import run
 from cfgcheck.engine.config.settings import Settings
 from cfgcheck.engine.config.targets import check_target
+from cfgcheck.engine.config.variables import flattened
 from cfgcheck.engine.results.result import Result, UncheckedPlace
 from cfgcheck.engine.usage import UsageError
 from cfgcheck.machine.rule import Rule
@@ -22,7 +23,10 @@ StrPath = str | PathLike[str]
 
 
 class LintError(Exception):
-    """The run failed, as when the command exits with 2: a path is missing, say, or a rule raised."""
+    """The run failed, as when the command exits with 2: a path is missing, say, or a rule raised.
+
+    It also stands for a run that found nothing to check, with which any test of a good file would pass.
+    """
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,11 +45,12 @@ class ReportedFinding:
 
 
 def lint(
-    *paths: StrPath,
+    paths: StrPath | Iterable[StrPath] = (),
+    *,
     contents: Mapping[str, str | bytes] = MappingProxyType({}),
-    rules: Iterable[Rule | StrPath] = (),
-    select: Iterable[str] = (),
-    variables: Mapping[str, str] = MappingProxyType({}),
+    rules: Rule | StrPath | Iterable[Rule | StrPath] = (),
+    select: str | Iterable[str] = (),
+    variables: Mapping[str, object] = MappingProxyType({}),
     targets: Mapping[str, str] = MappingProxyType({}),
     directory: StrPath = ".",
 ) -> list[ReportedFinding]:
@@ -56,13 +61,15 @@ def lint(
     What could not be checked comes last, as findings of the rule `unchecked`, so an empty list means a clean run.
     """
     files = Files(Path(directory).resolve())
+    paths = [paths] if isinstance(paths, str | PathLike) else paths
+    rules = [rules] if isinstance(rules, Rule | str | PathLike) else rules
     settings = Settings(
         files.directory,
         paths=tuple(fspath(path) for path in paths) or tuple(contents) or (".",),
         overlay={files.absolute(name): _as_bytes(content) for name, content in contents.items()},
         own_rules=tuple(rule if isinstance(rule, Rule) else files.directory / rule for rule in rules),
-        select=tuple(select),
-        given=Given(variables=variables, targets=targets),
+        select=(select,) if isinstance(select, str) else tuple(select),
+        given=Given(variables=dict(flattened(variables)), targets=targets),
         jobs=1,
     )
     try:
@@ -76,6 +83,8 @@ def lint(
         raise LintError(str(error)) from None
     if report.errors:
         raise LintError("\n".join([*report.errors, *report.traces]))
+    if not (report.files or report.results or report.unchecked):
+        raise LintError("nothing was checked: no header, name or key marks any of the files as boot configuration")
     return [*map(_reported, report.results), *map(_unchecked, report.unchecked)]
 
 

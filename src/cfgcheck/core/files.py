@@ -95,7 +95,7 @@ class Files:
         key = self._key(path)
         if key in self._overlay:
             return PathKind.FILE
-        if key in self._overlay_folders:
+        if key in self._overlay_folders and not os.path.lexists(key):
             return PathKind.DIRECTORY
         mode = os.stat(self._on_disk(path)).st_mode
         if stat.S_ISDIR(mode):
@@ -114,7 +114,7 @@ class Files:
         try:
             with os.scandir(self._on_disk(directory)) as scan:
                 for entry in scan:
-                    if entry.path not in self._overlay:
+                    if entry.path not in self._overlay or entry.is_dir():
                         entries[entry.name] = DirectoryEntry(entry.name, entry.path, _kind_of(entry))
         except FileNotFoundError:
             if not entries:

@@ -36,6 +36,7 @@ class Discovery:
         self._unrelated: list[str] = []
         self._unchecked: list[UncheckedPlace] = []
         self._callers: dict[Path, dict[Format, Callers]] = {}
+        self._named: set[str] = set()
         self._first_seen: dict[Path, Path] = {}
         for name in settings.paths:
             self._add(name)
@@ -76,11 +77,14 @@ class Discovery:
         root = repository or directory.resolve()
         is_whole_repository = directory.resolve() == repository
         for file in chain.from_iterable(self._walk.folders(directory, root)):
+            if file in self._named:  # perhaps with --type, which a directory's files do not get
+                continue
             is_ours = self._add_file(file, root, None)
             if repository and not is_whole_repository:
                 self._add_callers(Path(file), repository, repository, is_ours)
 
     def _add_named_file(self, file: Path) -> None:
+        self._named.add(str(file))
         repository = repository_of(file.parent)
         forced = FORMATS[self.settings.format_name] if self.settings.format_name else None
         is_ours = self._add_file(str(file), repository or file.parent.resolve(), forced)

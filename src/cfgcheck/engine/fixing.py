@@ -153,7 +153,10 @@ class _Trial:
         if only not in self._before:
             self._before[only] = lint(self._settings._replace(only=only))
         before = self._before[only]
-        after = lint(_overlaid(self._settings, edited)._replace(only=only))
+        try:
+            after = lint(_overlaid(self._settings, edited)._replace(only=only))
+        except UsageError:  # it broke a --var-file
+            return False
         if set(after.errors) - set(before.errors) or before.files.keys() - after.files.keys():
             return False
         fixed, was, now = _tally(batch), _tally(before.results), _tally(after.results)

@@ -32,12 +32,12 @@ def all_rules(own: Iterable[Rule | Path] = (), directory: Path = Path()) -> Mapp
     """Ours, those of installed packages, and a team's own: rules, or the files and directories that hold them."""
     rules = dict(shipped_rules())
     origins = list(_installed(tuple(sys.path)))
-    files = Files(directory.absolute())
     for source in own:
         if isinstance(source, Rule):
             origins.append((f"rule {source.id}", [source]))
         else:
-            origins.append((files.name(source), _from_path(files.absolute(source), files)))
+            files = Files(directory.absolute())
+            origins.append((files.name(source), _from_path(files.directory / source, files)))
     for origin, added in origins:
         if not added:
             raise UsageError(f"{origin} holds no rules; mark each with @rule from cfgcheck.api")
@@ -75,16 +75,20 @@ def _declares_rules(folder: str) -> bool:
 
 def _from_path(path: Path, files: Files) -> list[Rule]:
     modules = _modules_in(path) if path.is_dir() else [path]
-    return [rule for file in modules for rule in _from_code(read_bytes(file, files), file, files.name(file))]
+    rules = []
+    for file in modules:
+        code = read_bytes(file, files)
+        with _loading(files.name(file)):
+            rules += _from_code(code, file)
+    return rules
 
 
 @cache
-def _from_code(code: bytes, file: Path, name: str) -> list[Rule]:
+def _from_code(code: bytes, file: Path) -> list[Rule]:
     """It is run once, and not imported, which would leave a __pycache__ in the user's tree."""
     module = sys.modules[f"cfgcheck_own.{file.stem}"] = ModuleType(f"cfgcheck_own.{file.stem}")
     module.__file__ = str(file)
-    with _loading(name):
-        exec(compile(code, file, "exec", dont_inherit=True), vars(module))
+    exec(compile(code, file, "exec", dont_inherit=True), vars(module))
     return _rules_in(module)
 
 

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 
 from rich.cells import cell_len
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 from rich.tree import Tree
 
@@ -16,7 +15,9 @@ from cfgcheck.report.inert import inert
 from cfgcheck.report.outline import Detail, Fact, Outline
 from cfgcheck.report.terminal import Painter
 
-_LONGEST_NAME = 60
+_SHORTEST_COMMAND = 24
+_WIDEST_COLUMN = 88
+_NEVER_WRAPS = 1_000_000
 _GUIDE_WIDTH = 4
 _GAP = 2
 _PREFIXES = {"command": "$ ", "source": "from ", "unknown": ""}
@@ -50,31 +51,31 @@ def as_tree(outlines: Sequence[Outline], paint: Painter) -> str:
 
 
 def _tree(outline: Outline, paint: Painter) -> str:
-    """Each row is a label and, in a column at the right, its place. On a terminal a long label wraps."""
+    """Each row is a label and its place. The places stand in a column, but for those after a very long label."""
     machine = outline.machine
     rows = [(0, machine), *(row for facts in outline.sections.values() for row in _with_depths(facts, 2))]
-    labels_width = max(depth * _GUIDE_WIDTH + _label(fact).cell_len for depth, fact in rows)
+    column = min(
+        max(depth * _GUIDE_WIDTH + _label(fact, _WIDEST_COLUMN).cell_len for depth, fact in rows), _WIDEST_COLUMN
+    )
     places = {(fact.path, fact.line): inert(f"{fact.path}:{fact.line}") for _, fact in rows}
-    if paint.width and paint.width < labels_width + _GAP + max(map(cell_len, places.values())):
+    if paint.width and paint.width < column + _GAP + max(map(cell_len, places.values())):
         places = {key: place.rpartition("/")[2] for key, place in places.items()}
-    places_width = max(map(cell_len, places.values()))
+        column = min(column, paint.width - _GAP - max(map(cell_len, places.values())))
 
-    def row(fact: Fact) -> Table:
-        grid = Table.grid(expand=True, padding=(0, _GAP, 0, 0))
-        grid.add_column(ratio=1, overflow="fold")
-        grid.add_column(width=places_width, style="dim", overflow="fold")
-        grid.add_row(_label(fact), Text(places[fact.path, fact.line]))
-        return grid
+    def row(fact: Fact, depth: int) -> Text:
+        room = column - depth * _GUIDE_WIDTH
+        label = _label(fact, room)
+        padding = " " * (max(room - label.cell_len, 0) + _GAP)
+        return Text.assemble(label, padding, (places[fact.path, fact.line], "dim"))
 
-    def add(branch: Tree, facts: Sequence[Fact]) -> None:
+    def add(branch: Tree, facts: Sequence[Fact], depth: int) -> None:
         for fact in facts:
-            add(branch.add(row(fact)), fact.parts)
+            add(branch.add(row(fact, depth)), fact.parts, depth + 1)
 
-    tree = Tree(row(machine))
+    tree = Tree(row(machine, 0))
     for name, facts in outline.sections.items():
-        add(tree.add(Text(name, "bold blue")), facts)
-    width = labels_width + _GAP + places_width
-    return _drawn(tree, min(width, paint.width or width), paint.colour)
+        add(tree.add(Text(name, "bold blue")), facts, 2)
+    return _drawn(tree, paint.width or _NEVER_WRAPS, paint.colour)
 
 
 def _with_depths(facts: Sequence[Fact], depth: int) -> Iterator[tuple[int, Fact]]:
@@ -93,14 +94,15 @@ def _drawn(tree: Tree, width: int, colour: bool) -> str:
     return "".join(f"{line.rstrip()}\n" for line in page.getvalue().splitlines())
 
 
-def _label(fact: Fact) -> Text:
-    """A `Text`, so that nothing from a file is taken for rich's markup."""
-    name = " ".join(fact.name.split())
-    if len(name) > _LONGEST_NAME and fact.kind in _PREFIXES:
-        name = f"{name[: _LONGEST_NAME - 1]}…"
-    label = _PREFIXES.get(fact.kind, f"{fact.kind} ") + name
-    if remarks := ", ".join(_remark(key, value) for key, value in fact.details.items() if value):
-        label += f" ({remarks})"
+def _label(fact: Fact, room: int) -> Text:
+    """A command is cut to fit, and a name is not. It is a `Text`, so that nothing in it is taken for rich's markup."""
+    prefix, name = _PREFIXES.get(fact.kind, f"{fact.kind} "), " ".join(fact.name.split())
+    remarks = ", ".join(_remark(key, value) for key, value in fact.details.items() if value)
+    suffix = f" ({remarks})" if remarks else ""
+    longest = max(room - len(prefix + suffix), _SHORTEST_COMMAND)
+    if fact.kind in ("command", "unknown") and len(name) > longest:
+        name = f"{name[: longest - 1]}…"
+    label = prefix + name + suffix
     if fact.kind == "machine":
         return Text(inert(label), "bold")
     return Text(inert(label), "bold red" if fact.details.get("reach") == "world" else "")

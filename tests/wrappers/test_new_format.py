@@ -34,6 +34,11 @@ def test_it_is_recognised_and_gets_the_rules_and_the_evaluators_findings():
     ]
 
 
+def test_a_template_that_is_named_alone_gets_its_values():
+    report = json.loads(run("lint", "--isolated", "--format", "json", "web.yaml.tftpl").stdout)
+    assert [finding["rule"] for finding in report["findings"]] == ["decimal-file-mode", "missing-template-variable"]
+
+
 def test_it_is_a_type_and_is_rendered():
     assert "permissions: 644" in run("render", "--type", "imager", "site.imager.hcl").stdout
 

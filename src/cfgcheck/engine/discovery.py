@@ -12,7 +12,8 @@ from cfgcheck.engine.config.settings import Settings
 from cfgcheck.engine.results.result import Report, UncheckedPlace
 from cfgcheck.engine.walk import Walk
 from cfgcheck.text.source import Source
-from cfgcheck.wrappers.format import Callers, Format
+from cfgcheck.wrappers.callers import Callers
+from cfgcheck.wrappers.format import Format
 from cfgcheck.wrappers.registry import FORMATS, is_foreign, recognise
 from cfgcheck.wrappers.unread import UNREAD_ENDINGS, unread_entry
 from cfgcheck.wrappers.workspace import Workspace

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Protocol
 
 from cfgcheck.core.files import Files
 from cfgcheck.core.reading import Reading
@@ -14,6 +13,7 @@ from cfgcheck.documents.conflicts import has_markers, without_markers
 from cfgcheck.documents.detect import TEMPLATE_SUFFIXES
 from cfgcheck.text.mapped import Text
 from cfgcheck.text.source import Source
+from cfgcheck.wrappers.callers import Callers
 from cfgcheck.wrappers.model import Deployment
 
 ValuesReader = Callable[[Text], Mapping[str, object]]
@@ -48,16 +48,6 @@ class Candidate:
         return self.suffix in ("yaml", "yml", "json", "cfn", "")
 
 
-class Callers(Protocol):
-    """An index of the files of one format, by the other files that they use."""
-
-    def of(self, path: Path, is_boot_configuration: bool) -> list[Path]:
-        """The workspaces that may use a file, directly or through one another."""
-
-    def naming(self, path: Path) -> list[Path]:
-        """The files that name it."""
-
-
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Format:
     name: str
@@ -78,15 +68,18 @@ class Format:
     """Set where all its files in a directory are one module. This name stands for the module in path patterns."""
     first_file: Callable[[Path], Path] | None = None
     """Where several files are one workspace: gives the same path for each of them."""
-    reads_other_files: bool = False
-    """Its workspaces are checked first, and the files that they read are not checked again alone."""
     callers: Callable[[Iterable[Path], Files], Callers] | None = None
-    """Indexes the files that have its endings, so that a template gets its values when it is named alone."""
+    """Set where it reads other files. It indexes the files that have its endings, by those that they read."""
 
     values_readers: Mapping[str, ValuesReader] = field(default_factory=dict)
     """The kinds of `--var-file` that it adds for every format, by suffix."""
     own_values: tuple[str, ...] = ()
     """The suffixes of each `--var-file` that `read` opens itself, so that a finding can point into it."""
+
+    @property
+    def reads_other_files(self) -> bool:
+        """Its workspaces are checked first, and the files that they read are not checked again alone."""
+        return self.callers is not None
 
     def __post_init__(self) -> None:
         if self.recognises and not (self.endings or self.signs):

@@ -29,7 +29,6 @@ FORMAT = Format(
     read=_read,
     endings=ENDINGS,
     module_file="main.tf",
-    reads_other_files=True,
     callers=Callers,
     values_readers={".tfvars": _read_values},
     own_values=(".tfvars", ".json"),

@@ -8,7 +8,6 @@ from os import PathLike, fspath
 from pathlib import Path
 from types import MappingProxyType
 
-from cfgcheck.core.files import Files
 from cfgcheck.core.finding import Severity
 from cfgcheck.core.reading import Given
 from cfgcheck.engine import run
@@ -60,14 +59,14 @@ def lint(
     checked, and without either all of `directory` is. Relative paths start there. `rules` run beside the shipped ones.
     What could not be checked comes last, as findings of the rule `unchecked`, so an empty list means a clean run.
     """
-    files = Files(Path(directory).resolve())
+    directory = Path(directory).resolve()
     paths = [paths] if isinstance(paths, str | PathLike) else paths
     rules = [rules] if isinstance(rules, Rule | str | PathLike) else rules
     settings = Settings(
-        files.directory,
+        directory,
         paths=tuple(fspath(path) for path in paths) or tuple(contents) or (".",),
-        overlay={files.absolute(name): _as_bytes(content) for name, content in contents.items()},
-        own_rules=tuple(rule if isinstance(rule, Rule) else files.directory / rule for rule in rules),
+        overlay={directory / name: _as_bytes(content) for name, content in contents.items()},
+        own_rules=tuple(rule if isinstance(rule, Rule) else Path(rule) for rule in rules),
         select=(select,) if isinstance(select, str) else tuple(select),
         given=Given(variables=dict(flattened(variables)), targets=targets),
         jobs=1,

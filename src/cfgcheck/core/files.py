@@ -1,4 +1,4 @@
-"""The one door to the disk. Whatever a run reads or lists comes through `Files`, so an overlay is seen everywhere."""
+"""The one door to the files that are linted. They are read and listed through `Files`, so an overlay is always seen."""
 
 from __future__ import annotations
 

@@ -97,15 +97,15 @@ class _Check:
                     continue  # another finding gives its cause
                 result = place_finding(rule, finding, redactor)._replace(
                     on_credential=locate(finding.at[:1]) in credentials,
-                    explains=self._unchecked_for(finding, redactor),
+                    explains=self._unchecked_for(finding),
                 )
                 self._outcome.results.append(result)
 
-    def _unchecked_for(self, finding: Finding, redactor: Redactor) -> frozenset[UncheckedPlace]:
+    def _unchecked_for(self, finding: Finding) -> frozenset[UncheckedPlace]:
         if finding.explains is None:
             return frozenset()
-        entries = (entry for entry in self._unchecked if lies_in(entry.at, finding.explains))
-        return frozenset(place_unchecked(entry, redactor) for entry in entries)
+        placed = zip(self._unchecked, self._outcome.unchecked, strict=True)
+        return frozenset(place for entry, place in placed if lies_in(entry.at, finding.explains))
 
     def _sources_that_name_us(self) -> Iterator[Source]:
         for name in self._reading.kinds:

@@ -109,11 +109,16 @@ def _rules_in(module: object) -> list[Rule]:
     return [value for value in vars(module).values() if isinstance(value, Rule)]
 
 
+def ids_called(name: str, rules: Mapping[str, Rule]) -> set[str]:
+    """Of the rule with this id, or of the rules of this topic."""
+    return {rule.id for rule in rules.values() if name in (rule.id, rule.topic)}
+
+
 def named(names: Iterable[str], rules: Mapping[str, Rule]) -> set[str]:
     """The ids that a list of ids and topics stands for."""
     ids = set()
     for name in names:
-        matching = {rule.id for rule in rules.values() if name in (rule.id, rule.topic)}
+        matching = ids_called(name, rules)
         if not matching:
             raise UsageError(unknown_rule(name, rules))
         ids |= matching

@@ -34,9 +34,8 @@ def _annotation(result: Result) -> str:
 
 
 def _notice(place: UncheckedPlace) -> str:
-    path = place.path
-    properties = {"file": path, "line": place.line, "title": "cfgcheck (unchecked)"}
-    return _workflow_command("notice", properties, inert(f"{path}:{place.line}: unchecked: {place.reason}"))
+    properties = {"file": place.path, "line": place.line, "title": "cfgcheck (unchecked)"}
+    return _workflow_command("notice", properties, inert(f"{place.path}:{place.line}: unchecked: {place.reason}"))
 
 
 def _workflow_command(level: str, properties: Mapping[str, object], message: str) -> str:
@@ -71,13 +70,12 @@ def _issue(result: Result) -> dict[str, object]:
 
 
 def _unchecked_issue(place: UncheckedPlace) -> dict[str, object]:
-    path = place.path
     return {
         "description": inert(f"unchecked: {place.reason}"),
         "check_name": "unchecked",
-        "fingerprint": sha256(ascii((path, place.line, place.reason)).encode()).hexdigest()[:32],
+        "fingerprint": sha256(ascii((place.path, place.line, place.reason)).encode()).hexdigest()[:32],
         "severity": "info",
-        "location": {"path": path, "lines": {"begin": place.line, "end": place.line}},
+        "location": {"path": place.path, "lines": {"begin": place.line, "end": place.line}},
     }
 
 
@@ -118,8 +116,9 @@ def _skipped(unchecked: tuple[UncheckedPlace, ...]) -> Iterator[str]:
         totals = _attributes(name="unchecked", tests=len(unchecked), failures=0, errors=0, skipped=len(unchecked))
         yield f"  <testsuite{totals}>"
         for place in unchecked:
-            path = place.path
-            case = _attributes(name=f"unchecked at {place.line}", classname=path, file=path, line=place.line)
+            case = _attributes(
+                name=f"unchecked at {place.line}", classname=place.path, file=place.path, line=place.line
+            )
             yield f"    <testcase{case}>"
             yield f"      <skipped{_attributes(message=place.reason)}/>"
             yield "    </testcase>"

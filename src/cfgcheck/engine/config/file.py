@@ -54,8 +54,11 @@ class Configuration(NamedTuple):
 
     def check_rule_names(self, settings: Settings) -> None:
         """Raises UsageError."""
-        for key_path, name in self._rule_names():
-            rules = all_rules(settings.own_rules, settings.directory)
+        names = list(self._rule_names())
+        if not names:  # loading every rule takes longer than most runs
+            return
+        rules = all_rules(settings.own_rules, settings.directory)
+        for key_path, name in names:
             try:
                 named([name], rules)
             except UsageError as error:

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from cfgcheck.engine.registry import unknown_rule
+from cfgcheck.engine.registry import ids_called, unknown_rule
 from cfgcheck.engine.results.locate import place_span
 from cfgcheck.engine.results.redaction import Redactor
 from cfgcheck.engine.results.result import Place, Result
@@ -83,7 +83,7 @@ def unused_findings(unused: list[Suppression], active: Sequence[Rule], rules: Ma
     running = {rule.id for rule in active}
     findings = []
     for name, place, _ in unused:
-        meant = {rule.id for rule in rules.values() if name in (rule.id, rule.topic)}
+        meant = ids_called(name, rules)
         if name in (UNUSED, UNCHECKED) or not meant <= running:
             continue
         if not name:

@@ -2,6 +2,7 @@
 
 import json
 import runpy
+import shutil
 from xml.etree import ElementTree
 
 import pytest
@@ -97,3 +98,11 @@ def test_a_linted_repository_runs_no_code_by_itself(tmp_path):
 def test_rules_that_cannot_be_loaded(command, text, message):
     run = command({"own.py": text} if text else {}, "lint", "--rules", "own.py")
     assert (run.status, message in run.err) == (2, True)
+
+
+def test_a_path_of_rules_goes_through_a_link_as_the_shell_does(command, tmp_path):
+    shutil.copytree(EXAMPLE, tmp_path / "own")
+    (tmp_path / "own" / "inner").mkdir()
+    (tmp_path / "link").symlink_to(tmp_path / "own" / "inner")
+    run = command({}, "rules", "acme", "--rules", "link/../acme.py", folder=tmp_path)
+    assert (run.status, "image-not-from-mirror" in run.out) == (0, True)

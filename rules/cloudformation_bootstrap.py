@@ -55,20 +55,21 @@ def wrong_cfn_resource(machine: Machine) -> Iterator[Finding]:
     if (bootstrap := machine.instance.bootstrap) is None:
         return
     doubt = Doubt("a macro may add or change resources") if bootstrap.transformed else None
-    for command in machine.running("cfn-init", "cfn-signal"):
+    meant = {helper: _resource_meant(machine, helper) for helper in ("cfn-init", "cfn-signal")}
+    for command in machine.running(*meant):
         call = bootstrap.call(command.program, command.arguments)
         name = call.options.get("resource")
         if name is None or name.known is None or not call.in_own_stack:
             continue
-        if finding := _wrong_resource(machine, command, name):
+        if finding := _wrong_resource(machine, command, name, meant[command.program]):
             yield finding._replace(doubt=doubt)
 
 
-def _wrong_resource(machine: Machine, command: Command, name: Text) -> Finding | None:
+def _wrong_resource(machine: Machine, command: Command, name: Text, meant: str | None) -> Finding | None:
     """For a call of a helper whose --resource is `name`."""
     if (bootstrap := machine.instance.bootstrap) is None:
         return None
-    named, meant = bootstrap.resources.get(name.raw), _resource_meant(machine, command.program)
+    named = bootstrap.resources.get(name.raw)
     if named is None:
         if name.raw in bootstrap.generated:
             return None

@@ -112,9 +112,10 @@ def etcd_tls_without_certificate(machine: Machine) -> Iterator[Finding]:
     for command in _servers(machine):
         if command.open:
             continue
-        for listen, _, prefix in _SIDES:
+        for side in _SIDES:
+            prefix = side.tls_prefix
             lacking = [name for name in (f"{prefix}cert-file", f"{prefix}key-file") if not command.flag(name)]
-            secure = [url for url in command.endpoints(listen) if url.scheme == "https"]
+            secure = [url for url in command.endpoints(side.listen) if url.scheme == "https"]
             if secure and lacking and not command.flag(f"{prefix}auto-tls"):
                 message = f"etcd is to listen on {secure[0].at} with no {' or '.join(lacking)}; it will not start"
                 yield Finding(secure[0].at, message, f"set {' and '.join(lacking)}")

@@ -4,11 +4,11 @@ import json
 import random
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 import yaml
 from jsonschema import Draft7Validator
+from sample_projects import REFERENCE
 
 from cfgcheck.documents.schema.effects import Effect
 from cfgcheck.documents.schema.validator import REMARKS, ErrorKind, resolve, validate, validate_against
@@ -109,7 +109,7 @@ def test_schema_is_draft_7_with_valid_annotations(name):
 
 
 def test_every_top_level_key_of_upstream_is_known():
-    reference = Path(__file__).parents[3] / "shared/reference/cloud-init-26.2.schema.json"
+    reference = REFERENCE / "cloud-init-26.2.schema.json"
     if not reference.exists():
         pytest.skip("upstream's schema is not at hand")
     assert json.loads(reference.read_text())["properties"].keys() <= json_schema("cloud-config")["properties"].keys()

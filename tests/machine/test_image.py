@@ -1,12 +1,9 @@
 """What a rule can ask about a machine's base system."""
 
-from pathlib import Path
-
 import pytest
+from sample_projects import FIXTURES
 
 from cfgcheck.api import Machine, Severity, lint, rule
-
-FIXTURES = Path(__file__).parents[1] / "fixtures" / "bin-sh"
 
 
 def machine_of(name, **targets):
@@ -18,7 +15,7 @@ def machine_of(name, **targets):
         machines.append(machine)
         return ()
 
-    lint(name, rules=[keep_machine], targets=targets, directory=FIXTURES)
+    lint(name, rules=[keep_machine], targets=targets, directory=FIXTURES / "bin-sh")
     [machine] = machines
     return machine
 

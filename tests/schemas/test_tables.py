@@ -8,13 +8,14 @@ from typing import Literal, Union, get_args, get_origin, get_type_hints, is_type
 
 import pytest
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, create_model
+from sample_projects import text_of
 
 from cfgcheck import api
 from cfgcheck.schemas import tables
 
 FOLDER = Path(tables.__file__).parent
 NAMES = sorted(path.stem for path in FOLDER.glob("*.json") if not path.name.endswith(".schema.json"))
-RELEASED = json.loads((Path(__file__).parents[1] / "fixtures" / "release" / "0.1.0" / "tables.json").read_text())
+RELEASED = json.loads(text_of("release/0.1.0/tables.json"))
 
 
 def reader(name):

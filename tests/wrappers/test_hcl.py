@@ -3,9 +3,9 @@
 import subprocess
 import sys
 from functools import partial
-from pathlib import Path
 
 import pytest
+from sample_projects import FIXTURES
 
 from cfgcheck.core.files import Files
 from cfgcheck.core.reading import Given, Reading
@@ -17,7 +17,7 @@ from cfgcheck.wrappers.hcl.evaluation import evaluating
 from cfgcheck.wrappers.hcl.scope import Environment, Scope
 from cfgcheck.wrappers.hcl.variants import variants
 
-FOLDER = Path(__file__).resolve().parent.parent / "fixtures" / "hcl-format"
+FOLDER = FIXTURES.resolve() / "hcl-format"
 
 
 def user_data(body):

@@ -2,21 +2,21 @@
 
 from pathlib import Path
 
+from sample_projects import FIXTURES, project
+
 from cfgcheck.core.files import Files
 from cfgcheck.core.reading import Given, Reading
 from cfgcheck.wrappers.terraform.reader import read_module
 
-FIXTURE = Path(__file__).parent.parent / "fixtures" / "terraform" / "off-the-disk"
+FIXTURE = "terraform/off-the-disk"
 
 
 def test_a_module_that_is_only_in_the_overlay_is_read_from_any_working_directory(tmp_path, monkeypatch):
     root = tmp_path.resolve() / "absent"
-    overlay = {
-        root / "infra" / path.relative_to(FIXTURE): path.read_bytes() for path in FIXTURE.rglob("*") if path.is_file()
-    }
+    overlay = {root / "infra" / path: content for path, content in project(FIXTURE, binary=True).items()}
     overlay[root / ".gitignore"] = b"generated.sh\n"
     reading = Reading(root, Given(), Files(root, overlay))
-    monkeypatch.chdir(FIXTURE / "node")
+    monkeypatch.chdir(FIXTURES / FIXTURE / "node")
 
     web, _ = read_module(Path("infra"), reading).instances
 

@@ -94,17 +94,25 @@ def requires_without_after(machine: Machine) -> Iterator[Finding]:
         ExecStart=/usr/bin/web
     """
     for unit in machine.units:
-        if unit.type != "service" or not unit.complete or unit.settings("Unit", "RequiresMountsFor"):
+        if unit.type == "service" and unit.complete and not unit.settings("Unit", "RequiresMountsFor"):
+            yield from _needed_without_waiting(machine, unit)
+
+
+def _needed_without_waiting(machine: Machine, unit: Unit) -> Iterator[Finding]:
+    order = machine.order.of_users if unit.for_a_user else machine.order
+    waits = unit.names("Unit", "After")
+    unknown = [word for word in waits if word.known is None]
+    of_image = [word for word in waits if word.raw.endswith(".service") and not _defined(machine, unit, word.raw)]
+    wanted = [word for word in unit.names("Unit", "Wants") if word.raw == _ONLINE]
+    for word in (*unit.names("Unit", *_NEEDS), *wanted):
+        is_job = _is_job(machine, unit, word.raw)
+        if not word.known or not (is_job or word.raw == _ONLINE or word.raw.endswith(".mount")):
             continue
-        order = machine.order.of_users if unit.for_a_user else machine.order
-        wanted = [word for word in unit.names("Unit", "Wants") if word.raw == _ONLINE]
-        for word in (*unit.names("Unit", *_NEEDS), *wanted):
-            is_job = _is_job(machine, unit, word.raw)
-            if not word.known or not (is_job or word.raw == _ONLINE or word.raw.endswith(".mount")):
-                continue
-            if not order.chain(unit.name, word.raw) and not order.chain(word.raw, unit.name):
-                message = f"{unit.name} starts together with {word}, not once that is ready"
-                yield Finding(word, message, f"add After={word}", doubt=_may_wait_anyway(machine, unit, word, is_job))
+        if not order.chain(unit.name, word.raw) and not order.chain(word.raw, unit.name):
+            # A service of the image cannot know of a job that these files define.
+            unseen = unknown if is_job else unknown or of_image
+            message = f"{unit.name} starts together with {word}, not once that is ready"
+            yield Finding(word, message, f"add After={word}", doubt=_may_wait_anyway(machine, unit, word, unseen))
 
 
 def _is_job(machine: Machine, beside: Unit, name: str) -> bool:
@@ -112,11 +120,8 @@ def _is_job(machine: Machine, beside: Unit, name: str) -> bool:
     return unit is not None and str(unit.value("Service", "Type")) == "oneshot"
 
 
-def _may_wait_anyway(machine: Machine, unit: Unit, needed: Text, is_job: bool) -> Doubt | None:
-    waits = unit.names("Unit", "After")
-    unseen = [word for word in waits if word.known is None]
-    if not is_job:  # a service of the image cannot know of a job that these files define
-        unseen += [word for word in waits if word.raw.endswith(".service") and not _defined(machine, unit, word.raw)]
+def _may_wait_anyway(machine: Machine, unit: Unit, needed: Text, unseen: list[Text]) -> Doubt | None:
+    """`unseen` are the units that it waits for, and whose own order is not known."""
     if unseen:
         return Doubt(f"it waits for {unseen[0]}, which may wait for {needed}")
     if needed.raw != _ONLINE:

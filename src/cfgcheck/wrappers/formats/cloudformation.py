@@ -20,7 +20,7 @@ def _recognises(file: Candidate) -> bool:
 
 
 def _read(path: Path, reading: Reading) -> Deployment:
-    from cfgcheck.wrappers.cloudformation.file import read_file
+    from cfgcheck.wrappers.cloudformation.reader import read_file
 
     return read_file(reading.files.read(path), reading)
 

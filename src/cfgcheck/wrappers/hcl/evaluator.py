@@ -85,7 +85,7 @@ def _constant(node: n.Constant, at: Text) -> Value:
         return v.null(at)
     if isinstance(node.value, bool):
         return Value(Kind.BOOL, at if at.raw.isalpha() else at.strip("() \t\r\n"))
-    return v.written_number(at, node.value or 0)
+    return v.written_number(at, node.value)
 
 
 def _condition(scope: Scope, node: n.Expression) -> Value:

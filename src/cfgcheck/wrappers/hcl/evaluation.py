@@ -140,9 +140,10 @@ class Evaluation:
         self._label_uses: Counter[str] = Counter()
 
     def read(self, name: str) -> FileText:
-        """A file by its path from `directory`. Raises Unreadable or LimitExceeded."""
+        """A file by its path from `directory`, which is recorded as used. Raises Unreadable or LimitExceeded."""
         if name not in self._texts:
             self._texts[name] = self.reading.read(self.directory / name)
+        self.record(self._texts[name])
         return self._texts[name]
 
     # What is found on the way

@@ -36,7 +36,7 @@ def _resolved(scope: Scope, path: Value) -> Path:
 def read_file(scope: Scope, path: Value, at: Text, *, template: bool = False) -> FileText:
     """The file that `path` names. Raises Undecided or Invalid."""
     try:
-        text = scope.evaluation.read(_name(path))
+        return scope.evaluation.read(_name(path))
     except Unreadable as error:
         if error.failure is ReadFailure.MISSING:
             finding = scope.environment.missing_file(path.text, at)
@@ -48,8 +48,6 @@ def read_file(scope: Scope, path: Value, at: Text, *, template: bool = False) ->
         else:
             scope.evaluation.reading.note(at, f"the file that this names {error.failure.value}")
         raise Undecided from None
-    scope.evaluation.record(text)
-    return text
 
 
 def _read_text(call: Call, path: Value, *, template: bool = False) -> FileText:

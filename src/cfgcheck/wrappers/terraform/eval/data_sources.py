@@ -59,11 +59,9 @@ def _template_of(body: Body) -> Value:
     if not scope.environment.legacy_syntax or "\n" in v.as_str(template) or "${" in template.text.raw:
         return template
     try:  # early versions took a file's name here
-        file = scope.evaluation.read(template.text.raw)
+        return v.string(scope.evaluation.read(template.text.raw))
     except Unreadable:
         raise Undecided from None
-    scope.evaluation.record(file)
-    return v.string(file)
 
 
 def _mime_part(part: Value) -> Iterator[Text]:

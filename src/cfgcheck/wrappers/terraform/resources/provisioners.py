@@ -66,5 +66,4 @@ def _script(scope: Scope, path: Value) -> Text:
         return path.text.unknown()
     except (Undecided, Invalid):
         return path.text.unknown()
-    scope.evaluation.record(text)
     return text.through(path.text)

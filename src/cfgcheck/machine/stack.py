@@ -12,6 +12,7 @@ from cfgcheck.core.reading import Given
 from cfgcheck.machine.facts import Listener
 from cfgcheck.machine.model import Machine
 from cfgcheck.machine.reach import Chain, Reach
+from cfgcheck.machine.shell.shellcheck import shellcheck
 from cfgcheck.wrappers.model import Ingress
 
 
@@ -44,9 +45,6 @@ class Stack:
 
     def shellcheck(self) -> Iterator[Finding]:
         """ShellCheck's findings for every script, from one run of it."""
-        # Only --shellcheck needs this, and with it the slow imports of subprocess and tempfile.
-        from cfgcheck.machine.shell.shellcheck import shellcheck
-
         return shellcheck(script for machine in self.machines for script in machine.scripts)
 
     def reported(self, rule: str) -> Iterator[Finding]:

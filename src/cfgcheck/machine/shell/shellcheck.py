@@ -5,9 +5,7 @@ from __future__ import annotations
 import json
 import os
 import shutil
-import subprocess
 import sys
-import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -26,6 +24,10 @@ def find_shellcheck() -> str | None:
 
 
 def shellcheck(scripts: Iterable[Script]) -> Iterator[Finding]:
+    # These are slow to import, and every run loads this module.
+    import subprocess
+    import tempfile
+
     texts = list({script.text.raw: script.text for script in scripts if script.shell != "zsh"}.values())
     if not texts:
         return

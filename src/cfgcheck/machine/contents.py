@@ -6,7 +6,7 @@ from cfgcheck.machine.facts import File
 from cfgcheck.syntax.json import parse_json
 from cfgcheck.syntax.nodes import Node
 from cfgcheck.syntax.yaml import parse_yaml
-from cfgcheck.text.mapped import ParseError, Text
+from cfgcheck.text.mapped import ParseError
 
 
 def data_in(file: File, layer: str = "") -> list[Node]:
@@ -17,11 +17,6 @@ def data_in(file: File, layer: str = "") -> list[Node]:
     try:
         if text.raw.lstrip().startswith("{"):
             return [parse_json(text)]
-        return yaml_documents(text)
+        return parse_yaml(text)
     except ParseError:
         return []
-
-
-def yaml_documents(text: Text) -> list[Node]:
-    """Raises ParseError."""
-    return parse_yaml(text)

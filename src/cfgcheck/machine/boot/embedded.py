@@ -7,11 +7,11 @@ from collections.abc import Sequence
 
 from cfgcheck.core.reading import Reading
 from cfgcheck.documents.repairs import parse_variant
-from cfgcheck.machine.contents import yaml_documents
 from cfgcheck.machine.model import Machine
 from cfgcheck.syntax.json import parse_json
 from cfgcheck.syntax.nodes import Node
 from cfgcheck.syntax.template.parser import Dialect, Template
+from cfgcheck.syntax.yaml import parse_yaml
 from cfgcheck.text.locate import lies_in
 from cfgcheck.text.mapped import FileText, ParseError, Text
 
@@ -25,7 +25,7 @@ def check_embedded(machines: Sequence[Machine], reading: Reading) -> None:
         if kind == "template" and source and suffix:
             try:
                 for variant in Template(FileText(source), Dialect.ANY, {}).variants:
-                    parse_variant(variant, _json_documents if suffix[1] == "json" else yaml_documents)
+                    parse_variant(variant, _json_documents if suffix[1] == "json" else parse_yaml)
             except ParseError as error:
                 if not _is_followed(error.at, machines):
                     reading.unchecked(error.at, f"this does not parse alone, and what reads it is not known ({error})")

@@ -54,8 +54,8 @@ def _unseen(config: Node) -> list[Unseen]:
     entries += [(key, text) for key in ("runcmd", "bootcmd") if (text := text_of(config, key))]
     holes = [(key, text) for key, text in entries if text.raw.strip() == HOLE]
     delegates = [(key.text.raw, key.text) for key, _ in entries_of(config) if key.text.raw in _DELEGATES]
-    kinds = tables.effects().keys
-    return [Unseen(at, quoted(at), powers_of(kinds.get(key, "anything"))) for key, at in (*holes, *delegates)]
+    unseen = [*holes, *delegates]
+    return [Unseen(at, quoted(at), powers_of(tables.effects().keys.get(key, "anything"))) for key, at in unseen]
 
 
 def _may_be_true(node: Node, key: str) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -16,12 +17,21 @@ def ignore_file(directory: Path, text: str) -> IgnoreFile:
     lines = text.splitlines()
     try:
         spec = GitIgnoreSpec.from_lines(lines)
-    except ValueError:  # git skips a pattern that it cannot read
-        spec = GitIgnoreSpec.from_lines(
-            line for line in lines if line.strip("! /") and not line.rstrip().endswith("\\")
-        )
+    except (ValueError, re.error):
+        spec = GitIgnoreSpec.from_lines(filter(_is_a_pattern, lines))
     start = len(str(directory).rstrip(os.sep)) + 1
     return lambda path: spec.check_file(path[start:]).include
+
+
+def _is_a_pattern(line: str) -> bool:
+    """git skips a line that it cannot read, and obeys the others."""
+    from pathspec import GitIgnoreSpec
+
+    try:
+        GitIgnoreSpec.from_lines([line])
+    except (ValueError, re.error):
+        return False
+    return True
 
 
 def is_ignored(path: str, nearest_first: Iterable[IgnoreFile]) -> bool:

@@ -70,5 +70,5 @@ def _writer_of(config: ModuleConfig, module: Environment, path: str) -> str | No
 def _ignore_files_above(file: Path, reading: Reading) -> Iterator[IgnoreFile]:
     """Nearest first."""
     for folder in filter(reading.allows, file.parents):
-        with suppress(Unreadable, LimitExceeded, ValueError):  # the last for a pattern that cannot be read
+        with suppress(Unreadable, LimitExceeded):
             yield ignore_file(folder, reading.read(folder / ".gitignore").without_bom().raw)

@@ -103,6 +103,7 @@ def privileged_port(machine: Machine) -> Iterator[Finding]:
         runcmd:
           - systemctl start shop
     """
+    yield from machine.quadlet_findings("privileged-port")
     for at, user, action, reason, remedy, set_at, doubt in machine.permissions.low_ports():
         related = [(set_at, "runs as this user")] if set_at else []
         yield Finding(at, f"{user} cannot {action}, because {reason}", remedy, related=related, doubt=doubt)

@@ -81,6 +81,7 @@ def unit_never_started(machine: Machine) -> Iterator[Finding | Unchecked]:
         runcmd:
           - systemctl enable --now shop.service
     """
+    yield from machine.quadlet_findings("unit-never-started")
     units = _own_units(machine)
     yield from _too_many(units)
     installed = _installed_units(machine, units)
@@ -93,16 +94,23 @@ def unit_never_started(machine: Machine) -> Iterator[Finding | Unchecked]:
     starts = dict(_starts_by_packages(machine)) | starts
     for unit in units[:_MOST_UNITS]:
         wanted_by = unit.names("Install", "WantedBy", "RequiredBy")
-        if not wanted_by or not unit.at.known or unit.name in pulled:
+        is_container = unit.generated and str(unit.value("Service", "Type")) != "oneshot"
+        if not (wanted_by or is_container) or not unit.at.known or unit.name in pulled:
             continue
         if not _actions_at_boot(machine, unit.name):
-            by_ignition = not machine.config and "/" not in unit.at.raw
-            hint = "set `enabled: true`" if by_ignition else f"enable and start it: systemctl enable --now {unit.name}"
+            hint = _how_to_start(machine, unit)
             message = f"{unit.name} is written, but nothing enables or starts it"
             yield Finding(unit.at, message, hint, doubt=_started_unseen(machine, unit.name, starts))
         elif finding := _only_enabled(machine, unit.name, wanted_by, starts):
             runs_once = unit.type == "mount" or str(unit.value("Service", "Type")) == "oneshot"
             yield finding._replace(severity=Severity.INFO if runs_once else None, related=[(unit.at, "the unit")])
+
+
+def _how_to_start(machine: Machine, unit: Unit) -> str:
+    if unit.generated:
+        return "add [Install] with WantedBy=multi-user.target"
+    by_ignition = not machine.config and "/" not in unit.at.raw
+    return "set `enabled: true`" if by_ignition else f"enable and start it: systemctl enable --now {unit.name}"
 
 
 def _pulled_in(machine: Machine) -> set[str]:

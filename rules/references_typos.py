@@ -124,6 +124,9 @@ def misspelt_name(machine: Machine) -> Iterator[Finding | Unchecked]:
           - chown shop-web /srv/shop
     """
     reported = set()
+    for wrong in machine.quadlet_findings("misspelt-name"):
+        reported |= {str(wrong.at), f"{wrong.at}.service"}
+        yield wrong
     for finding in _misspelt_own_names(machine):
         is_sure = isinstance(finding, Finding) and finding.doubt is None
         if is_sure or not _is_sure_typo(machine, str(finding.at)):

@@ -170,6 +170,7 @@ def invalid_unit_environment(machine: Machine) -> Iterator[Finding]:
         Environment="JAVA_OPTS=-Xms1g -Xmx2g"
         ExecStart=/usr/bin/web
     """
+    yield from machine.quadlet_findings("invalid-unit-environment")
     for unit in machine.units:
         for setting in (setting for setting, directive in unit.directives if directive.type == "environment"):
             words = [] if setting.cut_short else setting.words

@@ -43,6 +43,7 @@ def malformed_unit_line(machine: Machine) -> Iterator[Finding]:
         Restart=always
         ExecStart=/usr/bin/web
     """
+    yield from machine.quadlet_findings("malformed-unit-line")
     for unit in machine.units:
         for file in unit.files:
             outside = [stray.line for stray in file.strays if stray.kind == "outside any section"]
@@ -91,6 +92,7 @@ def broken_continuation(machine: Machine) -> Iterator[Finding]:
           --port=8080 \
           --verbose
     """
+    yield from machine.quadlet_findings("broken-continuation")
     for unit in machine.units:
         for file in unit.files:
             cut = {above.key: stray.line for stray in reversed(file.strays) if (above := stray.continues)}
@@ -126,6 +128,7 @@ def inline_unit_comment(machine: Machine) -> Iterator[Finding]:
         # it crashes at times
         Restart=always
     """
+    yield from machine.quadlet_findings("inline-unit-comment")
     for setting, directive in (line for unit in machine.units for line in unit.directives):
         key = setting.key.raw
         prose = directive.type == "text" and re.search("Description|Text|Credential|Pattern|Identifier", key)
@@ -161,6 +164,7 @@ def ignored_section(machine: Machine) -> Iterator[Finding]:
         [Install]
         WantedBy=multi-user.target
     """
+    yield from machine.quadlet_findings("ignored-section")
     for unit in machine.units:
         for file in unit.files:
             known = unit.section_names
@@ -196,6 +200,7 @@ def unknown_directive(machine: Machine) -> Iterator[Finding]:
         [Service]
         ExecStart=/usr/bin/web
     """
+    yield from machine.quadlet_findings("unknown-directive")
     for unit in machine.units:
         for file in unit.files:
             for above, setting in zip((None, *file.settings), file.settings, strict=False):
@@ -288,6 +293,7 @@ def invalid_unit_value(machine: Machine) -> Iterator[Finding]:
         ExecStart=/usr/bin/web
         Restart=on-failure
     """
+    yield from machine.quadlet_findings("invalid-unit-value")
     for unit in machine.units:
         for setting, directive in unit.directives:
             key, value = setting.key, setting.value
@@ -335,6 +341,7 @@ def unescaped_percent(machine: Machine) -> Iterator[Finding]:
         [Service]
         ExecStart=/usr/bin/date +%%F
     """
+    yield from machine.quadlet_findings("unescaped-percent")
     for unit in machine.units:
         for setting, directive in unit.directives:
             if (strays := directive.stray_percents(setting)) and not setting.comment:

@@ -121,6 +121,7 @@ def unloadable_unit(machine: Machine) -> Iterator[Finding]:
         Restart=on-failure
         ExecStart=/usr/bin/job
     """
+    yield from machine.quadlet_findings("unloadable-unit")
     # An instance's drop-in may supply what its template lacks.
     templates = {str(unit.id.template) for unit in machine.units if unit.id.instance and unit.drop_ins}
     for unit in machine.units:
@@ -229,6 +230,8 @@ def enable_without_install(machine: Machine) -> Iterator[Finding]:
         unit = _definition(machine, name)
         parts = [part for part in (unit, machine.unit(name)) if part]
         linked = re.search(r"\.(?:wants|requires)\b", action.at.raw)  # the link is made by hand, without [Install]
+        if unit and unit.generated and action.command:  # generated-unit-enabled reports it
+            continue
         if unit and unit.complete and not linked and not any(part.names("Install", *_INSTALL_KEYS) for part in parts):
             target = f"{unit.type}s" if unit.type in ("timer", "socket", "path") else "multi-user"
             message = f"{unit.name} has no WantedBy= in an [Install] section, so enabling it does nothing"

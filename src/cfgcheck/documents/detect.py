@@ -28,6 +28,11 @@ _WEAKER_KEYS = (
 _UNIT_SECTION = (
     r"(?m)^\ufeff?[ \t]*\[(?:Unit|Service|Socket|Timer|Mount|Automount|Swap|Path|Install|Match|Network|NetDev)\]"
 )
+_QUADLET_SECTION = r"(?mi)^\ufeff?[ \t]*\[(?:Container|Volume|Pod|Kube|Image|Build|Artifact|Quadlet)\]"
+_ONLY_FOR_PODMAN = (
+    r"(?m)^[ \t]*+(?:\[(?:Unit|Service|Install|Quadlet)\]|(?:NetworkName|NetworkDeleteOnStop|InterfaceName|Subnet"
+    r"|Driver|Internal|DisableDNS|IPRange|IPAMDriver|IPv6|Label|Options|PodmanArgs|GlobalArgs|ServiceName) *=)"
+)
 
 # How the first line of content begins. A script may write any of these further down.
 _OTHER_SYSTEMS = (
@@ -109,6 +114,18 @@ def has_shell_line(raw: str) -> bool:
 
 def is_unit(raw: str) -> bool:
     return re.search(_UNIT_SECTION, raw) is not None
+
+
+def has_quadlet_section(raw: str) -> bool:
+    return re.search(_QUADLET_SECTION, raw) is not None
+
+
+def is_podman_network(raw: str) -> bool:
+    """networkd's files end in .network too, and have that section. Only Podman's may leave it empty."""
+    sections = set(re.findall(r"(?m)^\ufeff?[ \t]*+\[(?!X-)(\w++)\]", raw))
+    if not sections <= {"Network", "Unit", "Service", "Install", "Quadlet"}:
+        return False
+    return re.search(_ONLY_FOR_PODMAN, raw) is not None or not re.search(r"(?m)^[ \t]*+\w", raw)
 
 
 def is_for_windows(raw: str) -> bool:

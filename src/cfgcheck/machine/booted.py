@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from itertools import chain
+from typing import TYPE_CHECKING
 
 from cfgcheck.core.reading import Given
 from cfgcheck.documents.model import Document
@@ -38,6 +39,9 @@ from cfgcheck.machine.unseen import Unseen
 from cfgcheck.syntax.nodes import Node, get
 from cfgcheck.text.mapped import Text
 from cfgcheck.wrappers.model import Instance
+
+if TYPE_CHECKING:
+    from cfgcheck.machine.quadlet.model import Quadlets
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +83,7 @@ class BootedMachine:
     _compose_projects: tuple[Project, ...] = ()
     _program_files: tuple[ProgramFile, ...] = ()
     _installers: tuple[Installer, ...] = ()
+    _quadlets: Quadlets | None = None
 
     @property
     def complete(self) -> bool:

@@ -170,6 +170,15 @@ class Machine(BootedMachine):
         """Where its files depart from the schemas that the configuration gives them."""
         return against_own_schemas(self)
 
+    def quadlet_findings(self, rule: str) -> Iterator[Finding]:
+        """What is wrong with its Quadlets, and comes under the rule with this id."""
+        if self._quadlets is None:
+            return iter(())
+        from cfgcheck.machine.analysis.quadlets.findings import quadlet_findings
+        from cfgcheck.machine.analysis.quadlets.site import Site
+
+        return quadlet_findings(Site(self, self._quadlets, self.doubt, self.filled_in, self._mentions), rule)
+
     def shields(self, file: File) -> bool:
         """A directory above the file keeps other users out, or may."""
         return is_shielded(self, file)

@@ -15,6 +15,7 @@ from cfgcheck.machine.facts import Container, Group, Moment, Mount, Ownership, P
 from cfgcheck.machine.membership import Membership
 from cfgcheck.machine.unit import UnitAction
 from cfgcheck.machine.unseen import Powers, Unseen, unseen_command, unseen_text
+from cfgcheck.syntax.ini import UnitFile
 from cfgcheck.syntax.shell.nodes import Program
 from cfgcheck.text import limits
 from cfgcheck.text.mapped import Decoded, LimitExceeded, Text
@@ -34,6 +35,13 @@ class UnitText(NamedTuple):
     drop_in: str | None
     named_at: Text
     content: Text | None
+
+
+class GeneratedUnit(NamedTuple):
+    manager: str
+    name: str
+    at: Text
+    parsed: UnitFile
 
 
 class Boot:
@@ -60,6 +68,9 @@ class Boot:
         """The `targets` of those."""
         self.unit_texts: list[UnitText] = []
         """Those declared as units, and not as files."""
+        self.generated_units: list[GeneratedUnit] = []
+        self.generated_commands: dict[Text, list[Text]] = {}
+        """The words that a generator gives an Exec line, by the line's key."""
         self.unit_variables: dict[str, dict[str, Text]] = {}
         """For each unit, those that a section under `coreos` sets."""
         self.programs: dict[Text, Program] = {}

@@ -21,6 +21,7 @@ from cfgcheck.text.mapped import Text
 
 _TRUE = ("1", "yes", "y", "true", "t", "on")
 _SET_BY_SYSTEMD = ("HOME", "USER", "PATH", "MAINPID", "RUNTIME_DIRECTORY", "STATE_DIRECTORY", "CREDENTIALS_DIRECTORY")
+_QUADLET_OF_A_USER = r"containers/systemd/users/|\.config/containers/|^/run/user/"
 UNIT_FOLDERS = {
     "RuntimeDirectory": "/run",
     "StateDirectory": "/var/lib",
@@ -75,6 +76,8 @@ class Unit:
     """False for a file linted alone, which fleet or an installer may treat in its own way."""
     inherited: tuple[Fragment, ...] = ()
     """Those of its files that are written for more units than this: its template, or a drop-in for many."""
+    generated: bool = False
+    """Podman makes it of a Quadlet. `main` is what results, and `at` the Quadlet's name."""
 
     @property
     def fragments(self) -> tuple[Fragment, ...]:
@@ -104,7 +107,8 @@ class Unit:
     @cached_property
     def for_a_user(self) -> bool:
         """A user's own manager runs it, which sees none of the system's units."""
-        return "systemd/user/" in (self.at.raw if self.installed else locate(self.at).source.path)
+        path = self.at.raw if self.installed else locate(self.at).source.path
+        return re.search(_QUADLET_OF_A_USER, path) is not None if self.generated else "systemd/user/" in path
 
     @cached_property
     def understood(self) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
 from cfgcheck.text.mapped import HOLE, Text, concat
@@ -90,12 +90,16 @@ class Word(NamedTuple):
     """The first backslash sequence that systemd does not know. It stays in `text` as written."""
 
 
-def read_unit(text: Text) -> UnitFile:
+Lines = Callable[[Text], Iterator[tuple[Text, tuple[Text, ...]]]]
+"""Gives each logical line, with the further lines that were joined to it."""
+
+
+def read_unit(text: Text, lines: Lines | None = None) -> UnitFile:
     sections: list[Section] = []
     settings: list[Setting] = []
     strays: list[Stray] = []
     complete, above = True, None
-    for line, continued in _logical_lines(text.without_bom()):
+    for line, continued in (lines or _logical_lines)(text.without_bom()):
         key, value = line.partition("=")
         if line.raw.startswith("["):
             if not line.raw.endswith(("]", HOLE)):

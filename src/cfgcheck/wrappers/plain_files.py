@@ -7,6 +7,7 @@ import re
 
 from cfgcheck.documents import detect
 from cfgcheck.documents.kind import DocumentKind
+from cfgcheck.documents.systemd.names import QUADLET_TYPES
 from cfgcheck.text.encoding import GZIP_MAGIC
 from cfgcheck.text.source import BOM
 from cfgcheck.wrappers import plain_formats as plain
@@ -19,7 +20,9 @@ SIGNS = (
 )  # fmt: skip
 """One of these is in every file that is recognised by content alone. The last is `cloud` in UTF-16."""
 
-_UNIT_SUFFIXES = frozenset("service socket timer mount automount swap path target slice network netdev link".split())
+_UNIT_SUFFIXES = frozenset(
+    [*"service socket timer mount automount swap path target slice network netdev link".split(), *QUADLET_TYPES]
+)
 _USER_DATA_NAME = r"(?:user|custom|vendor)[-_]?data|cloud[-_]?(?:init|config)"
 _META_DATA_KEYS = "instance[-_]id|local[-_]hostname"
 _KEYS_OF_OTHER_PROGRAMS = "apiVersion|Resources|hosts|jobs|k3os"
@@ -47,7 +50,9 @@ def _is_named_as_user_data(file: Candidate) -> bool:
 
 def _is_named_as_unit(file: Candidate) -> bool:
     if file.suffix == "conf" and file.folder.endswith(".d"):
-        return suffix_of(file.folder.removesuffix(".d")) in _UNIT_SUFFIXES
+        owner = file.folder.removesuffix(".d")
+        is_for_every_quadlet = owner.rpartition("/")[2] in QUADLET_TYPES and detect.has_quadlet_section(file.text)
+        return suffix_of(owner) in _UNIT_SUFFIXES or is_for_every_quadlet
     return file.suffix in _UNIT_SUFFIXES
 
 
@@ -70,7 +75,9 @@ def is_meta_data(file: Candidate) -> bool:
 def is_unit(file: Candidate) -> bool:
     if not _is_named_as_unit(file):
         return False
-    return detect.is_unit(file.text) or re.search(r"(?m)^(?:ExecStart|WantedBy)=", file.text) is not None
+    if detect.is_unit(file.text) or detect.has_quadlet_section(file.text):
+        return True
+    return re.search(r"(?m)^(?:ExecStart|WantedBy)=", file.text) is not None
 
 
 def is_script(file: Candidate) -> bool:

@@ -19,22 +19,12 @@ _FORMATS = (
     _Format("Bicep", (".bicep",), r"(?:customData|userData):"),
     _Format("Packer", (".pkr.hcl",), r"(?:user|custom)_data(?:_file)? *=|(?:cd|http)_(?:content|files|directory) *="),
     _Format("Terragrunt", ("terragrunt.hcl",), r"\w*(?:user_?data|custom_data)\w* *="),
-    _Format("Quadlet", (".container", ".kube", ".pod", ".volume"), r"\[(?:Container|Kube|Pod|Volume)\]"),
-    _Format(
-        "Quadlet",
-        (".network",),
-        r"(?:NetworkName|Subnet|Driver|Internal|DisableDNS|IPRange|IPAMDriver|IPv6|Label|PodmanArgs|Options)=",
-    ),
 )
 UNREAD_ENDINGS = tuple(ending for format in _FORMATS for ending in format.endings)
 
 
 def is_in_unread_format(file: Candidate) -> bool:
-    if not file.name.endswith(UNREAD_ENDINGS):
-        return False
-    if file.suffix == "network":  # networkd's files end as Podman's do
-        return "[Match]" not in file.text and unread_entry(file.name, file.text) is not None
-    return True
+    return file.name.endswith(UNREAD_ENDINGS)
 
 
 def unread_entry(name: str, text: str) -> tuple[int, str] | None:

@@ -9,6 +9,7 @@ from cfgcheck.text.mapped import HOLE
 
 UNIT_TYPES = ("service", "socket", "timer", "mount", "automount", "swap", "path", "target", "slice", "scope", "device")
 NETWORK_TYPES = ("network", "netdev", "link")
+QUADLET_TYPES = ("container", "volume", "network", "pod", "kube", "image", "build", "artifact")
 SPECIFIER = r"%[%A-Za-z0-9]"
 """A percent sign before anything else stays as it is."""
 

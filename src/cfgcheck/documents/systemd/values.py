@@ -39,7 +39,7 @@ _BOOLEAN = f"(?i:{'|'.join(TRUE + FALSE)})"
 _TIME = rf"infinity|(?:{_DECIMAL} *+(?:{_TIME_UNIT})? *+)+"
 _HARDWARE = rf"[0-9a-fA-F]{{1,4}}(?:[-:.][0-9a-fA-F]{{1,4}}){{2,}}|{_IP}"
 # As `systemd-analyze capability` and `syscall-filter` list them, and from <sys/socket.h> and systemd.netdev(5).
-_CAPABILITIES = (
+CAPABILITIES = (
     "CHOWN DAC_OVERRIDE DAC_READ_SEARCH FOWNER FSETID KILL SETGID SETUID SETPCAP LINUX_IMMUTABLE NET_BIND_SERVICE "
     "NET_BROADCAST NET_ADMIN NET_RAW IPC_LOCK IPC_OWNER SYS_MODULE SYS_RAWIO SYS_CHROOT SYS_PTRACE SYS_PACCT SYS_ADMIN "
     "SYS_BOOT SYS_NICE SYS_RESOURCE SYS_TIME SYS_TTY_CONFIG MKNOD LEASE AUDIT_WRITE AUDIT_CONTROL SETFCAP MAC_OVERRIDE "
@@ -100,10 +100,10 @@ _FORMS = {
     "hardware": _Form(f"!?(?:{_HARDWARE})|none", "a hardware address such as 52:54:00:12:34:56", each_word=True),
     "kind": _Form(r"[a-z][a-z0-9-]*", "a kind of device such as bridge, bond or vlan", names=tuple(_KINDS)),
     "capabilities": _Form(
-        f"~?(?i:CAP_(?:{'|'.join(_CAPABILITIES)})|[0-9]*)",
+        f"~?(?i:CAP_(?:{'|'.join(CAPABILITIES)})|[0-9]*)",
         "capabilities such as CAP_NET_BIND_SERVICE, with spaces between",
         each_word=True,
-        names=tuple(f"CAP_{name}" for name in _CAPABILITIES),
+        names=tuple(f"CAP_{name}" for name in CAPABILITIES),
     ),
     "families": _Form(
         r"none|~?(?i:AF_\w+)?",

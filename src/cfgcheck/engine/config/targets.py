@@ -6,7 +6,14 @@ import re
 
 from cfgcheck.engine.usage import hint
 
-_EXAMPLE_VERSIONS = {"cloud-init": "22.4", "systemd": "252", "kubernetes": "1.30", "etcd": "3.5", "terraform": "1.9"}
+_EXAMPLE_VERSIONS = {
+    "cloud-init": "22.4",
+    "systemd": "252",
+    "kubernetes": "1.30",
+    "etcd": "3.5",
+    "terraform": "1.9",
+    "podman": "5.4",
+}
 NAMES = (*_EXAMPLE_VERSIONS, "distro")
 DISTROS = tuple(
     "alma almalinux alpine amazon amazonlinux arch centos coreos cos debian fcos fedora flatcar opensuse rhel rocky "

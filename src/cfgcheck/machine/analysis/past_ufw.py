@@ -14,7 +14,10 @@ from cfgcheck.machine.facts import Listener
 from cfgcheck.schemas.servers import servers
 
 # The chain that Docker leaves to the user, the settings that change its rules, and engines with other rules.
-_GUARDED = r"DOCKER-USER|ufw-docker|iptables\"?\s*[:=]\s*false|\"ip\"\s*:|--ip[= ]|host_binding_ip|rootless|podman"
+_GUARDED = (
+    r"DOCKER-USER|ufw-docker|iptables\"?\s*[:=]\s*false|\"ip\"\s*:|--ip[= ]|host_binding_ip|rootless|podman"
+    r"|containers/systemd/"
+)
 _WEB_PORTS = (80, 443)
 
 

@@ -75,6 +75,8 @@ def _paths_named(command: Command) -> Iterator[_NamedPath]:
         yield from (_NamedPath(script, runs=True) for script in command.operands[:1])
     elif command.program in _READ_BY_PROGRAM:
         yield from map(_NamedPath, command.operands[_READ_BY_PROGRAM[command.program]])
+    elif command.program == "docker" and {word.raw for word in command.operands[:2]} == {"kube", "play"}:
+        yield from map(_NamedPath, command.operands[2:])
     elif command.program not in _MAKERS:
         for flag in (*command.flags, *command.environment_flags):
             if flag.value and re.fullmatch(_READ_BY_FLAG, flag.name):

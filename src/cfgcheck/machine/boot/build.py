@@ -21,6 +21,7 @@ from cfgcheck.machine.boot.coreos import read_coreos
 from cfgcheck.machine.boot.distro import infer_distro
 from cfgcheck.machine.boot.embedded import check_embedded
 from cfgcheck.machine.boot.ignition import read_ignition
+from cfgcheck.machine.boot.quadlets import run_quadlet
 from cfgcheck.machine.boot.services import run_units
 from cfgcheck.machine.boot.units import gather_units
 from cfgcheck.machine.boot.user_scripts import schedule_user_scripts, script_parts
@@ -107,7 +108,9 @@ def _machine(instance: wrapper.Instance, payloads: list[_Delivered], reading: Re
     config = merge((document for document in documents if document.kind in _CLOUD_CONFIGS), reading)
     _schedule_boot(boot, instance, payloads, config)
     boot.run()
-    units = gather_units(boot, installed=all(document.kind is not DocumentKind.UNIT for document in documents))
+    installed = all(document.kind is not DocumentKind.UNIT for document in documents)
+    quadlets = run_quadlet(boot, installed=installed)
+    units = gather_units(boot, installed=installed)
     run_units(boot, units, whole=not any(document.open for document in documents))
     for file in boot.disk.files():
         with reading.tolerating():
@@ -144,6 +147,7 @@ def _machine(instance: wrapper.Instance, payloads: list[_Delivered], reading: Re
         _compose_projects=compose_projects,
         _program_files=program_files,
         _installers=installers,
+        _quadlets=quadlets,
         _history=boot.disk.history,
     )
 

@@ -83,6 +83,10 @@ def _run(boot: Boot, unit: Unit) -> None:
         for setting in unit.settings("Service", directive):
             if setting.key in inherited:
                 continue
+            if words := boot.generated_commands.get(setting.key):
+                argv = expand(words, environment, unit.name)
+                run_program(boot, argv, context._replace(directive=directive), environment)
+                continue
             for line in exec_lines(setting.value.within(directive)):
                 argv = expand(line.words, environment, unit.name)
                 if ":" in line.prefixes:  # variables are then left as they are

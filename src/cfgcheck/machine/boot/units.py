@@ -21,8 +21,9 @@ _UNIT_PATH = (
     rf"(?P<unit>[^/]+\.(?:{_TYPE})|(?:{_TYPE})(?=\.d/))(?:\.d/(?P<drop_in>[^/]+\.conf))?$"
 )
 _HOME = r"(.*)/(?:\.config|\.local/share)"
+_GENERATOR = "/run/systemd/generator"
 # A file hides any of the same name further down. Only a user's manager looks in a home.
-_SEARCH_PATH = ("/.config", "/etc", "/run", "/.local/share", "/usr/local/lib", "/lib", "/usr/lib")
+_SEARCH_PATH = ("/.config", "/etc", "/run", _GENERATOR, "/.local/share", "/usr/local/lib", "/lib", "/usr/lib")
 _ONLY_NAMED = len(_SEARCH_PATH) + 1
 """The rank of an entry that names a unit and writes no file."""
 _SYSTEM, _EVERY_USER = "system", "user"
@@ -38,6 +39,8 @@ class _UnitFile(NamedTuple):
     """Of its directory in the search path."""
     at: Text
     content: Text | None
+    generated: int | None = None
+    """Its place among the generated units."""
 
 
 def gather_units(boot: Boot, *, installed: bool) -> list[Unit]:
@@ -54,8 +57,9 @@ class _Folders:
         self.named: dict[tuple[str, str], Text] = {}
         self._files: dict[tuple[str, str], dict[str | None, _UnitFile]] = {}
         self._fragments: dict[_UnitFile, Fragment] = {}
+        self._generated = boot.generated_units
         self._tokens = 0
-        for file in (*_written(boot), *_declared(boot)):
+        for file in (*_written(boot), *_declared(boot), *_generated(boot)):
             key = (file.manager, file.unit)
             self.named.setdefault(key, file.at)
             if file.content is not None and file.content.raw.strip() == HOLE:
@@ -78,6 +82,7 @@ class _Folders:
             drop_ins=tuple(fragments[file] for file in drop_ins),
             installed=installed,
             inherited=tuple(fragments[file] for file in used if (file.manager, file.unit) != (manager, name)),
+            generated=main is not None and main.generated is not None,
         )
 
     def _files_for(self, manager: str, name: str) -> tuple[list[_UnitFile], list[_UnitFile]]:
@@ -98,6 +103,9 @@ class _Folders:
 
     def _fragment(self, file: _UnitFile) -> Fragment:
         """A drop-in whose content is not known is one hole, which may hold any setting."""
+        if file.generated is not None:
+            parsed = self._generated[file.generated].parsed
+            return Fragment(file.at, parsed.text, parsed)
         content = file.at.unknown() if file.content is None else file.content
         self._tokens += 1 + count_tokens(content.raw, limits.UNIT_TOKENS)
         if self._tokens > limits.UNIT_TOKENS:
@@ -156,3 +164,8 @@ def _declared(boot: Boot) -> Iterator[_UnitFile]:
             yield _UnitFile(_SYSTEM, name, drop_in, _SEARCH_PATH.index("/etc"), at, content)
         elif drop_in is None:
             yield _UnitFile(_SYSTEM, name, None, _ONLY_NAMED, at, None)
+
+
+def _generated(boot: Boot) -> Iterator[_UnitFile]:
+    for number, (manager, name, at, parsed) in enumerate(boot.generated_units):
+        yield _UnitFile(manager, name, None, _SEARCH_PATH.index(_GENERATOR), at, parsed.text, number)

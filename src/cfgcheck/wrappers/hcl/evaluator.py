@@ -242,7 +242,7 @@ def _call(scope: Scope, node: n.Call, at: Text) -> Value:
         return _try(scope, node)
     if name == "can":
         return _can(scope, node, at)
-    function = FUNCTIONS.get(name)
+    function = scope.environment.functions.get(name) or FUNCTIONS.get(name)
     if function is None and (error := scope.environment.unknown_function(name)):
         return evaluation.fail(at, error)
     arguments = [evaluate(scope, argument) for argument in node.arguments]

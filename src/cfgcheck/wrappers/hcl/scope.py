@@ -22,6 +22,8 @@ class Environment:
     """The files may be run with Terraform 0.11, which converted values between types more freely."""
     legacy_syntax = False
     """The files are written for Terraform 0.11, in which `$$` was an escape."""
+    functions: Mapping[str, Callable[..., Value]] = MappingProxyType({})
+    """The tool's own, beside Terraform's or in their place. Each takes the `Call`, then the arguments."""
 
     def __init__(self, evaluation: Evaluation) -> None:
         self.evaluation = evaluation

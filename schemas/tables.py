@@ -325,6 +325,8 @@ class MachineRow(TypedDict, total=False):
     template: str
     public: list[AddressRow]
     tags: list[str]
+    multipart: str
+    """What joins two parts of user-data, for a tool that has no cloudinit_config."""
 
 
 class FirewallRow(TypedDict, total=False):

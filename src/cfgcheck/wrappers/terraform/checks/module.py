@@ -11,6 +11,7 @@ from cfgcheck.core.reading import Reading
 from cfgcheck.syntax.hcl import nodes as n
 from cfgcheck.text.mapped import Text
 from cfgcheck.wrappers.hcl.checks import interpolation
+from cfgcheck.wrappers.hcl.checks.repeats import repeated_arguments, repeated_keys
 from cfgcheck.wrappers.terraform.module import TOOL, Declared, File, ModuleConfig
 
 # Maps that 0.11 let one write as blocks, by the start of the resource's type.
@@ -63,7 +64,7 @@ def _legacy_finding(config: ModuleConfig, legacy: list[tuple[Text, str]], versio
 
 
 def check_file(file: File, reading: Reading, *, may_be_0_11: bool = False) -> None:
-    for finding in (*_repeated_arguments(file, may_be_0_11), *_repeated_keys(file)):
+    for finding in (*_repeated_arguments(file, may_be_0_11), *repeated_keys(file.text, file.tree, TOOL)):
         reading.report(ReaderRule.DUPLICATE_ATTRIBUTE, finding)
     for start, end in file.tree.foreign:
         finding = interpolation.foreign_syntax(file.text.cut(start, end), TOOL)
@@ -73,11 +74,7 @@ def check_file(file: File, reading: Reading, *, may_be_0_11: bool = False) -> No
 def _repeated_arguments(file: File, may_be_0_11: bool) -> Iterator[Finding]:
     text = file.text
     for block in file.tree.body.nested():
-        first_by_name: dict[str, n.Attribute] = {}
-        for attribute in block.attributes:
-            first = first_by_name.setdefault(attribute.name, attribute)
-            if first is attribute:
-                continue
+        for first, attribute in repeated_arguments(block):
             values = (first.value, attribute.value)
             are_objects = all(isinstance(value, n.ObjectOf) for value in values)
             if may_be_0_11 and are_objects and block.type == "resource" and attribute.name not in _MAP_ARGUMENTS:
@@ -90,18 +87,6 @@ def _repeated_arguments(file: File, may_be_0_11: bool) -> Iterator[Finding]:
                 severity=Severity.INFO if may_be_0_11 and are_alike else None,
                 related=((text.cut(first.start, first.name_end), "first set here"),),
             )
-
-
-def _repeated_keys(file: File) -> Iterator[Finding]:
-    for nodes in file.tree.repeated_keys:
-        first_key, dropped, key, kept = (file.text.cut(node.start, node.end) for node in nodes)
-        yield Finding(
-            key,
-            f"{key} is set twice in one object, and Terraform silently drops the first value",
-            "keep one of the two",
-            severity=Severity.INFO if dropped.raw == kept.raw else Severity.WARNING,
-            related=((first_key, "first set here"),),
-        )
 
 
 def _is_old_throughout(config: ModuleConfig) -> bool:

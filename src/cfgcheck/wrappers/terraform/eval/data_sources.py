@@ -8,23 +8,14 @@ from cfgcheck.core.files import Unreadable
 from cfgcheck.core.finding import Finding
 from cfgcheck.core.reader_rules import ReaderRule
 from cfgcheck.text.encoding import encode_base64
-from cfgcheck.text.mapped import Hole, Text, concat
+from cfgcheck.text.mapped import Text, concat
 from cfgcheck.wrappers.hcl import operators, templates
 from cfgcheck.wrappers.hcl import values as v
 from cfgcheck.wrappers.hcl.blocks import Body
 from cfgcheck.wrappers.hcl.evaluator import evaluate
 from cfgcheck.wrappers.hcl.functions.files import read_file
+from cfgcheck.wrappers.hcl.user_data import Transpiled
 from cfgcheck.wrappers.hcl.values import Invalid, Kind, Undecided, Value
-
-
-class Transpiled(Hole):
-    """The Ignition JSON that ct_config makes. We do not make it, and check the Butane that it is made from."""
-
-    __slots__ = ("sources",)
-
-    def __init__(self, origin: Text, sources: tuple[Text, ...]) -> None:
-        super().__init__(origin, "${ct_config}")
-        self.sources = sources
 
 
 def _given(value: Value, name: str) -> Text | None:

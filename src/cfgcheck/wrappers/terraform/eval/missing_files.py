@@ -3,19 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
-from contextlib import suppress
 from functools import partial
-from pathlib import Path
 
-from cfgcheck.core.files import Unreadable
 from cfgcheck.core.finding import Doubt, Finding
-from cfgcheck.core.gitignore import IgnoreFile, ignore_file, is_ignored
-from cfgcheck.core.reading import Reading
 from cfgcheck.text.locate import is_defaulted
-from cfgcheck.text.mapped import LimitExceeded, Replacement, Text
+from cfgcheck.text.mapped import Replacement, Text
 from cfgcheck.wrappers.hcl.evaluator import evaluate
 from cfgcheck.wrappers.hcl.scope import Environment, Scope
+from cfgcheck.wrappers.ignored import is_ignored_by_git
 from cfgcheck.wrappers.terraform.module import ModuleConfig
 from cfgcheck.wrappers.terraform.project import Project
 
@@ -46,8 +41,7 @@ def _path_may_differ(project: Project, path: Text) -> Doubt | None:
 def _may_be_made(project: Project, config: ModuleConfig, module: Environment, path: Text) -> Doubt | None:
     if writer := _writer_of(config, module, os.path.normpath(path.raw)):
         return Doubt(f"{writer} writes it, so it is there after an earlier apply")
-    file = project.reading.files.absolute(project.directory / path.raw)
-    if is_ignored(str(file), _ignore_files_above(file, project.reading)):
+    if is_ignored_by_git(project.directory / path.raw, project.reading):
         return Doubt(".gitignore matches it, so it may be made before Terraform runs")
     return None
 
@@ -65,10 +59,3 @@ def _writer_of(config: ModuleConfig, module: Environment, path: str) -> str | No
         if written and os.path.normpath(written.text.raw) == path:
             return address
     return None
-
-
-def _ignore_files_above(file: Path, reading: Reading) -> Iterator[IgnoreFile]:
-    """Nearest first."""
-    for folder in filter(reading.allows, file.parents):
-        with suppress(Unreadable, LimitExceeded):
-            yield ignore_file(folder, reading.read(folder / ".gitignore").without_bom().raw)

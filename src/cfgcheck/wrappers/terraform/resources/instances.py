@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
 from cfgcheck.documents.kind import DocumentKind
 from cfgcheck.schemas import tables
 from cfgcheck.schemas.tables import MachineRow
-from cfgcheck.text.mapped import FileText, join
+from cfgcheck.text.mapped import join
 from cfgcheck.wrappers.hcl import values as v
-from cfgcheck.wrappers.hcl.evaluation import Evaluation
+from cfgcheck.wrappers.hcl.distinct import distinct
+from cfgcheck.wrappers.hcl.user_data import fetched_scripts, network_payloads, read_payloads
 from cfgcheck.wrappers.hcl.values import Value
-from cfgcheck.wrappers.hcl.variants import Variant, take_spare_steps
-from cfgcheck.wrappers.model import Ingress, Instance, Role, RunScript, Step, steps_to_check
+from cfgcheck.wrappers.model import Ingress, Instance, Role, RunScript, Step
 from cfgcheck.wrappers.resource import ResourceFacts
 from cfgcheck.wrappers.terraform.eval.objects import Resource
 from cfgcheck.wrappers.terraform.eval.walker import Walker
@@ -27,11 +27,6 @@ from cfgcheck.wrappers.terraform.resources.interfaces import given_addresses, ma
 from cfgcheck.wrappers.terraform.resources.providers import machine_rows
 from cfgcheck.wrappers.terraform.resources.provisioners import read_steps, remote_provisioners
 from cfgcheck.wrappers.terraform.resources.topology import BY_NAME, Topology, references
-from cfgcheck.wrappers.terraform.resources.user_data import fetched_scripts, network_payloads, read_payloads
-from cfgcheck.wrappers.variant_images import VariantImages
-
-_VARIANTS_ALWAYS_CHECKED = 16
-"""After these, a variant is checked only if it has a line that no earlier one had."""
 
 
 def read_machines(walker: Walker, topology: Topology, ingress: Sequence[Ingress]) -> Iterator[Instance]:
@@ -52,45 +47,6 @@ def read_machines(walker: Walker, topology: Topology, ingress: Sequence[Ingress]
         for address in resources:
             if address in wanted:
                 yield from distinct(walker.evaluation, walker.resource_variants(path, address, read))
-
-
-def distinct(evaluation: Evaluation, variants: Iterable[Variant[Instance]]) -> Iterator[Instance]:
-    """The instances of the primary variant, and those of the others whose user-data differs."""
-    images = VariantImages()
-    instances = list(_worth_checking(evaluation, variants, images))
-    return (images.given_to(instance, _content(instance)) for instance in instances)
-
-
-def _worth_checking(
-    evaluation: Evaluation, variants: Iterable[Variant[Instance]], images: VariantImages
-) -> Iterator[Instance]:
-    seen_contents: set[tuple[str, ...]] = set()
-    seen_lines: set[str] = set()
-    further = 0
-    for variant in variants:
-        for instance in variant.results:
-            content = _content(instance)
-            lines = {line for text in content for line in text.split("\n")}
-            if not variant.is_primary:
-                if content in seen_contents or (further >= _VARIANTS_ALWAYS_CHECKED and lines <= seen_lines):
-                    images.add(instance, content)
-                    continue
-                further += 1
-            is_first = not seen_contents
-            if is_first or take_spare_steps(evaluation, instance.at, steps_to_check("".join(content))):
-                yield instance if variant.is_primary else instance.as_variant()
-            seen_contents.add(content)
-            seen_lines |= lines
-        if variant.results:  # the files that it read are checked with its machines, and not again alone
-            for note in variant.notes:
-                if isinstance(note, FileText):
-                    evaluation.deliver(note)
-
-
-def _content(instance: Instance) -> tuple[str, ...]:
-    payloads = (payload.text.raw for payload in instance.payloads)
-    scripts = (step.text.raw for step in instance.provisioning if isinstance(step, RunScript))
-    return (*payloads, *scripts)
 
 
 class _MachineReader:

@@ -13,16 +13,16 @@ from cfgcheck.text.mapped import Text
 from cfgcheck.text.source import Span
 from cfgcheck.wrappers.hcl import values as v
 from cfgcheck.wrappers.hcl.blocks import Body
+from cfgcheck.wrappers.hcl.distinct import distinct
 from cfgcheck.wrappers.hcl.evaluation import Evaluation
+from cfgcheck.wrappers.hcl.user_data import as_payloads, decoded, is_user_data, transpiled_from
 from cfgcheck.wrappers.hcl.values import Kind, Value
 from cfgcheck.wrappers.hcl.variants import read_each
 from cfgcheck.wrappers.model import Instance
 from cfgcheck.wrappers.terraform.eval.objects import ModuleInstance, Resource
 from cfgcheck.wrappers.terraform.eval.walker import ModulePath, Walker
 from cfgcheck.wrappers.terraform.module import Declared
-from cfgcheck.wrappers.terraform.resources.instances import distinct
 from cfgcheck.wrappers.terraform.resources.providers import machine_rows
-from cfgcheck.wrappers.terraform.resources.user_data import as_payloads, decoded, is_user_data, transpiled_from
 
 # A header, or a call that reads a file or renders a template. Searching for the `(` first is several times faster.
 _SIGN_OF_USER_DATA = re.compile(

@@ -12,20 +12,29 @@ from cfgcheck.schemas import tables
 from cfgcheck.schemas.tables import AttributeRow, MachineRow
 from cfgcheck.text.encoding import Unwrapped, decode_base64
 from cfgcheck.text.locate import route_of
-from cfgcheck.text.mapped import HOLE, Text
+from cfgcheck.text.mapped import HOLE, Hole, Text
 from cfgcheck.wrappers.hcl import values as v
 from cfgcheck.wrappers.hcl.blocks import Body
 from cfgcheck.wrappers.hcl.checks import interpolation
 from cfgcheck.wrappers.hcl.evaluation import Evaluation
 from cfgcheck.wrappers.hcl.values import Kind, Value
 from cfgcheck.wrappers.model import Payload, Role, RunScript
-from cfgcheck.wrappers.terraform.eval.data_sources import Transpiled
 
 _LOOKS_LIKE_USER_DATA = (
     r"(?i)\s*(?:#cloud-|#!|## template: jinja|#include|content-type: multipart|mime-version:|\{\s*\"ignition\")"
 )
 _MOST_ENCODINGS = 3
 """Further layers are undone with the payload."""
+
+
+class Transpiled(Hole):
+    """The Ignition JSON that ct_config makes. We do not make it, and check the Butane that it is made from."""
+
+    __slots__ = ("sources",)
+
+    def __init__(self, origin: Text, sources: tuple[Text, ...]) -> None:
+        super().__init__(origin, "${ct_config}")
+        self.sources = sources
 
 
 class _Written(NamedTuple):
@@ -89,9 +98,9 @@ def read_payloads(evaluation: Evaluation, machine: Value, row: MachineRow) -> It
         if value is None or value.kind not in (Kind.STRING, *v.OPAQUE):
             continue
         if not value.is_blank:
-            yield from _payloads(evaluation, machine, row, path, value)
+            yield from payloads_of(evaluation, machine, row, path, value)
         elif value.symbol:  # an empty default is for the caller to fill
-            yield from _payloads(evaluation, machine, row, path, evaluation.unknown(value.text, value.symbol))
+            yield from payloads_of(evaluation, machine, row, path, evaluation.unknown(value.text, value.symbol))
     yield from _under_wrong_keys(evaluation, machine, row)
 
 
@@ -103,15 +112,15 @@ def network_payloads(evaluation: Evaluation, snippet: Value, row: MachineRow) ->
             yield from as_payloads(evaluation, value.text.within(path.rpartition("/")[2]), Role.NETWORK_CONFIG)
 
 
-def _payloads(evaluation: Evaluation, machine: Value, row: MachineRow, path: str, value: Value) -> list[Payload]:
-    """From one attribute."""
+def payloads_of(evaluation: Evaluation, machine: Value, row: MachineRow, path: str, value: Value) -> list[Payload]:
+    """From one attribute, which has this value or names a file with it."""
     attribute, name = row["user_data"][path], path.rpartition("/")[2]
     layers = _layers(value.text)
     plain, encodings = layers[-1].text, len(layers) - 1
     if attribute.get("shared") and not is_user_data(plain):
         return []
     at, is_whole_expression = _written(machine, path, value)
-    if "unless" in attribute and (ignored := _ignored_beside(machine, attribute["unless"], name, at)):
+    if "unless" in attribute and (ignored := _ignored_beside(machine, row, path, at)):
         evaluation.report(ReaderRule.MISPLACED_USER_DATA, ignored)
         if ignored.doubt is None:
             return []
@@ -156,8 +165,9 @@ def fetched_scripts(evaluation: Evaluation, machine: Value, row: MachineRow) -> 
             yield RunScript(at.unknown(f"${{the script at {name}}}"))
 
 
-def _ignored_beside(machine: Value, path: str, name: str, at: Text) -> Finding | None:
+def _ignored_beside(machine: Value, row: MachineRow, ignored: str, at: Text) -> Finding | None:
     """cloud-init asks Azure's metadata service for user-data only where it has found no custom data."""
+    path, name = row["user_data"][ignored]["unless"], ignored.rpartition("/")[2]
     other = v.first(machine, path)
     if other is None or other.is_blank:
         return None
@@ -169,7 +179,7 @@ def _ignored_beside(machine: Value, path: str, name: str, at: Text) -> Finding |
     elif "compute/userData" in text.raw:
         doubt = Doubt(f"{path} asks the metadata service for it")
     message = f"cloud-init reads {name} only where there is no {path}, so this is never applied"
-    hint = f"make the two parts of one cloudinit_config, and pass that as {path}"
+    hint = f"make the two parts of one {row.get('multipart', 'cloudinit_config')}, and pass that as {path}"
     related = ((_written(machine, path, other).at, "this is read"),)
     return Finding(at, message, hint, related=related, doubt=doubt)
 
@@ -229,7 +239,9 @@ def _wrong_encoding(machine: Value, row: MachineRow, path: str, layers: list[Unw
     if declaration and expected == "plain":
         return Finding(at, f"{name} is base64 and nothing says so, {effect}", f'set {declaration} = "base64"')
     how = "is sent as it is written" if expected == "plain" else "is decoded only once"
-    hint = "remove one base64encode(), or set gzip and base64_encode to false in cloudinit_config"
+    hint = "remove one base64encode()"
+    if "multipart" not in row:
+        hint += ", or set gzip and base64_encode to false in cloudinit_config"
     return Finding(at, f"{name} {how}, {effect}", hint)
 
 

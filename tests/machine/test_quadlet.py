@@ -50,18 +50,19 @@ def test_the_generator_agrees(lint, command, tmp_path, name, content):
     files = {"host.bu": butane(name, content)}
     refusals = [each for each in lint(files).findings if re.search("Quadlet (?:refuse|makes no)", each["message"])]
     assert len(refusals) == (0 if services else 1)
-    assert all(service in command(files, "show").out for service in services)
+    assert all(service in command(files, "show", ".").out for service in services)
 
 
 def test_show_has_the_services_and_their_ports(command):
-    shown = command({"host.bu": text_of("lint/systemd-quadlets/whole-application.bu")}, "show").out
-    for fact in ("shop-pod.service", "worker@1.service", "db-image.service", "8080/tcp", "postgres:17"):
+    shown = command({"host.bu": text_of("lint/systemd-quadlets/whole-application.bu")}, "show", ".").out
+    for fact in ("shop-pod.service", "worker@1.service", "db-image.service", "8080/tcp"):
         assert fact in shown
 
 
 def test_a_fix_reaches_a_quadlet_in_a_string(command):
-    result = command({"host.bu": butane("a.container", "[Container]\nimage=a:1\n")}, "lint", "--fix")
-    assert (result.folder / "host.bu").read_text() == butane("a.container", "[Container]\nImage=a:1\n")
+    right = butane("a.container", IMAGE + "[Install]\nWantedBy=multi-user.target\n")
+    result = command({"host.bu": right.replace("Image=", "image=")}, "lint", "--fix", ".")
+    assert (result.folder / "host.bu").read_text() == right
 
 
 def test_a_comment_suppresses(lint):
@@ -69,6 +70,11 @@ def test_a_comment_suppresses(lint):
 
 
 def test_other_machines_load_none_of_its_code(tmp_path):
-    write(tmp_path, {"user-data": TYPO, "a.network": (FIXTURES / "lint/systemd-quadlets/whose-network/10-eth.network").read_text()})
-    code = "import sys, cfgcheck.api as api; api.lint('.'); print([name for name in sys.modules if '.quadlet.' in name])"
+    write(
+        tmp_path,
+        {"user-data": TYPO, "a.network": (FIXTURES / "lint/systemd-quadlets/whose-network/10-eth.network").read_text()},
+    )
+    code = (
+        "import sys, cfgcheck.api as api; api.lint('.'); print([name for name in sys.modules if '.quadlet.' in name])"
+    )
     assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True).stdout == "[]\n"

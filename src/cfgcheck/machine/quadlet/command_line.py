@@ -34,7 +34,8 @@ def _run_arguments(quadlet: Quadlet, others: Quadlets) -> Iterator[Text]:
 
 
 def _flags(quadlet: Quadlet, others: Quadlets) -> Iterator[tuple[str, Text]]:
-    yield "name", quadlet.value("ContainerName") or quadlet.header.becomes("systemd-%N")
+    if not any(word.raw.startswith("--name") for word in quadlet.words("PodmanArgs")):
+        yield "name", quadlet.value("ContainerName") or quadlet.header.becomes("systemd-%N")
     if entrypoint := quadlet.value("Entrypoint"):
         yield "entrypoint", entrypoint.unknown() if entrypoint.raw.startswith("[") else entrypoint
     pod = others.beside(quadlet, str(quadlet.value("Pod")))

@@ -55,7 +55,7 @@ def invalid_values(site: Site, quadlet: Quadlet) -> Iterator[Finding]:
                 f"it takes {wanted}",
                 Severity.WARNING if effect else None,
                 fix=Fix.replace(at, meant, safe=False) if meant else None,
-                doubt=site.filled_in(at),
+                doubt=None if meant else site.filled_in(at),
             )
 
 

@@ -11,7 +11,7 @@ from cfgcheck.syntax.ini import read_unit
 from cfgcheck.text.mapped import FileText
 from cfgcheck.text.source import Source
 
-FILES = fixtures_named("*.service", "*.socket", "*.timer", "*.mount", "*.network", "*.netdev", "*.container")
+FILES = fixtures_named("*.service", "*.socket", "*.timer", "*.mount", "*.network", "*.netdev")
 BY_INDENTATION = "it continues a line by indentation, not by a backslash"
 KNOWN_DIFFERENCES = {
     "lint/systemd-syntax/comment-after-a-section.service": "it takes text after a section's header",

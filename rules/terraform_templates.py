@@ -181,7 +181,7 @@ def template_not_rendered(stack: Stack) -> Iterator[Finding]:
 
 @rule(Severity.ERROR)
 def missing_template_file(stack: Stack) -> Iterator[Finding]:
-    """templatefile() or file() names a file that does not exist.
+    """templatefile(), file() or Butane's `local` under ct_config's `files_dir` names a file that does not exist.
 
     Terraform reads files before it creates anything, and stops. It is info, with the reason, where the file may yet be
     there: `.gitignore` matches it, a `local_file` resource writes it, the path rests on a default, or it is relative

@@ -108,6 +108,12 @@ class Files:
         except (OSError, ValueError):
             return False
 
+    def is_executable(self, path: AnyPath) -> bool:
+        try:
+            return bool(os.stat(self._on_disk(path)).st_mode & 0o111)
+        except (OSError, ValueError):
+            return False
+
     def entries(self, directory: AnyPath) -> list[DirectoryEntry]:
         """Sorted by name. Raises OSError."""
         entries = dict(self._overlay_folders.get(self._key(directory), {}))

@@ -17,6 +17,7 @@ HEADERS = (
 )
 TEMPLATE_SUFFIXES = frozenset("tpl tftpl tmpl template j2 jinja jinja2 erb in example sample dist".split())
 JINJA_HEADER = r"(?i)\s*## template: jinja[^\n]*\n?"
+_USER_DATA_NAME = r"(?:user|custom|vendor)[-_]?data|cloud[-_]?(?:init|config)"
 _MEANT_AS_HEADER = (
     r"(?im)^\ufeff?[ \t]*(?:#[#! ]*cloud[-_ ]?(?:config|init|conf|cfg)s?[ \t:\"']*(?:#.*|\r)?$"
     r"|#cloud-config\b|cloud-config\r?$)"
@@ -50,6 +51,10 @@ _SHELL_LINE = (
 
 def is_template_name(path: str) -> bool:
     return path.rpartition(".")[2].lower() in TEMPLATE_SUFFIXES
+
+
+def is_named_as_user_data(name: str) -> bool:
+    return ("data" in name or "cloud" in name) and re.search(_USER_DATA_NAME, name) is not None
 
 
 def has_key(raw: str, names: str) -> bool:

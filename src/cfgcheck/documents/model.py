@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 from cfgcheck.core.finding import Finding
 from cfgcheck.documents.header import Header
@@ -41,6 +42,7 @@ class Document:
     merge_type: Text | None = None
     file_name: Text | None = None
     """What its MIME part or archive entry says that cloud-init is to save it as."""
+    _files_dir: Path | None = None
 
     @cached_property
     def header(self) -> Header:

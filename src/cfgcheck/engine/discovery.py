@@ -139,6 +139,8 @@ class Discovery:
                 known = self.workspaces.get(caller)
                 if not known or known.root.is_relative_to(root):
                     self.workspaces[caller] = Workspace(caller, format.name, root)
+                if format.may_be_template and not known:
+                    self._add_callers(caller, top, repository, is_ours=True)
 
     def _add_callers_of_deleted(self, path: Path) -> None:
         """To delete a template is to change the files that name it."""

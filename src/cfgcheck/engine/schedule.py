@@ -21,6 +21,8 @@ from cfgcheck.machine.shell import shellcheck
 from cfgcheck.machine.stack import Stack
 from cfgcheck.wrappers.workspace import Workspace
 
+_LAST_TURN = 2
+
 
 def check_workspaces(discovery: Discovery, progress: Callable[[int, int], None] | None) -> Report:
     """Raises UsageError."""
@@ -72,17 +74,25 @@ def stacks(settings: Settings) -> Iterator[tuple[Stack, Reading]]:
 
 
 def _batches(discovery: Discovery, read: set[str]) -> Iterator[tuple[list[Workspace], int]]:
-    """The second leaves out what has been `read` by then, so a template is not checked again with its holes empty.
+    """A later one leaves out what has been `read` by then, so a template is not checked again with its holes empty.
 
     With each batch comes the number of workspaces in all, as far as it is known.
     """
     only = discovery.settings.only
     workspaces = [workspace for path, workspace in sorted(discovery.workspaces.items()) if only is None or path in only]
-    readers = [workspace for workspace in workspaces if workspace.format.reads_other_files]
-    yield readers, len(workspaces)
-    unread = [
-        workspace
-        for workspace in workspaces
-        if not workspace.format.reads_other_files and discovery.files.name(workspace.path) not in read
-    ]
-    yield unread, len(readers) + len(unread)
+    done = 0
+    for turn in range(_LAST_TURN + 1):
+        left = [
+            workspace
+            for workspace in workspaces
+            if _turn(workspace) >= turn and (turn == 0 or discovery.files.name(workspace.path) not in read)
+        ]
+        batch = [workspace for workspace in left if _turn(workspace) == turn]
+        yield batch, done + len(left)
+        done += len(batch)
+
+
+def _turn(workspace: Workspace) -> int:
+    if not workspace.format.reads_other_files:
+        return _LAST_TURN
+    return 1 if workspace.format.may_be_template else 0

@@ -71,6 +71,9 @@ class Format:
     callers: Callable[[Iterable[Path], Files], Callers] | None = None
     """Set where it reads other files. It indexes the files that have its endings, by those that they read."""
 
+    may_be_template: bool = False
+    """It reads other files, and a wrapper may read its own, so it takes its turn between the two."""
+
     values_readers: Mapping[str, ValuesReader] = field(default_factory=dict)
     """The kinds of `--var-file` that it adds for every format, by suffix."""
     own_values: tuple[str, ...] = ()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from dataclasses import KW_ONLY, dataclass, replace
 from enum import Enum, IntEnum
+from pathlib import Path
 from typing import NamedTuple
 
 from cfgcheck.documents.kind import DocumentKind
@@ -47,6 +48,8 @@ class Payload(NamedTuple):
     """Set where a file's name or `--type` decides what it is."""
     encodings: int = 0
     """How often it is still in base64 where the provider measures it, beyond what `Instance.limit_encoded` says."""
+    files_dir: Path | None = None
+    """Where the names of Butane's local files begin, if the wrapper says."""
 
 
 class PutFile(NamedTuple):

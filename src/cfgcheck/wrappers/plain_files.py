@@ -23,7 +23,6 @@ SIGNS = (
 _UNIT_SUFFIXES = frozenset(
     [*"service socket timer mount automount swap path target slice network netdev link".split(), *QUADLET_TYPES]
 )
-_USER_DATA_NAME = r"(?:user|custom|vendor)[-_]?data|cloud[-_]?(?:init|config)"
 _META_DATA_KEYS = "instance[-_]id|local[-_]hostname"
 _KEYS_OF_OTHER_PROGRAMS = "apiVersion|Resources|hosts|jobs|k3os"
 _BASE64_STARTS = ("I2Nsb3VkLWNvbmZp", "H4sI")  # of `#cloud-config`, and of gzip
@@ -45,7 +44,7 @@ def has_telling_name(file: Candidate) -> bool:
 
 
 def _is_named_as_user_data(file: Candidate) -> bool:
-    return ("data" in file.name or "cloud" in file.name) and re.search(_USER_DATA_NAME, file.name) is not None
+    return detect.is_named_as_user_data(file.name)
 
 
 def _is_named_as_unit(file: Candidate) -> bool:

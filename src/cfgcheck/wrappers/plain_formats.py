@@ -15,6 +15,7 @@ from cfgcheck.documents.kind import DocumentKind
 from cfgcheck.text.encoding import GZIP_MAGIC, decode_bytes
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import FileText, ParseError, Text
+from cfgcheck.wrappers.butane_callers import ENDINGS, ButaneCallers
 from cfgcheck.wrappers.format import Format
 from cfgcheck.wrappers.model import Deployment, Instance, Payload, Role
 from cfgcheck.wrappers.multipass import is_for_multipass
@@ -97,7 +98,13 @@ USER_DATA = Format(name="user-data", read=partial(_read_user_data, Role.USER_DAT
 CLOUD_CONFIG = Format(name="cloud-config", read=partial(_read_user_data, Role.FILE))
 CLOUD_CFG = Format(name="cloud-cfg", read=partial(_read_document, Role.FILE, DocumentKind.CLOUD_CONFIG))
 NETWORK_CONFIG = Format(name="network-config", read=partial(_read_document, Role.NETWORK_CONFIG, None))
-BUTANE = Format(name="butane", read=partial(_read_document, Role.BUTANE, None))
+BUTANE = Format(
+    name="butane",
+    read=partial(_read_document, Role.BUTANE, None),
+    endings=ENDINGS,
+    callers=ButaneCallers,
+    may_be_template=True,
+)
 IGNITION = Format(name="ignition", read=partial(_read_document, Role.FILE, DocumentKind.IGNITION))
 SCRIPT = Format(name="script", read=_read_script)
 UNIT = Format(name="systemd-unit", read=_read_unit, first_file=_unit_file)

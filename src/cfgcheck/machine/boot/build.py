@@ -20,7 +20,7 @@ from cfgcheck.machine.boot.compose import run_compose
 from cfgcheck.machine.boot.coreos import read_coreos
 from cfgcheck.machine.boot.distro import infer_distro
 from cfgcheck.machine.boot.embedded import check_embedded
-from cfgcheck.machine.boot.ignition import read_ignition
+from cfgcheck.machine.boot.ignition import merged_configs, read_ignition
 from cfgcheck.machine.boot.quadlets import run_quadlet
 from cfgcheck.machine.boot.services import run_units
 from cfgcheck.machine.boot.units import gather_units
@@ -99,7 +99,9 @@ def _documents(payload: wrapper.Payload, instance: wrapper.Instance, reading: Re
         outline = replace(outline, kind=DocumentKind.BUTANE if butane else DocumentKind.CONTAINER_LINUX)
     elif role is wrapper.Role.STARTUP_SCRIPT and not text.raw.lstrip().startswith("#cloud-config"):
         outline = replace(outline, kind=DocumentKind.SCRIPT, needs_header=False)
-    return unwrap(outline, reading)
+    for variants in unwrap(replace(outline, _files_dir=payload.files_dir), reading):
+        yield variants
+        yield from merged_configs(variants[0], reading)
 
 
 def _machine(instance: wrapper.Instance, payloads: list[_Delivered], reading: Reading) -> Machine:
@@ -186,7 +188,7 @@ def _schedule_document(boot: Boot, document: Document, role: wrapper.Role) -> No
     if name := _unseen_part(document):
         boot.unseen.append(Unseen(text, name, powers_of("user-data")))
     if kind in _IGNITION and document.root:
-        boot.schedule(Stage.IGNITION, read_ignition, boot, document.root)
+        boot.schedule(Stage.IGNITION, read_ignition, boot, document.root, document._files_dir)
     elif kind is DocumentKind.SCRIPT and role is wrapper.Role.STARTUP_SCRIPT:
         # Its unit sets no User=, so no HOME, and is not ordered with cloud-init's last stage.
         context = Context(Stage.SCRIPTS, home_unset=True, started_by=GUEST_AGENT)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from cfgcheck.core.finding import Doubt, Finding, Fix
 from cfgcheck.core.reader_rules import ReaderRule
@@ -30,11 +30,12 @@ _MOST_ENCODINGS = 3
 class Transpiled(Hole):
     """The Ignition JSON that ct_config makes. We do not make it, and check the Butane that it is made from."""
 
-    __slots__ = ("sources",)
+    __slots__ = ("files_dir", "sources")
 
-    def __init__(self, origin: Text, sources: tuple[Text, ...]) -> None:
+    def __init__(self, origin: Text, sources: tuple[Text, ...], files_dir: str | None = None) -> None:
         super().__init__(origin, "${ct_config}")
         self.sources = sources
+        self.files_dir = files_dir
 
 
 class _Written(NamedTuple):
@@ -65,7 +66,9 @@ def as_payloads(
     evaluation: Evaluation, text: Text, role: Role = Role.USER_DATA, gzipped: bool = False, delivered: bool = True
 ) -> list[Payload]:
     if sources := transpiled_from(text):
-        return [Payload(source, Role.BUTANE) for source in sources]
+        folder = cast(Transpiled, text.atom_at(0)[0]).files_dir
+        files_dir = evaluation.reading.files.absolute(evaluation.directory / folder) if folder else None
+        return [Payload(source, Role.BUTANE, files_dir=files_dir) for source in sources]
     if delivered and (finding := interpolation.unrendered(text)):
         evaluation.report(ReaderRule.TEMPLATE_NOT_RENDERED, finding)
     return [Payload(text, role, gzipped)]

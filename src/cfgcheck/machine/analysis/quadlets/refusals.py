@@ -10,6 +10,7 @@ from cfgcheck.core.suggest import near_miss
 from cfgcheck.documents.systemd.directives import directives
 from cfgcheck.machine.analysis.quadlets.lines import swallowed_by
 from cfgcheck.machine.analysis.quadlets.site import Site, first_release, refused, suggestion
+from cfgcheck.machine.facts import Writer
 from cfgcheck.machine.quadlet.generator import is_misplaced
 from cfgcheck.machine.quadlet.model import Quadlet
 from cfgcheck.text.mapped import Text
@@ -113,10 +114,18 @@ def _not_written(site: Site, quadlet: Quadlet, name: Text) -> Iterator[Finding]:
     meant = suggestion(name.raw, others)
     doubt = site.doubt("files", f"{quadlet.folder}/{name}", "write it")
     if not meant:
-        doubt = doubt or Doubt("the image may have it", Severity.WARNING)
+        doubt = doubt or _may_come_from_elsewhere(site)
     fix = Fix.replace(name, meant, safe=False) if meant else None
     help = f"did you mean {meant}?" if meant else f"write {name} beside {quadlet.name}"
     yield Finding(name, f"nothing writes {name}, {refused(quadlet)}", help, fix=fix, doubt=doubt)
+
+
+def _may_come_from_elsewhere(site: Site) -> Doubt:
+    machine = site.machine
+    is_for_ignition = any(file.writer is Writer.IGNITION for file in machine.files[:1])
+    if is_for_ignition and not (machine.instance.evaluated or machine.keys):
+        return Doubt("this config has no SSH key, so it may be a part that is merged with one that has it")
+    return Doubt("the image may have it", Severity.WARNING)
 
 
 def _not_in_folder(quadlet: Quadlet, name: Text) -> Iterator[Finding]:

@@ -94,7 +94,9 @@ def _cloudinit_config(body: Body) -> Value:
 
 def _ct_config(body: Body) -> Value:
     sources = (source for name in ("content", "snippets") for source in v.select(body.value, name))
-    return v.string(Transpiled(body.value.text, tuple(v.as_text(source).within("ct_config") for source in sources)))
+    texts = tuple(v.as_text(source).within("ct_config") for source in sources)
+    files_dir = next((v.as_text(folder).known for folder in v.select(body.value, "files_dir")), None)
+    return v.string(Transpiled(body.value.text, texts, files_dir))
 
 
 _GENERATORS: dict[tuple[str, str], Callable[[Body], Value | None]] = {

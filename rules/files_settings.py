@@ -11,8 +11,9 @@ from cfgcheck.api import Finding, Machine, Severity, Unchecked, rule
 def unknown_setting(machine: Machine) -> Iterator[Finding]:
     """A program's configuration has a key that the program does not know.
 
-    Docker and Compose then refuse to start. k3s, RKE2, kubeadm and the kubelet go on without the setting. These
-    programs gain keys in every release, so a key that is neither a typo of a known one nor misplaced is info.
+    Docker, Compose and Bottlerocket then refuse to start. k3s, RKE2, kubeadm, nodeadm and the kubelet go on without the
+    setting. These programs gain keys in every release, so a key that is neither a typo of a known one nor misplaced is
+    info.
 
     Bad (user-data.yaml):
         #cloud-config
@@ -36,6 +37,7 @@ def invalid_setting(machine: Machine) -> Iterator[Finding | Unchecked]:
     """A program's configuration has a value of a type or a form that the program refuses or misreads.
 
     The files of Docker, Compose, k3s, RKE2, kubeadm and the kubelet are read, and Cluster API's kubeadm objects.
+    So is the user-data of an EKS node, for nodeadm or Bottlerocket.
 
     Bad (user-data.yaml):
         #cloud-config

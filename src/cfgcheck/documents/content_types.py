@@ -33,9 +33,11 @@ def with_declared_kind(part: Document, reading: Reading) -> Document:
     if at is None or at.known is None or re.match("application/.*(?:zip|compress)", at.raw):
         return part
     name, raw = at.raw.lower(), part.written.raw
+    declared, by_header = _CONTENT_TYPES.get(name), detect.by_header(raw)
     if name in _RETYPED:
         return part
-    declared, by_header = _CONTENT_TYPES.get(name), detect.by_header(raw)
+    if by_header is None and (name == detect.NODE_CONFIG_TYPE or _is_node_config(raw)):
+        return replace(part, needs_header=False)  # nodeadm undoes base64 in it, so its kind is told later
     is_jinja = re.match(detect.JINJA_HEADER, raw) is not None
     if declared and is_jinja and not re.search(r"\{[{%]", raw):  # there is nothing to render
         return replace(part, kind=declared, needs_header=False)
@@ -46,6 +48,18 @@ def with_declared_kind(part: Document, reading: Reading) -> Document:
         return replace(part, kind=DocumentKind.OPAQUE)
     reading.report(ReaderRule.WRONG_CONTENT_TYPE, _wrong_type(at, right))
     return replace(part, needs_header=False)
+
+
+def _is_node_config(raw: str) -> bool:
+    return detect.for_eks(raw, delivered=False) is DocumentKind.NODE_CONFIG
+
+
+def check_node_config_type(part: Document, reading: Reading) -> None:
+    at, right = part.content_type, detect.NODE_CONFIG_TYPE
+    if at is not None and at.known is not None and at.raw.lower() != right:
+        message = f"nodeadm reads only parts of the type {right}, and skips this NodeConfig"
+        fix = Fix.replace(at, right)
+        reading.report(ReaderRule.WRONG_CONTENT_TYPE, Finding(at, message, f"use {right}", fix=fix))
 
 
 def _disagree(declared: DocumentKind, by_header: DocumentKind | None) -> bool:

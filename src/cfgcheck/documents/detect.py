@@ -16,6 +16,7 @@ HEADERS = (
     ("#!", DocumentKind.SCRIPT),
 )
 TEMPLATE_SUFFIXES = frozenset("tpl tftpl tmpl template j2 jinja jinja2 erb in example sample dist".split())
+NODE_CONFIG_TYPE = "application/node.eks.aws"
 JINJA_HEADER = r"(?i)\s*## template: jinja[^\n]*\n?"
 _USER_DATA_NAME = r"(?:user|custom|vendor)[-_]?data|cloud[-_]?(?:init|config)"
 _MEANT_AS_HEADER = (
@@ -34,13 +35,16 @@ _ONLY_FOR_PODMAN = (
     r"(?m)^[ \t]*+(?:\[(?:Unit|Service|Install|Quadlet)\]|(?:NetworkName|NetworkDeleteOnStop|InterfaceName|Subnet"
     r"|Driver|Internal|DisableDNS|IPRange|IPAMDriver|IPv6|Label|Options|PodmanArgs|GlobalArgs|ServiceName) *=)"
 )
+_BOTTLEROCKET_TABLE = (
+    r"kubernetes|host-containers|bootstrap-(?:containers|commands)|container-(?:registry|runtime)|ecs|kernel|ntp|pki"
+)
 
 # How the first line of content begins. A script may write any of these further down.
 _OTHER_SYSTEMS = (
     r"<[?!\w]|rem cmd",  # EC2Launch's <powershell>, and other XML
     r"""\[++[\w."'-]++\]|[\w"-]++(?:\.[\w."-]++ *=| += )""",  # TOML and INI
     r"""\{\s*+["'}]|\[\s*+(?:\{|"[^"\n]*+"\s*+[,\]])""",  # JSON
-    r"""(?:---\s*+)?(?:version: *["']?(?:1\.[01]|v1alpha1)|apiversion:)""",  # EC2Launch v2, Talos, nodeadm
+    r"""(?:---\s*+)?(?:version: *["']?(?:1\.[01]|v1alpha1)|apiversion:)""",  # EC2Launch v2, Talos
 )
 
 _SHELL_LINE = (
@@ -106,6 +110,46 @@ def by_keys(raw: str, *, delivered: bool) -> DocumentKind | None:
     return None
 
 
+def for_eks(raw: str, *, delivered: bool) -> DocumentKind | None:
+    """Other programs have a [settings] table too, so a file alone needs one of Bottlerocket's below it."""
+    if not any(sign in raw for sign in ("NodeConfig", "eks.aws", "settings", "kubernetes")):
+        return None
+    content = re.sub(r"(?m)^[ \t]*+(?:#|%\{|\{%).*", "", raw[:65536]).lstrip("\ufeff \t\r\n")
+    if re.match(r"""\[++ *+["\w]|[\w".-]++ *+=""", content):
+        return DocumentKind.BOTTLEROCKET if _has_settings(content, delivered=delivered) else None
+    first_document = content.removeprefix("---").partition("\n---")[0].lstrip()
+    return (
+        DocumentKind.NODE_CONFIG if _is_node_config(first_document, _first_indent(raw), delivered=delivered) else None
+    )
+
+
+def _is_node_config(document: str, indent: int, *, delivered: bool) -> bool:
+    """Other projects have a kind of that name."""
+    if not re.match(r'(?:\{\s*+)?"?(?i:apiVersion|kind|metadata|spec)"? *:', document):
+        return False
+    start = '"' if document.startswith("{") else rf"(?:\A|\n {{0,{indent}}})"
+    version = re.search(rf"""{start}apiVersion"?: *+["']?([\w.]*+)""", document)
+    kind = re.search(rf"""{start}kind"?: *+["']?(\w*+)""", document)
+    is_named = kind is not None and kind[1] == "NodeConfig"
+    if version is None:
+        return is_named and delivered
+    return version[1] == "node.eks.aws" or (is_named and "eks" in version[1])
+
+
+def _first_indent(raw: str) -> int:
+    key = re.search(r"(?m)^( *+)\w++:", raw)
+    return len(key[1]) if key else 0
+
+
+def _has_settings(content: str, *, delivered: bool) -> bool:
+    if delivered:
+        return (
+            re.search(r"(?m)^[ \t]*+(?:\[++ *+\"?settings\b|settings\.|\[(?:\w++\.)?kubernetes[.\]])", content)
+            is not None
+        )
+    return re.search(rf"(?m)^[ \t]*+\[*+settings\.(?:{_BOTTLEROCKET_TABLE})[.\]]", content) is not None
+
+
 def opens_as_yaml(raw: str) -> bool:
     """The first line of content is a key. A file in another language may hold YAML too, in a here-document."""
     lines = (line.strip("\ufeff \t") for line in raw[:16384].splitlines())
@@ -140,7 +184,7 @@ def is_for_windows(raw: str) -> bool:
 
 
 def is_for_another_system(raw: str) -> bool:
-    """User-data for Windows, Bottlerocket, Talos, EKS's nodeadm, network appliances and the like."""
+    """User-data for Windows, Talos, network appliances and the like."""
     start = raw[:4096].lstrip("\ufeff \t\r\n").lower()
     content = re.sub(r"(?m)^[ \t]*+#.*", "", start).lstrip()
     return start.startswith("#ps1") or re.match("|".join(_OTHER_SYSTEMS), content) is not None

@@ -22,3 +22,8 @@ class DocumentKind(Enum):
     """Valid, and beyond us: an #include, a part handler, PowerShell, a hole."""
     UNKNOWN = "unknown"
     """User-data of no type that a machine would act on."""
+    NODE_CONFIG = "nodeadm"
+    BOTTLEROCKET = "bottlerocket"
+
+
+FOR_EKS = (DocumentKind.NODE_CONFIG, DocumentKind.BOTTLEROCKET)

@@ -10,7 +10,7 @@ from functools import partial
 from cfgcheck.core.reader_rules import ReaderRule
 from cfgcheck.core.reading import Reading
 from cfgcheck.documents import detect
-from cfgcheck.documents.content_types import with_declared_kind
+from cfgcheck.documents.content_types import check_node_config_type, with_declared_kind
 from cfgcheck.documents.kind import DocumentKind
 from cfgcheck.documents.model import Document
 from cfgcheck.documents.repairs import parse_variant
@@ -26,7 +26,8 @@ from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import HOLE, LimitExceeded, ParseError, Text, substitute
 
 _YAML_KINDS = frozenset(
-    DocumentKind[name] for name in "CLOUD_CONFIG NETWORK_CONFIG BUTANE CONTAINER_LINUX IGNITION ARCHIVE".split()
+    DocumentKind[name]
+    for name in "CLOUD_CONFIG NETWORK_CONFIG BUTANE CONTAINER_LINUX IGNITION ARCHIVE NODE_CONFIG".split()
 )
 _TAGS_BEFORE_HEADERS = r"(?im)^(?:[ \t]*+(?:\{%|%\{|<%).*+\n){1,10}+(?=content-|mime-)"
 # How the hole for a Terraform variable, or a CloudFormation or ARM parameter, is shown.
@@ -89,6 +90,10 @@ def _read(outline: Document, variant: Variant, reading: Reading) -> Document:
     document = replace(outline, kind=kind, text=variant.text, open=variant.template.guessed)
     if kind in _YAML_KINDS:
         document = _parsed(document, variant, reading)
+    elif kind is DocumentKind.BOTTLEROCKET:
+        document = _parsed_as_toml(document, reading)
+    if kind is DocumentKind.NODE_CONFIG:
+        check_node_config_type(document, reading)
     if kind is DocumentKind.OPAQUE and re.fullmatch(_INPUT, str(variant.text.strip())):
         reading.note(variant.text, "this user-data is an input, which is checked where a caller gives it")
     elif kind is DocumentKind.OPAQUE:
@@ -133,6 +138,10 @@ def _kind(outline: Document, text: Text) -> DocumentKind:
         return DocumentKind.OPAQUE if header is DocumentKind.CLOUD_CONFIG and detect.is_for_windows(raw) else header
     if raw.lstrip().startswith(HOLE):
         return DocumentKind.OPAQUE
+    if str(outline.content_type).lower() == detect.NODE_CONFIG_TYPE:
+        return DocumentKind.NODE_CONFIG
+    if for_eks := detect.for_eks(raw, delivered=outline.delivered):
+        return for_eks
     if "mime-version:" not in raw[:4096].lower() and re.match(r"\s*--\S+\s+Content-Type:", raw, re.IGNORECASE):
         return DocumentKind.UNKNOWN
     if by_keys := detect.by_keys(raw, delivered=outline.delivered):
@@ -175,6 +184,20 @@ def _parsed(document: Document, variant: Variant, reading: Reading) -> Document:
     return replace(
         document, kind=kind, root=None if unknown else root, further_roots=tuple(roots[1:]), open=is_open or unknown
     )
+
+
+def _parsed_as_toml(document: Document, reading: Reading) -> Document:
+    from cfgcheck.documents.bottlerocket import parse_settings
+
+    try:
+        roots, is_open, unchecked = parse_settings(document.text.within("TOML"), evaluated=document.evaluated)
+    except ParseError as error:
+        reading.failed(error)
+        return replace(document, open=True)
+    reading.unchecked_entries += unchecked
+    if not roots:
+        reading.skip(document.written, document.kind.value)
+    return replace(document, root=roots[0] if roots else None, open=is_open or document.open)
 
 
 def _parse(kind: DocumentKind, text: Text) -> list[Node]:

@@ -38,7 +38,7 @@ class ProgramFile(NamedTuple):
 
     settings: Settings
     file: File | None
-    """None for Cluster API's object."""
+    """None for Cluster API's object, and for an EKS node's user-data."""
 
 
 def find_program_files(

@@ -1,15 +1,17 @@
-"""User-data inside Kubernetes objects: KubeVirt, Cluster API, Secrets, and manifests held in strings."""
+"""User-data in Kubernetes objects: KubeVirt, Cluster API, Karpenter, eksctl, Secrets, and manifests in strings."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import NamedTuple
 
 from cfgcheck.core.finding import Finding
 from cfgcheck.core.reader_rules import ReaderRule
 from cfgcheck.core.reading import Reading
+from cfgcheck.documents import detect
+from cfgcheck.documents.kind import DocumentKind
 from cfgcheck.documents.schema.go_yaml import with_scalars
 from cfgcheck.syntax.nodes import Entry, Mapping, Node, Scalar, entries_of, get, items_of, text_of, texts_of, walk
 from cfgcheck.syntax.yaml import parse_yaml
@@ -18,11 +20,28 @@ from cfgcheck.text.encoding import decode_base64
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import HOLE, LimitExceeded, ParseError, Text, concat, join, substitute
 from cfgcheck.wrappers.cluster_api import ClusterApiInstance
-from cfgcheck.wrappers.model import AddUser, Deployment, Instance, Payload, PutFile, Role, RunScript, Step
+from cfgcheck.wrappers.model import (
+    EKSCTL,
+    KARPENTER,
+    AddUser,
+    Deployment,
+    Instance,
+    Payload,
+    PutFile,
+    Role,
+    RunScript,
+    Step,
+)
 
 KUBEVIRT_INLINE_LIMIT = 2048
 _VOLUMES = ("cloudInitNoCloud", "cloudInitConfigDrive")
 _COMMAND_KEYS = ("preKubeadmCommands", "postKubeadmCommands")
+# By family of image. None stands for a script or MIME.
+_KARPENTER_TAKES = {
+    "bottlerocket": (DocumentKind.BOTTLEROCKET,),
+    "al2023": (DocumentKind.NODE_CONFIG, None),
+    "al2": (None,),
+}
 _CLOUD_CONFIG = r"\s*(?:## template: ?jinja\s+)?#cloud-config"
 _LIKE_USER_DATA = (
     r'(?i)\s*(?:#!|# ?cloud|## ?template|content-type:|mime-version:|\{\s*"ignition")'
@@ -124,7 +143,11 @@ class _Search(NamedTuple):
 
     def _string(self, text: Text, key: str, owner: _Object, depth: int) -> Iterator[Instance]:
         plain_key = re.sub(r"[-_]", "", key.lower())
-        if re.match(_CLOUD_CONFIG, text.raw) or (plain_key == "userdata" and self._is_user_data(text, owner)):
+        if owner.kind == "ClusterConfig" and key == "overrideBootstrapCommand":
+            yield from _eksctl(text, owner)
+        elif owner.kind == "EC2NodeClass" and key == "userData":
+            yield from _karpenter(text, owner, self.reading)
+        elif re.match(_CLOUD_CONFIG, text.raw) or (plain_key == "userdata" and self._is_user_data(text, owner)):
             yield owner.instance([Payload(text)])
         elif plain_key == "networkdata" and owner.kind == "Secret" and re.search(r"(?m)^ *version: *[12]\b", text.raw):
             yield owner.instance([Payload(text, Role.NETWORK_CONFIG)])
@@ -156,6 +179,35 @@ class _Search(NamedTuple):
                 payload = self._from_base64(encoded, f"{field}Base64", field)
             if payload and not re.fullmatch(rf"(?:{_PLACEHOLDER}|{HOLE})\s*", payload.text.raw):
                 yield owner.instance([payload._replace(role=role)], limit=KUBEVIRT_INLINE_LIMIT)
+
+
+def _eksctl(text: Text, owner: _Object) -> Iterator[Instance]:
+    """The command is a NodeConfig on Amazon Linux 2023, and elsewhere a script among eksctl's own."""
+    if detect.for_eks(text.raw, delivered=False) is DocumentKind.NODE_CONFIG:
+        yield replace(owner.instance([Payload(text)]), provider=EKSCTL)
+    elif text.raw.startswith("#!") or detect.has_shell_line(text.raw) or "/etc/eks/bootstrap.sh" in text.raw:
+        yield owner.instance([Payload(text, Role.FILE, kind=DocumentKind.SCRIPT)])
+
+
+def _karpenter(text: Text, owner: _Object, reading: Reading) -> Iterator[Instance]:
+    aliases = (text_of(term, "alias") for term in items_of(owner.node, "spec", "amiSelectorTerms"))
+    named = text_of(owner.node, "spec", "amiFamily") or next(filter(None, aliases), None)
+    family = named.raw.partition("@")[0].lower() if named else ""
+    kind = detect.for_eks(text.raw, delivered=True)
+    is_for_cloud_init = re.match(_LIKE_USER_DATA, text.raw) is not None
+    if named and family in _KARPENTER_TAKES and (kind or is_for_cloud_init):
+        if family == "bottlerocket" and kind is None and detect.for_eks(text.raw.partition("\n")[2], delivered=True):
+            kind = DocumentKind.BOTTLEROCKET  # to TOML, `#!` begins a comment
+        if kind not in _KARPENTER_TAKES[family]:
+            message = f"the nodes of {owner.name} run {named}, which does not read this kind of user-data"
+            help = "Bottlerocket takes TOML, AL2023 a NodeConfig, a script or MIME, and AL2 a script or MIME"
+            finding = Finding(text.strip().partition("\n")[0], message, help, related=[(named, "the image")])
+            reading.report(ReaderRule.MISPLACED_USER_DATA, finding)
+    if family == "bottlerocket" and text.raw.strip(f"{HOLE} \n") and not is_for_cloud_init:
+        kind = kind or DocumentKind.BOTTLEROCKET
+    if kind or is_for_cloud_init:
+        instance = owner.instance([Payload(text, kind=kind)])
+        yield instance if family == "custom" else replace(instance, provider=KARPENTER)
 
 
 def _is_kubeadm_config(node: Node, key: str, owner: _Object) -> bool:

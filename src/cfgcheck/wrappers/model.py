@@ -16,6 +16,8 @@ from cfgcheck.text.overlap import Overlap
 from cfgcheck.wrappers.bootstrap import Bootstrap
 from cfgcheck.wrappers.resource import ResourceFacts
 
+KARPENTER, EKSCTL = "Karpenter", "eksctl"
+"""Providers that add their own settings to a node's user-data."""
 EVERY_PORT = range(65536)
 IP_VERSIONS = frozenset((4, 6))
 PROTOCOLS = {**dict.fromkeys(["-1", "*", "any", ""], "all"), "6": "tcp", "17": "udp", "1": "icmp", "58": "icmpv6"}

@@ -16,7 +16,7 @@ from cfgcheck.wrappers.format import Candidate, Format, suffix_of
 SIGNS = (
     b"cloud", b"Cloud", b"CLOUD", b"systemctl", b"[Service]", b"etcdctl", b"ubeadm", b"ignition", b"variant:",
     b"runcmd", b"bootcmd", b"write_files", b"autoinstall", b"ethernets", b"physical", b"wifis", b"units:", b"storage:",
-    b"passwd:", b"cfn-", b"I2Nsb3VkLWNvbmZp", b"shellscript", b"\0c\0l\0o\0u\0d",
+    b"passwd:", b"cfn-", b"eks.aws", b"settings.", b"I2Nsb3VkLWNvbmZp", b"shellscript", b"\0c\0l\0o\0u\0d",
 )  # fmt: skip
 """One of these is in every file that is recognised by content alone. The last is `cloud` in UTF-16."""
 
@@ -103,6 +103,8 @@ def document_format(file: Candidate) -> Format | None:
     text, named = file.text, _is_named_as_user_data(file)
     kind = detect.by_keys(text, delivered=named and ("cloud" in file.name or "." not in file.name))
     has_header = detect.meant_as_cloud_config(text)
+    if not has_header and (for_eks := eks_format(file)):
+        return for_eks
     if (has_header or kind) and _configures_the_image(file):
         return plain.CLOUD_CFG
     if _only_resembles(file, kind):
@@ -114,6 +116,15 @@ def document_format(file: Candidate) -> Format | None:
     if _can_only_be_user_data(text) or (named and (has_header or kind or _is_bare_user_data(file))):
         return plain.USER_DATA
     return _format_of_kind(text, kind, has_header)
+
+
+def eks_format(file: Candidate) -> Format | None:
+    kind = detect.for_eks(file.text, delivered=_is_named_as_user_data(file))
+    return (
+        {DocumentKind.NODE_CONFIG: plain.NODE_CONFIG, DocumentKind.BOTTLEROCKET: plain.BOTTLEROCKET}[kind]
+        if kind
+        else None
+    )
 
 
 def _format_of_kind(text: str, kind: DocumentKind | None, has_header: bool) -> Format | None:
@@ -159,7 +170,7 @@ def _is_network_config(file: Candidate, kind: DocumentKind | None, has_header: b
 def _can_only_be_user_data(text: str) -> bool:
     if re.match(detect.JINJA_HEADER, text) or re.match(r"\s*#cloud-boothook", text):
         return True
-    has_our_part = re.search(r"(?im)^content-type: *text/(?:cloud-|x-shellscript)", text)
+    has_our_part = re.search(r"(?im)^content-type: *(?:text/cloud-|text/x-shellscript|application/node\.eks)", text)
     return bool(has_our_part and re.match(r"(?i)\s*(?:--|content-|mime-|from)", text))
 
 

@@ -108,4 +108,17 @@ BUTANE = Format(
 IGNITION = Format(name="ignition", read=partial(_read_document, Role.FILE, DocumentKind.IGNITION))
 SCRIPT = Format(name="script", read=_read_script)
 UNIT = Format(name="systemd-unit", read=_read_unit, first_file=_unit_file)
-FORMATS = (USER_DATA, CLOUD_CONFIG, CLOUD_CFG, NETWORK_CONFIG, BUTANE, IGNITION, SCRIPT, UNIT)
+NODE_CONFIG = Format(name="nodeadm", read=partial(_read_document, Role.FILE, DocumentKind.NODE_CONFIG))
+BOTTLEROCKET = Format(name="bottlerocket", read=partial(_read_document, Role.FILE, DocumentKind.BOTTLEROCKET))
+FORMATS = (
+    USER_DATA,
+    CLOUD_CONFIG,
+    CLOUD_CFG,
+    NETWORK_CONFIG,
+    BUTANE,
+    IGNITION,
+    SCRIPT,
+    UNIT,
+    NODE_CONFIG,
+    BOTTLEROCKET,
+)

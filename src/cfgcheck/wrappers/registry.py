@@ -25,7 +25,7 @@ _FOREIGN_SUFFIXES = frozenset(
     """7z a adoc avi bat bin bmp bz2 c cc class cpp cs css csv dart db diff dll dylib eot exe gif go golden
     groovy h hcl hpp htm html ico ipynb jar java jpeg jpg js jsx kt less lock log lua map markdown md mdx mjs mo
     mov mp3 mp4 nix o orig otf patch pdf php pl png po proto ps1 psm1 py pyc pyi rb rs rst sass scala scss snap
-    so sql svg swift tar tex tfplan tfstate tgz toml ts tsv tsx ttf vue war wasm wav webm webp whl woff woff2
+    so sql svg swift tar tex tfplan tfstate tgz ts tsv tsx ttf vue war wasm wav webm webp whl woff woff2
     xls xlsx xml xz zip zst""".split()
 )
 
@@ -48,6 +48,8 @@ def recognise(path: str, data: bytes) -> Format | None:
         return plain_files.gzipped_format(file)
     if plain_files.is_binary(file) or plain_files.is_meta_data(file):
         return None
+    if file.suffix == "toml":
+        return plain_files.eks_format(file)
     if plain_files.is_unit(file):
         return plain_formats.UNIT
     if plain_files.is_script(file):

@@ -161,7 +161,7 @@ def _invalid_value(reader: Reader, error: SchemaError) -> Finding:
     outcome = outcome if "pattern" not in error.place.schemas[-1] else reader.on_invalid_value
     message = f"{subject(error)} takes {wanted(error)} and holds {found(error)}, so {outcome}"
     help, fix = _retyped(node, error) if isinstance(node, Scalar) else ("", None)
-    if isinstance(node, Mapping) and "string" in error.wanted:
+    if isinstance(node, Mapping) and "string" in error.wanted and ":" in node.written.raw:
         help = "a colon and a space make a mapping: write name=value, or put it in quotes"
     return Finding(error.at, message, error.note("x-help") or help or f"write {wanted(error)}", fix=fix)
 

@@ -1,4 +1,4 @@
-"""What Docker, Compose, k3s, RKE2, kubeadm and the kubelet make of the configuration that they are given."""
+"""What Docker, Compose, k3s, RKE2, kubeadm, the kubelet and EKS nodes make of the configuration that they are given."""
 
 from __future__ import annotations
 
@@ -8,6 +8,8 @@ from functools import cached_property
 from typing import Protocol
 
 from cfgcheck.core.finding import Doubt, Finding, Severity, Unchecked
+from cfgcheck.documents.kind import FOR_EKS
+from cfgcheck.documents.model import Document
 from cfgcheck.documents.schema.programs import Faults, faults_in
 from cfgcheck.machine.analysis.installer_faults import InstallerFaults
 from cfgcheck.machine.booted import BootedMachine
@@ -50,6 +52,13 @@ class ProgramSettings:
             else:
                 yield faults
         yield from self._unexpanded()
+        if self._for_eks:
+            from cfgcheck.machine.eks.checks import missing_cluster, refused_values
+
+            yield from (
+                each._replace(doubt=each.doubt or self._filled_in(each.at)) for each in refused_values(self._for_eks)
+            )
+            yield from missing_cluster(self._machine, self._for_eks)
         for command in self._nodes:
             yield from misnamed_parts(command.program, _disabled_by(command))
         for settings, _ in self._machine._program_files:
@@ -71,6 +80,10 @@ class ProgramSettings:
                     yield Finding(text.group(match), message, help, Severity.WARNING)
 
     @cached_property
+    def _for_eks(self) -> list[Document]:
+        return [document for document in self._machine.documents if document.kind in FOR_EKS]
+
+    @cached_property
     def _shell_variables(self) -> set[str]:
         return {name for script in self._machine.scripts for name in script.variables.assigned}
 
@@ -81,7 +94,11 @@ class ProgramSettings:
                 yield from dialled_on_loopback(project)
 
     def unknown_options(self) -> Iterator[Finding]:
-        """The flags that k3s or RKE2 does not have."""
+        """The flags that k3s, RKE2 or nodeadm's kubelet does not have."""
+        if self._for_eks:
+            from cfgcheck.machine.eks.checks import unknown_flags
+
+            yield from unknown_flags(self._for_eks)
         for command in self._nodes:
             yield from refused_flags(command)
 

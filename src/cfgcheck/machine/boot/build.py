@@ -15,7 +15,7 @@ from cfgcheck.documents.merge import merge
 from cfgcheck.documents.model import Document
 from cfgcheck.documents.unwrap import Variants, unwrap
 from cfgcheck.machine.boot.cloud_init import read_cloud_config, shellified
-from cfgcheck.machine.boot.cluster import run_cluster
+from cfgcheck.machine.boot.cluster import run_cluster, run_eks
 from cfgcheck.machine.boot.compose import run_compose
 from cfgcheck.machine.boot.coreos import read_coreos
 from cfgcheck.machine.boot.distro import infer_distro
@@ -120,6 +120,7 @@ def _machine(instance: wrapper.Instance, payloads: list[_Delivered], reading: Re
     compose_projects = run_compose(boot)
     last_writes = {file.location: file for file in boot.disk.files()}.values()
     program_files = tuple(find_program_files(instance, last_writes, boot.commands, boot.compose_calls))
+    program_files += run_eks(boot, instance, documents)
     installers = run_cluster(boot, instance, program_files)
     all_unseen = tuple(_all_unseen(boot, units))
     reading.tokens += _cost_in_tokens(boot, documents)
@@ -209,6 +210,8 @@ def _unseen_part(document: Document) -> str | None:
     """What may come with a document that we do not see."""
     if document.kind in (DocumentKind.OPAQUE, DocumentKind.UNKNOWN):
         return "user-data that cfgcheck does not read"
+    if document.kind is DocumentKind.BOTTLEROCKET:
+        return "what Bottlerocket does with its settings"
     if document.open:
         return "what the template leaves open"
     if document.kind is DocumentKind.UNIT or (document.kind is DocumentKind.SCRIPT and not document.delivered):

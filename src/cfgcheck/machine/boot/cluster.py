@@ -1,15 +1,18 @@
-"""The commands that k3s's installer, k3s, RKE2 and kubeadm start, as far as the configuration gives their flags."""
+"""The commands that k3s's installer, k3s, RKE2, kubeadm and nodeadm start, with the flags that they are given."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
+from cfgcheck.documents.kind import FOR_EKS, DocumentKind
+from cfgcheck.documents.model import Document
 from cfgcheck.machine.cluster.extra_arguments import Handed, Managed, from_kubeadm, from_rancher
 from cfgcheck.machine.cluster.installers import Installer, find_installers
 from cfgcheck.machine.command import Command, Context
 from cfgcheck.machine.facts import Stage
 from cfgcheck.machine.program_files import RANCHER, ProgramFile
 from cfgcheck.machine.state import Boot
+from cfgcheck.machine.unseen import Unseen, powers_of
 from cfgcheck.text.mapped import Text, join
 from cfgcheck.wrappers.cluster_api import ClusterApiInstance
 from cfgcheck.wrappers.model import Instance
@@ -34,6 +37,21 @@ def run_cluster(boot: Boot, instance: Instance, files: Sequence[ProgramFile]) ->
         if each.flags:
             _start_handed(boot, each)
     return tuple(installers)
+
+
+def run_eks(boot: Boot, instance: Instance, documents: Sequence[Document]) -> tuple[ProgramFile, ...]:
+    """Returns the settings of nodeadm, its kubelet or Bottlerocket."""
+    own = [document for document in documents if document.kind in FOR_EKS]
+    if not own:
+        return ()
+    from cfgcheck.machine.eks.settings import handed_to_kubelet, settings_in
+
+    for document in own:
+        if document.kind is DocumentKind.NODE_CONFIG:
+            boot.unseen.append(Unseen(document.text, "nodeadm", powers_of("nodeadm")))
+        if (handed := handed_to_kubelet(document)).flags:
+            _start_handed(boot, handed)
+    return tuple(ProgramFile(settings, None) for document in own for settings in settings_in(document, instance))
 
 
 def _is_node(command: Command, product: str) -> bool:

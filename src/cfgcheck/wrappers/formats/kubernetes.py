@@ -12,7 +12,7 @@ from cfgcheck.wrappers.model import Deployment
 
 _HOLDS_USER_DATA = (
     r"#cloud-config|I2Nsb3VkLWNvbmZp|cloudInit(?:NoCloud|ConfigDrive)|[kK]ubeadmConfig|(?m:^ +user[dD]ata:)"
-    r"|apiVersion: kubevirt\.io/v1\s++kind: VirtualMachine"
+    r"|apiVersion: kubevirt\.io/v1\s++kind: VirtualMachine|overrideBootstrapCommand"
 )
 
 
@@ -53,6 +53,6 @@ FORMAT = Format(
     name="kubernetes",
     read=_read,
     recognises=_recognises,
-    signs=(b"cloud", b"ubeadm", b"erData", b"erdata", b"I2Nsb3VkLWNvbmZp", b"kubevirt.io/"),
+    signs=(b"cloud", b"ubeadm", b"erData", b"erdata", b"I2Nsb3VkLWNvbmZp", b"kubevirt.io/", b"overrideBootstrap"),
     last_resort=True,
 )

@@ -69,12 +69,10 @@ def test_a_comment_suppresses(lint):
     assert lint(IMAGE + "# cfgcheck: ignore[unknown-directive]\nNewKey=1\n", "a.container").shown == []
 
 
-def test_other_machines_load_none_of_its_code(tmp_path):
+def test_other_machines_load_no_code_for_quadlets_local_files_or_eks(tmp_path):
     write(
         tmp_path,
         {"user-data": TYPO, "a.network": (FIXTURES / "lint/systemd-quadlets/whose-network/10-eth.network").read_text()},
     )
-    code = (
-        "import sys, cfgcheck.api as api; api.lint('.'); print([name for name in sys.modules if '.quadlet.' in name])"
-    )
+    code = "import sys, cfgcheck.api as api; api.lint('.'); print([name for name in sys.modules if any(part in name for part in ('.quadlet.', '.eks.', 'bottlerocket', 'local_files'))])"
     assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True).stdout == "[]\n"

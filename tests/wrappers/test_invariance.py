@@ -125,6 +125,15 @@ def test_each_wrapper(lint, expected, wrapper):
     assert outcome(lint, WRAPPERS[wrapper](DOCUMENT)) == expected
 
 
+@pytest.mark.parametrize("document", ["node-config", "bottlerocket", "quadlet"])
+@pytest.mark.parametrize("wrapper", [name for name in WRAPPERS if "secret" not in name and "manifest" not in name])
+def test_other_documents(lint, wrapper, document):
+    text = text_of(f"invariance/{document}")
+    alone = outcome(lint, {"user-data": text})
+    assert len(alone) == 2
+    assert outcome(lint, WRAPPERS[wrapper](text)) == alone
+
+
 def test_jinja(lint, expected):
     text = f"## template: jinja\n{DOCUMENT}{{% if v1.region %}}\nfqdn: {{{{ v1.region }}}}\n{{% endif %}}\n"
     assert outcome(lint, {"user-data": text}) == expected

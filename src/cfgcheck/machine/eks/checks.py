@@ -109,8 +109,10 @@ def _taint_effect(effect: Text) -> Iterator[Finding]:
 
 def missing_cluster(machine: BootedMachine, documents: Sequence[Document]) -> Iterator[Finding]:
     """EKS, Karpenter and eksctl add the cluster's settings. Nothing does for a machine that names its own image."""
-    image = machine.instance.image
-    if not (machine.instance.evaluated and image) or any(each.open or each.root is None for each in documents):
+    instance, image = machine.instance, machine.instance.image
+    if not (instance.evaluated and instance.primary and image) or any(
+        each.open or each.root is None for each in documents
+    ):
         return
     if any(each.kind in (DocumentKind.OPAQUE, DocumentKind.UNKNOWN) for each in machine.documents):
         return

@@ -42,11 +42,21 @@ def stack(user_data: str, rest: str = "") -> Files:
     return {"stack.yaml": f"Resources:\n{instance}\n{rest}\n"}
 
 
+BICEP_MACHINE = (
+    "resource vm§ 'Microsoft.Compute/virtualMachines@2024-03-01' = {\n"
+    " properties: { osProfile: { customData: base64(VALUE) } }\n name: 'vm§'\n}\n"
+)
+
+
 def arm(expression: str, variables: Mapping[str, str]) -> Files:
     machine = {"name": "a", "properties": {"osProfile": {"customData": expression}}}
     return {
         "a.json": json.dumps({"$schema": "deploymentTemplate.json", "variables": variables, "resources": [machine]})
     }
+
+
+def bicep(value: str, rest: str = "") -> Files:
+    return {"main.bicep": f"{BICEP_MACHINE.replace('VALUE', value).replace('§', '')}{rest}\n"}
 
 
 def secret(text: str, name: str = "a") -> str:
@@ -100,6 +110,20 @@ PAST_A_LIMIT: dict[str, Callable[[], Files]] = {
     "depth, operators": lambda: module(f'"#!/bin/sh\\necho ${{{"1 + " * DEEP}1}}"'),
     "depth, references": lambda: module("local.a0", f"locals {{\n{times(5000, 'a§ = local.a¶', chr(10))}\n}}"),
     "nesting, ARM": lambda: arm(f"[{nested(DEEP, 'base64(', repr('a'), ')')}]", {}),
+    "nesting, Bicep": lambda: bicep(nested(DEEP, "trim(", "'a'", ")")),
+    "nesting, Bicep strings": lambda: bicep(nested(DEEP, "'${", "1", "}'")),
+    "depth, Bicep operators": lambda: bicep(f"string({'1 + ' * DEEP}1)"),
+    "depth, Bicep references": lambda: bicep("a0", times(5000, "var a§ = a¶\n")),
+    "depth, Bicep function": lambda: bicep("f(1)", "func f(a int) string => f(a)"),
+    "text size, Bicep": lambda: bicep("a0", times(30, "var a§ = '${a¶}${a¶}'\n") + "var a30 = 'abcdefgh'"),
+    "steps, Bicep values": lambda: bicep("string(a0)", times(30, "var a§ = [a¶, a¶]\n") + "var a30 = 1"),
+    "steps, Bicep loops": lambda: bicep(f"string({nested(4, 'map(range(0, 1000), a => ', 'a', ')')})"),
+    "steps, Bicep modules": lambda: {
+        **{f"{n}.bicep": times(4, f"module m§ '{n + 1}.bicep' = {{}}\n") for n in range(8)},
+        "8.bicep": "resource a 'Microsoft.Network/networkInterfaces@2024-05-01' = {}",
+    },
+    "values, Bicep": lambda: bicep("'a'", f"var a = [{'1,' * 1_000_000}]"),
+    "file size, Bicep": lambda: {**bicep("loadTextContent('a.txt')"), "a.txt": "a\n" * limits.FILE_BYTES},
     "aliases": lambda: config("a0: &a0 [a, a]\n" + times(60, "a¶: &a¶ [*a§, *a§]\n")),
     "aliases, merge keys": lambda: config("a0: &a0 {a: b}\n" + times(60, "a¶: &a¶ {<<: [*a§, *a§]}\n")),
     "aliases, long text": lambda: config(f"a: &a {'echo a; ' * 5000}\nruncmd: [{'*a, ' * 5000}]"),
@@ -165,6 +189,11 @@ STACK_INSTANCE = "  I§: {Type: 'AWS::EC2::Instance', Properties: {SecurityGroup
 
 # Each with the smaller of its two sizes.
 DIMENSIONS: dict[str, tuple[int, Callable[[int], Files]]] = {
+    "many machines, Bicep": (
+        30,
+        lambda n: {"main.bicep": times(n, BICEP_MACHINE.replace("VALUE", "'#cloud-config\\nhostname: h§'"))},
+    ),
+    "one long line, Bicep": (1000, lambda n: bicep(f"'#!/bin/sh\\necho {times(n, '${a}§ ')}'", "param a string")),
     "one long line, YAML": (300_000, lambda n: config(f"final_mesage: {'a' * n}")),
     "one long line, words": (2000, lambda n: config(f"runcmd:\n- echo {times(n, 'w§ ')}")),
     "one long line, commands": (500, lambda n: script(times(n, "touch /a§", " && "))),

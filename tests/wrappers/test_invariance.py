@@ -91,6 +91,15 @@ def arm(text):
     return quoted({"$schema": "deploymentTemplate.json#", "resources": [machine]})
 
 
+def bicep(value, **files):
+    machine = f"name: 'web'\nproperties: {{ osProfile: {{ customData: {value} }} }}"
+    return {"main.bicep": f"resource web 'Microsoft.Compute/virtualMachines@2024-03-01' = {{\n{machine}\n}}\n", **files}
+
+
+def bicep_string(text):
+    return "'{}'".format(text.replace("\\", "\\\\").replace("'", "\\'").replace("${", "\\${").replace("\n", "\\n"))
+
+
 STACK = (
     "Resources:\n  Web:\n    Type: AWS::EC2::Instance\n    Properties:\n      UserData:\n        Fn::Base64: !Sub |\n"
 )
@@ -102,6 +111,10 @@ WRAPPERS = {
     "manifest in a string": lambda text: {"task.json": json.dumps({"apiVersion": "v1", "kind": "Task", "manifest": secret(text)})},
     "kubevirt": lambda text: {"vm.yaml": f"apiVersion: v1\nkind: VirtualMachine\nvolumes:\n- cloudInitNoCloud:\n    userData: {quoted(text)}\n"},
     "arm": lambda text: {"deploy.json": arm(text)},
+    "bicep string": lambda text: bicep(f"base64({bicep_string(text)})"),
+    "bicep lines": lambda text: bicep(f"base64('''\n{text}''')"),
+    "bicep file": lambda text: bicep("loadFileAsBase64('boot')", boot=text),
+    "bicep format": lambda text: bicep("base64(format(loadTextContent('boot')))", boot=text.replace("{", "{{").replace("}", "}}")),
     **{f"terraform {name}": lambda text, name=name: terraform(text, name) for name in SOURCES},
 }  # fmt: skip
 

@@ -16,6 +16,7 @@ from cfgcheck.text.mapped import Text
 SETUP = "setup"
 """The agent of what cfn-init or kubeadm's bootstrap does."""
 GUEST_AGENT = "Google's guest agent"
+"""The agent of a start-up script, which works beside cloud-init. Azure's is the same in all but its name."""
 USER_SCRIPTS = "/var/lib/cloud/instance/scripts"
 SCRIPT_FOLDERS = (
     *(f"/var/lib/cloud/scripts/{name}" for name in ("per-once", "per-boot", "per-instance")),

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import os
+import re
+from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -35,3 +38,35 @@ class CallersByName:
 
     def naming(self, path: Path) -> list[Path]:
         return [caller for caller, text in self._texts.items() if path.name in text]
+
+
+class CallersByQuotedPath:
+    """For a format in which each file is a workspace, and names others in single quotes, from its own folder."""
+
+    def __init__(self, paths: Iterable[Path], files: Files) -> None:
+        self._by_path: dict[str, set[Path]] = defaultdict(set)
+        self._by_ending: dict[str, set[Path]] = defaultdict(set)
+        """For a path whose start is interpolated: its file's name, or else its suffix."""
+        for path in paths:
+            with suppress(Unreadable, LimitExceeded):
+                self._index(path, files.read(path).raw)
+
+    def _index(self, file: Path, text: str) -> None:
+        for opener, written in set(re.findall(r"(['}])([\w./ @+-]{1,200}+)(?=')", text)):
+            if opener == "'":
+                self._by_path[os.path.normpath(file.parent / written)].add(file)
+            else:
+                name = written.rpartition("/")[2]
+                self._by_ending[name if "/" in written else Path(f"a{name}").suffix].add(file)
+
+    def of(self, path: Path, is_boot_configuration: bool) -> list[Path]:
+        pending, found = self.naming(path), set()
+        while pending:
+            if (caller := pending.pop()) not in found:
+                found.add(caller)
+                pending += self._by_path.get(str(caller), ())
+        return sorted(found)
+
+    def naming(self, path: Path) -> list[Path]:
+        endings = (self._by_ending.get(ending, ()) for ending in (path.name, path.suffix) if ending)
+        return sorted(self._by_path.get(str(path), set()).union(*endings))

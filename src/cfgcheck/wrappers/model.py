@@ -151,8 +151,9 @@ class Instance:
         return replace(self, primary=False, mac_addresses=None, resource=self.resource.in_variant())
 
     def limit_for(self, payload: Payload) -> int | None:
-        """What Butane grows or shrinks to is not known."""
-        return None if payload.role is Role.BUTANE else self.limit
+        """What Butane grows or shrinks to is not known, and Azure's limit is not for the scripts of extensions."""
+        is_extension = payload.role is Role.STARTUP_SCRIPT and self.provider == "azure"
+        return None if payload.role is Role.BUTANE or is_extension else self.limit
 
     def least_size(self, payload: Payload) -> int:
         """The bytes that count against the limit, with holes taken as empty."""

@@ -26,7 +26,7 @@ def as_deployed(
     for workspace, outcome in checked.items():
         if not outcome.results:
             continue
-        is_called = workspace.is_module and _folder(workspace, directory) in called
+        is_called = _name(workspace, directory) in called
         overrides = list(policy.default_overrides_for(_inner_path(workspace, directory)))
         for result in outcome.results:
             result = _by_facts(result, is_called)
@@ -71,17 +71,21 @@ def _changed(result: Result, severity: Severity, reason: str) -> Result:
 
 
 def _called_modules(checked: Mapping[Workspace, Outcome], directory: Path) -> set[str]:
-    """The folders of the modules that some other module calls."""
+    """The modules that some other module calls: folders, or in a format whose modules are files, files."""
     called: set[str] = set()
     for caller, outcome in checked.items():
-        if caller.is_module and not re.search(_TRIES_OUT, _inner_path(caller, directory)):
-            folders = {name.rpartition("/")[0] for name in outcome.files if name.endswith(caller.format.endings)}
-            called |= folders - {_folder(caller, directory)}
+        if caller.format.reads_other_files and not re.search(_TRIES_OUT, _inner_path(caller, directory)):
+            files = (name for name in outcome.files if name.endswith(caller.format.endings))
+            called |= {_module_of(name, caller) for name in files} - {_name(caller, directory)}
     return called
 
 
-def _folder(module: Workspace, directory: Path) -> str:
-    return display_path(module.main_file, directory).rpartition("/")[0]
+def _module_of(file: str, workspace: Workspace) -> str:
+    return file.rpartition("/")[0] + "/" if workspace.is_module else file
+
+
+def _name(workspace: Workspace, directory: Path) -> str:
+    return _module_of(display_path(workspace.main_file, directory), workspace)
 
 
 def _inner_path(workspace: Workspace, directory: Path) -> str:

@@ -171,12 +171,12 @@ def _schedule_boot(boot: Boot, instance: wrapper.Instance, payloads: Sequence[_D
     schedule_user_scripts(boot, [list(script_parts(payload.documents)) for payload in user_data], runcmd)
     for role, documents in payloads:
         for document in documents:
-            _schedule_document(boot, document, role)
+            _schedule_document(boot, document, role, instance.provider)
     boot.schedule(Stage.SCRIPTS, _take_steps, boot, instance.setup, Stage.SCRIPTS, agent=SETUP)
     boot.schedule(Stage.PROVISIONERS, _take_steps, boot, instance.provisioning, Stage.PROVISIONERS, agent="")
 
 
-def _schedule_document(boot: Boot, document: Document, role: wrapper.Role) -> None:
+def _schedule_document(boot: Boot, document: Document, role: wrapper.Role, provider: str) -> None:
     """All but the scripts that cloud-init saves and runs later."""
     kind, text = document.kind, document.text
     if name := _unseen_part(document):
@@ -185,8 +185,9 @@ def _schedule_document(boot: Boot, document: Document, role: wrapper.Role) -> No
         boot.schedule(Stage.IGNITION, read_ignition, boot, document.root)
     elif kind is DocumentKind.SCRIPT and role is wrapper.Role.STARTUP_SCRIPT:
         # Its unit sets no User=, so no HOME, and is not ordered with cloud-init's last stage.
-        context = Context(Stage.SCRIPTS, home_unset=True, started_by=GUEST_AGENT)
-        boot.schedule(Stage.SCRIPTS, _run_apart, boot, text, context)
+        starter = "Azure's guest agent" if provider == "azure" else GUEST_AGENT
+        context = Context(Stage.SCRIPTS, home_unset=True, started_by=starter)
+        boot.schedule(Stage.SCRIPTS, _run_apart, boot, text, context, GUEST_AGENT)
     elif kind is DocumentKind.SCRIPT and not document.delivered:
         boot.schedule(Stage.SCRIPTS, _run_apart, boot, text, Context(Stage.SCRIPTS, unattended=False))
     elif kind is DocumentKind.BOOTHOOK:
@@ -210,9 +211,9 @@ def _unseen_part(document: Document) -> str | None:
     return None
 
 
-def _run_apart(boot: Boot, text: Text, context: Context) -> None:
+def _run_apart(boot: Boot, text: Text, context: Context, agent: str = "") -> None:
     """A script that cloud-init does not run."""
-    with boot.acting_as(context.started_by):
+    with boot.acting_as(agent):
         run_script(boot, text, "script", context, shell=None if shebang(text) else "")
 
 

@@ -9,12 +9,14 @@ from cfgcheck.core.reading import Reading
 from cfgcheck.wrappers.format import Candidate, Format
 from cfgcheck.wrappers.model import Deployment
 
+_OF_CONCERN = r'(?i)"(?:(?:custom|user)Data"\s*:|securityRules"|CustomScript")|/securityRules"|/runCommands"'
+
 
 def _recognises(file: Candidate) -> bool:
     if file.suffix != "json" or "deploymenttemplate.json" not in file.text[:1000].lower():
         return False
     may_be_cut_off = file.text.count("{") > file.text.count("}")
-    return may_be_cut_off or re.search(r'(?i)"(?:custom|user)Data"\s*:', file.text) is not None
+    return may_be_cut_off or re.search(_OF_CONCERN, file.text) is not None
 
 
 def _read(path: Path, reading: Reading) -> Deployment:

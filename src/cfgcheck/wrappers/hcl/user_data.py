@@ -10,21 +10,15 @@ from cfgcheck.core.finding import Doubt, Finding, Fix
 from cfgcheck.core.reader_rules import ReaderRule
 from cfgcheck.schemas import tables
 from cfgcheck.schemas.tables import AttributeRow, MachineRow
-from cfgcheck.text.encoding import Unwrapped, decode_base64
-from cfgcheck.text.locate import route_of
+from cfgcheck.text.encoding import Unwrapped
 from cfgcheck.text.mapped import HOLE, Hole, Text
+from cfgcheck.wrappers.encodings import decoded, is_certainly_plain, is_file_name, layers_of, looks_like_user_data
 from cfgcheck.wrappers.hcl import values as v
 from cfgcheck.wrappers.hcl.blocks import Body
 from cfgcheck.wrappers.hcl.checks import interpolation
 from cfgcheck.wrappers.hcl.evaluation import Evaluation
 from cfgcheck.wrappers.hcl.values import Kind, Value
 from cfgcheck.wrappers.model import Payload, Role, RunScript
-
-_LOOKS_LIKE_USER_DATA = (
-    r"(?i)\s*(?:#cloud-|#!|## template: jinja|#include|content-type: multipart|mime-version:|\{\s*\"ignition\")"
-)
-_MOST_ENCODINGS = 3
-"""Further layers are undone with the payload."""
 
 
 class Transpiled(Hole):
@@ -46,19 +40,13 @@ class _Written(NamedTuple):
 
 
 def is_user_data(text: Text) -> bool:
-    return bool(transpiled_from(text)) or re.match(_LOOKS_LIKE_USER_DATA, text.raw) is not None
+    return bool(transpiled_from(text)) or looks_like_user_data(text)
 
 
 def transpiled_from(text: Text) -> tuple[Text, ...]:
     """The Butane configs that ct_config makes this text from, if it does."""
     atom = text.atom_at(0)[0] if text.raw == HOLE else None
     return atom.sources if isinstance(atom, Transpiled) else ()
-
-
-def decoded(text: Text) -> Unwrapped | None:
-    """The text under one layer of base64. A word that merely is valid base64 does not count."""
-    inner = decode_base64(text) if re.fullmatch(rf"[\w+/=\s]*+|\s*+{HOLE}\s*", text.raw) else None
-    return inner if inner and "\ufffd" not in inner.text.raw[:200] else None
 
 
 def as_payloads(
@@ -84,14 +72,6 @@ def _written(machine: Value, path: str, value: Value) -> _Written:
     return _Written(value.text[:1])
 
 
-def _layers(text: Text) -> list[Unwrapped]:
-    """The text, then what is under each layer of base64 in turn."""
-    layers = [Unwrapped(text, gzipped=False)]
-    while len(layers) <= _MOST_ENCODINGS and (inner := decoded(layers[-1].text)):
-        layers.append(inner)
-    return layers
-
-
 def read_payloads(evaluation: Evaluation, machine: Value, row: MachineRow) -> Iterator[Payload]:
     for path in row["user_data"]:
         value = v.first(machine, path)
@@ -115,7 +95,7 @@ def network_payloads(evaluation: Evaluation, snippet: Value, row: MachineRow) ->
 def payloads_of(evaluation: Evaluation, machine: Value, row: MachineRow, path: str, value: Value) -> list[Payload]:
     """From one attribute, which has this value or names a file with it."""
     attribute, name = row["user_data"][path], path.rpartition("/")[2]
-    layers = _layers(value.text)
+    layers = layers_of(value.text)
     plain, encodings = layers[-1].text, len(layers) - 1
     if attribute.get("shared") and not is_user_data(plain):
         return []
@@ -146,7 +126,7 @@ def _checked_role(evaluation: Evaluation, role: Role, name: str, plain: Text, at
         )
         evaluation.report(ReaderRule.MISPLACED_USER_DATA, Finding(at, message, "pass it as the metadata key user-data"))
         return Role.USER_DATA
-    if role is Role.USER_DATA and _is_file_name(plain):
+    if role is Role.USER_DATA and is_file_name(plain):
         message = f"the machine gets the name {plain} as its user-data, not what that file holds"
         hint = "read the file with file() or templatefile()"
         evaluation.report(ReaderRule.MISPLACED_USER_DATA, Finding(at, message, hint))
@@ -182,12 +162,6 @@ def _ignored_beside(machine: Value, row: MachineRow, ignored: str, at: Text) -> 
     hint = f"make the two parts of one {row.get('multipart', 'cloudinit_config')}, and pass that as {path}"
     related = ((_written(machine, path, other).at, "this is read"),)
     return Finding(at, message, hint, related=related, doubt=doubt)
-
-
-def _is_file_name(text: Text) -> bool:
-    return (
-        bool(re.fullmatch(r"[\w./-]{1,200}\.(?:ya?ml|sh|tpl|tftpl|cfg|ign)", text.raw)) and not route_of(text).default
-    )
 
 
 def _under_wrong_keys(evaluation: Evaluation, machine: Value, row: MachineRow) -> Iterator[Payload]:
@@ -227,7 +201,7 @@ def _wrong_encoding(machine: Value, row: MachineRow, path: str, layers: list[Unw
     expected = _expected_encoding(machine, attribute)
     if expected is None:
         return None
-    if encodings == 0 and expected == "base64" and _is_certainly_plain(plain):
+    if encodings == 0 and expected == "base64" and is_certainly_plain(plain):
         reason = f"{declaration} says that {name} is base64" if declaration else f"{name} must be base64"
         return Finding(at, f"{reason}, and this is plain text, so it is refused", "wrap the value in base64encode()")
     decodings = 0 if expected == "plain" else 1
@@ -243,8 +217,3 @@ def _wrong_encoding(machine: Value, row: MachineRow, path: str, layers: list[Unw
     if "multipart" not in row:
         hint += ", or set gzip and base64_encode to false in cloudinit_config"
     return Finding(at, f"{name} {how}, {effect}", hint)
-
-
-def _is_certainly_plain(text: Text) -> bool:
-    """Holes aside, text is certain not to be base64 once it has a character that base64 lacks."""
-    return bool(re.search(rf"[^\w+/=\s{HOLE}]", text.raw)) and ("\n" in text.raw or is_user_data(text))

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-from collections import Counter
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -14,13 +12,12 @@ from cfgcheck.text.mapped import Text
 from cfgcheck.wrappers.hcl import values as v
 from cfgcheck.wrappers.hcl.values import Kind, Value
 from cfgcheck.wrappers.hcl.variants import Variant
+from cfgcheck.wrappers.ingress import EVERYWHERE, VariantRules, merged_rules, port_range
 from cfgcheck.wrappers.model import EVERY_PORT, PROTOCOLS, Certainty, Ingress
 from cfgcheck.wrappers.terraform.eval.objects import Resource
 from cfgcheck.wrappers.terraform.eval.walker import Walker
 from cfgcheck.wrappers.terraform.resources.providers import firewall_rows
 from cfgcheck.wrappers.terraform.resources.topology import BY_NAME, Topology, references, setting
-
-_EVERYWHERE = frozenset(("*", "internet", "any", "0.0.0.0/0", "/0"))
 
 
 class _Source(NamedTuple):
@@ -52,22 +49,14 @@ def _identity(rule: Ingress) -> Hashable:
 
 
 def _merged(variants: list[Variant[Ingress]]) -> Iterator[Ingress]:
-    """Each rule once: certain only if every variant has it. A denial counts only in the primary variant."""
-    variants_with = Counter(identity for variant in variants for identity in set(map(_identity, variant.results)))
-    earlier: set[Hashable] = set()
-    for variant in sorted(variants, key=lambda variant: variant.choice.overrides_defaults):
-        for rule in variant.results:
-            identity = _identity(rule)
-            if identity in earlier or not (rule.allow or variant.is_primary):
-                continue
-            if variant.choice.overrides_defaults:
-                at_most = Certainty.OFF_BY_DEFAULT
-            elif variants_with[identity] < len(variants):
-                at_most = Certainty.BY_DEFAULT
-            else:
-                at_most = Certainty.LITERAL
-            yield replace(rule, certainty=min(rule.certainty, at_most))
-        earlier.update(map(_identity, variant.results))
+    return merged_rules(
+        [
+            VariantRules(
+                [(_identity(rule), rule) for rule in each.results], each.is_primary, each.choice.overrides_defaults
+            )
+            for each in variants
+        ]
+    )
 
 
 def _rules(resource: Resource, topology: Topology) -> Iterator[Ingress]:
@@ -121,7 +110,7 @@ def _targets(rule: Value, row: FirewallRow) -> frozenset[str]:
     """Empty for all."""
     values = (value for path in row.get("targets", ()) for value in v.select(rule, path))
     targets = frozenset(str(value.text) for value in values if not value.is_blank)
-    return frozenset() if targets & _EVERYWHERE else targets
+    return frozenset() if targets & EVERYWHERE else targets
 
 
 def _sources(rule: Value, row: FirewallRow) -> Iterator[_Source]:
@@ -132,7 +121,7 @@ def _sources(rule: Value, row: FirewallRow) -> Iterator[_Source]:
             if source.kind in (Kind.STRING, *v.OPAQUE) and not source.is_blank:
                 text = source.text
                 route = route_of(text).references
-                is_word = text.raw.lower() in _EVERYWHERE and text.raw != "0.0.0.0/0"
+                is_word = text.raw.lower() in EVERYWHERE and text.raw != "0.0.0.0/0"
                 addresses = text.becomes("0.0.0.0/0") if is_word else text
                 yield _Source(route[-1] if route else text, addresses)
 
@@ -161,7 +150,7 @@ def _port_range(service: Value, row: FirewallRow, protocol: str) -> Iterator[_Po
     unset = ("", "-1", "0") if row.get("zero_is_all") else ("-1",)
     if protocol == "all" or (low in unset and high in unset):
         yield _Ports(EVERY_PORT)
-    elif start and (numbers := _range(f"{low}-{high}")):
+    elif start and (numbers := port_range(f"{low}-{high}")):
         yield _Ports(numbers, start.text)
 
 
@@ -175,12 +164,7 @@ def _port_list(service: Value, row: FirewallRow, allow: bool) -> Iterator[_Ports
     for text in written:
         if text.raw == "0" and row.get("zero_is_all"):
             yield _Ports(EVERY_PORT, text)
-        elif numbers := _range(text.raw):
+        elif numbers := port_range(text.raw):
             yield _Ports(numbers, text)
         elif text.raw.lower() in ("*", "any", "all") or not allow:
             yield _Ports(EVERY_PORT, text)
-
-
-def _range(raw: str) -> range | None:
-    bounds = re.fullmatch(r"([0-9]{1,5})(?: *- *([0-9]{1,5}))?", raw)
-    return range(int(bounds[1]), int(bounds[2] or bounds[1]) + 1) if bounds else None

@@ -11,11 +11,12 @@ from cfgcheck.syntax.hcl import nodes as n
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import Text
 from cfgcheck.text.source import Span
+from cfgcheck.wrappers.encodings import decoded
 from cfgcheck.wrappers.hcl import values as v
 from cfgcheck.wrappers.hcl.blocks import Body
 from cfgcheck.wrappers.hcl.distinct import distinct
 from cfgcheck.wrappers.hcl.evaluation import Evaluation
-from cfgcheck.wrappers.hcl.user_data import as_payloads, decoded, is_user_data, transpiled_from
+from cfgcheck.wrappers.hcl.user_data import as_payloads, is_user_data, transpiled_from
 from cfgcheck.wrappers.hcl.values import Kind, Value
 from cfgcheck.wrappers.hcl.variants import read_each
 from cfgcheck.wrappers.model import Instance

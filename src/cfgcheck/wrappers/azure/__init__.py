@@ -1,0 +1,1 @@
+"""Azure deployments, in ARM templates or in Bicep: one evaluator, and one reading of resources."""

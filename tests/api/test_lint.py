@@ -74,8 +74,9 @@ def test_variables_and_targets_apply():
 
 
 def test_what_is_unchecked_is_listed():
-    [finding] = api.lint("vm.bicep", directory=FIXTURES / "lint" / "unchecked")
-    assert (finding.rule, finding.severity, finding.path) == ("unchecked", api.Severity.INFO, "vm.bicep")
+    [finding] = api.lint("other-resource-type.bicep", directory=FIXTURES / "lint" / "bicep")
+    assert (finding.rule, finding.severity) == ("unchecked", api.Severity.INFO)
+    assert finding.path == "other-resource-type.bicep"
 
 
 @pytest.mark.parametrize(

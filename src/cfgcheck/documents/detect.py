@@ -33,7 +33,8 @@ _UNIT_SECTION = (
 _QUADLET_SECTION = r"(?mi)^\ufeff?[ \t]*\[(?:Container|Volume|Pod|Kube|Image|Build|Artifact|Quadlet)\]"
 _ONLY_FOR_PODMAN = (
     r"(?m)^[ \t]*+(?:\[(?:Unit|Service|Install|Quadlet)\]|(?:NetworkName|NetworkDeleteOnStop|InterfaceName|Subnet"
-    r"|Driver|Internal|DisableDNS|IPRange|IPAMDriver|IPv6|Label|Options|PodmanArgs|GlobalArgs|ServiceName) *=)"
+    r"|Driver|Internal|DisableDNS|IPRange|IPAMDriver|IPv6|Label|Options|PodmanArgs|GlobalArgs|ServiceName"
+    r"|ContainersConfModule) *=)"
 )
 _BOTTLEROCKET_TABLE = (
     r"kubernetes|host-containers|bootstrap-(?:containers|commands)|container-(?:registry|runtime)|ecs|kernel|ntp|pki"

@@ -42,16 +42,18 @@ def run_cluster(boot: Boot, instance: Instance, files: Sequence[ProgramFile]) ->
 def run_eks(boot: Boot, instance: Instance, documents: Sequence[Document]) -> tuple[ProgramFile, ...]:
     """Returns the settings of nodeadm, its kubelet or Bottlerocket."""
     own = [document for document in documents if document.kind in FOR_EKS]
-    if not own:
+    written = [file for file in boot.disk.in_folder("/etc/eks/nodeadm.d") if not (file.edited or file.append)]
+    if not (own or written):
         return ()
-    from cfgcheck.machine.eks.settings import handed_to_kubelet, settings_in
+    from cfgcheck.machine.eks.settings import handed_to_kubelet, settings_in, written_settings
 
     for document in own:
         if document.kind is DocumentKind.NODE_CONFIG:
             boot.unseen.append(Unseen(document.text, "nodeadm", powers_of("nodeadm")))
         if (handed := handed_to_kubelet(document)).flags:
             _start_handed(boot, handed)
-    return tuple(ProgramFile(settings, None) for document in own for settings in settings_in(document, instance))
+    delivered = [ProgramFile(settings, None) for document in own for settings in settings_in(document, instance)]
+    return (*delivered, *(ProgramFile(settings, file) for file in written for settings in written_settings(file)))
 
 
 def _is_node(command: Command, product: str) -> bool:

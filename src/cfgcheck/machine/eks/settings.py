@@ -11,15 +11,17 @@ from cfgcheck.documents.schema.kubernetes import KUBELET
 from cfgcheck.documents.schema.programs import Reader, Settings
 from cfgcheck.documents.schema.validator import Schema
 from cfgcheck.machine.cluster.extra_arguments import Handed
+from cfgcheck.machine.contents import data_in
+from cfgcheck.machine.facts import File
 from cfgcheck.schemas import json_schema
 from cfgcheck.syntax.ini import split_words
 from cfgcheck.syntax.nodes import Entry, Mapping, Node, get, texts_of
 from cfgcheck.text.mapped import Text
 from cfgcheck.wrappers.model import EKSCTL, KARPENTER, Instance
 
-NO_BOOT = "does not finish booting"
+_NO_BOOT = "does not finish booting"
 _NODEADM = Reader("nodeadm", "ignores it", "nodeadm refuses the configuration and the node does not join")
-_BOTTLEROCKET = Reader("Bottlerocket", NO_BOOT, f"Bottlerocket {NO_BOOT}")
+_BOTTLEROCKET = Reader("Bottlerocket", _NO_BOOT, f"Bottlerocket {_NO_BOOT}")
 # Of the whole text, it takes the `settings` table and looks at nothing else.
 _BESIDE_SETTINGS = _BOTTLEROCKET._replace(on_unknown_key="ignores it")
 # Karpenter writes [settings.kubernetes] anew, from the keys that it knows.
@@ -32,13 +34,24 @@ def settings_in(document: Document, instance: Instance) -> Iterator[Settings]:
         return
     if document.kind is DocumentKind.BOTTLEROCKET:
         yield from _bottlerocket(root, instance, is_open=document.open)
-        return
-    schema, root = json_schema("nodeadm"), as_kubernetes_reads(root)
-    if instance.provider == EKSCTL:
-        root = _in_any_case(root, schema)
-    yield Settings(_NODEADM, schema, root, document.open)
+    elif instance.provider == EKSCTL:
+        yield from _node_config(_in_any_case(root, json_schema("nodeadm")), is_open=document.open)
+    else:
+        yield from _node_config(root, is_open=document.open)
+
+
+def written_settings(file: File) -> Iterator[Settings]:
+    """For a file in nodeadm's folder of drop-ins."""
+    if file.content and file.name.endswith((".yaml", ".yml", ".json")):
+        for root in data_in(file)[:1]:
+            yield from _node_config(root, is_open=file.content.known is None)
+
+
+def _node_config(written: Node, *, is_open: bool) -> Iterator[Settings]:
+    root = as_kubernetes_reads(written)
+    yield Settings(_NODEADM, json_schema("nodeadm"), root, is_open)
     if isinstance(config := get(root, "spec", "kubelet", "config"), Mapping):
-        yield Settings(KUBELET, json_schema("kubelet"), config, document.open)
+        yield Settings(KUBELET, json_schema("kubelet"), config, is_open)
 
 
 def _in_any_case(node: Node, schema: Schema) -> Node:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import product
 
 from cfgcheck.core.finding import Doubt, Finding, Fix, Severity
 from cfgcheck.core.suggest import near_miss
@@ -15,13 +16,16 @@ from cfgcheck.machine.quadlet.generator import is_misplaced
 from cfgcheck.machine.quadlet.model import Quadlet
 from cfgcheck.text.mapped import Text
 
-_EXCLUSIVE = (("Image", "Rootfs"), ("ReloadCmd", "ReloadSignal"))
+_EXCLUSIVE = (("Image", "Rootfs"), ("ReloadCmd", "ReloadSignal"),
+    *product(("UserNS", "UIDMap", "GIDMap", "SubUIDMap", "SubGIDMap"), ("RemapUsers",)),
+)
 _NEEDED_BY = {
     "container": {"Group": "User"},
     "network": {"Gateway": "Subnet", "IPRange": "Subnet"},
     "volume": {"Type": "Device"},
 }
 _OF_A_CONTAINER = {"Type": ("notify", "oneshot"), "KillMode": ("mixed", "control-group")}
+_WITH_A_SOURCE = ("bind", "glob", "image", "artifact")
 _MOST_NEIGHBOURS = 500
 
 
@@ -32,6 +36,10 @@ def refusals(site: Site, quadlet: Quadlet) -> Iterator[Finding]:
     yield from _absent(site, quadlet)
     yield from _service_settings(quadlet)
     yield from _left_to_the_pod(quadlet)
+    folder = quadlet.value("SetWorkingDirectory")
+    if quadlet.id.type == "kube" and folder and folder.known and folder.raw.lower() not in ("yaml", "unit"):
+        help = "write yaml or unit, or set WorkingDirectory= in [Service]"
+        yield Finding(folder, f"SetWorkingDirectory= cannot be `{folder}` in a .kube file, {refused(quadlet)}", help)
     for first, second in _EXCLUSIVE:
         if (one := quadlet.value(first)) and (other := quadlet.value(second)) and one.known and other.known:
             message = f"{first}= and {second}= exclude each other, {refused(quadlet)}"
@@ -54,6 +62,9 @@ def _lacking(quadlet: Quadlet) -> Iterator[tuple[Text, str]]:
     needs = quadlet.kind.needs
     if needs and not any(map(quadlet.settings, needs)):
         yield quadlet.header, f"there is no {needs[0]}= in [{quadlet.kind.section}]"
+    for word, mount in zip(quadlet.words("Mount"), quadlet.mounts, strict=True):
+        if word.known and str(mount.get("type")) in _WITH_A_SOURCE and not (mount.get("source") or mount.get("src")):
+            yield word, "this mount has no source="
     driver = quadlet.value("Driver")
     if quadlet.id.type == "volume" and driver and driver.raw == "image":
         if not quadlet.settings("Image"):

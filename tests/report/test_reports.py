@@ -72,7 +72,9 @@ def test_json(command):
     finding = {"rule": "twice", "severity": "error", "message": "written again", **place, "help": "keep one"}
     assert document == {
         "version": 1,
-        "findings": [{**finding, "via": ["cloud-config"], "related": [related], "fix": None, "lowered": None}],
+        "findings": [
+            {**finding, "construct": None, "via": ["cloud-config"], "related": [related], "fix": None, "lowered": None}
+        ],
         "files": [{"path": "a.yaml", "kind": "cloud-config"}],
         "unchecked": [],
     }

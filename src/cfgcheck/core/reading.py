@@ -54,6 +54,8 @@ class Reading:
         """In the documents that have been read for its machines."""
         self.suppressed_regions: list[tuple[Text, Text]] = []
         """For formats without comments: a rule's id, and the text that it is not to be reported in."""
+        self.constructs: list[tuple[Text, Text]] = []
+        """For a template that a program synthesised: the path of a construct, and the text that it made."""
 
     def read(self, path: Path) -> FileText:
         """Raises Unreadable, or LimitExceeded for a file that is too large. The user's --var-file may be anywhere."""

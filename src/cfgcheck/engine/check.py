@@ -12,6 +12,7 @@ from cfgcheck.core.files import Files, Unreadable
 from cfgcheck.core.finding import Finding, Unchecked
 from cfgcheck.core.reader_rules import ReaderRule
 from cfgcheck.core.reading import Given, Reading, past_a_limit
+from cfgcheck.engine.results.constructs import Constructs
 from cfgcheck.engine.results.locate import place_finding, place_unchecked
 from cfgcheck.engine.results.outcome import Outcome
 from cfgcheck.engine.results.redaction import Redactor
@@ -29,6 +30,7 @@ from cfgcheck.wrappers.workspace import Workspace
 
 # The limits on nesting and on layers multiply, and each level takes several frames.
 _FRAMES = 20_000
+_LONGEST_CONSTRUCT = 500
 
 
 def evaluate(workspace: Workspace, reading: Reading) -> Stack:
@@ -95,6 +97,7 @@ class _Check:
         explained = [finding.explains for _, finding in self._findings if finding.explains is not None]
         secrets = (secret for machine in stack.machines for secret in machine.secrets)
         credentials = {locate(secret.value[:1]) for secret in secrets if not secret.weak}
+        constructs = Constructs(self._reading.constructs)
         for rule, finding in self._findings:
             with self._surviving_bugs(rule):
                 if rule.id == ReaderRule.SYNTAX_ERROR and any(lies_in(finding.at, text) for text in explained):
@@ -104,6 +107,7 @@ class _Check:
                 result = place_finding(rule, finding, redactor)._replace(
                     on_credential=locate(finding.at[:1]) in credentials,
                     explains=self._unchecked_for(finding),
+                    construct=redactor.message(constructs.of(finding.at)[:_LONGEST_CONSTRUCT]),
                 )
                 self._outcome.results.append(result)
 

@@ -48,7 +48,12 @@ def _described(result: Result) -> str:
     place = result.place
     lines = [f"{place.path}:{place.line}:{place.column}: {result.message}"]
     lines += [f"see {related.path}:{related.line}: {related.label}" for related in result.related]
-    remarks = {"via": " > ".join(result.via), "note": why_lowered(result), "help": result.help}
+    remarks = {
+        "via": " > ".join(result.via),
+        "construct": result.construct,
+        "note": why_lowered(result),
+        "help": result.help,
+    }
     lines += [f"{name}: {text}" for name, text in remarks.items() if text]
     return "\n".join(map(inert, lines))
 

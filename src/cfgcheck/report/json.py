@@ -39,6 +39,7 @@ def _finding(result: Result) -> dict[str, object]:
         **_range(result.place),
         "help": result.help,
         "via": result.via,
+        "construct": result.construct or None,
         "related": [{**_range(place), "message": place.label} for place in result.related],
         "fix": {"safe": result.safe_fix, "edits": edits} if edits else None,
         "fingerprint": result.fingerprint,

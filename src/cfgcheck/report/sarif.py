@@ -73,6 +73,8 @@ def _rule(rule: Rule) -> Json:
 
 def _result(result: Result, index: int) -> Json:
     properties: Json = {"via": [inert(layer) for layer in result.via]}
+    if result.construct:
+        properties["construct"] = inert(result.construct)
     if result.lowered:
         properties["lowered"] = {"from": str(result.lowered.original), "reason": inert(result.lowered.reason)}
     entry: Json = {

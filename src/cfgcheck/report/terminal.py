@@ -124,6 +124,7 @@ def _finding(result: Result, paint: Painter) -> Iterator[str]:
     remarks = {
         "also": ", ".join(f"{place.path}:{place.line}" for place in result.related[_MOST_RELATED:]),
         "via": " > ".join(result.via),
+        "construct": result.construct,
         "note": why_lowered(result),
         "help": result.help,
     }

@@ -87,6 +87,8 @@ class Result(NamedTuple):
     fingerprint: str = ""
     as_in_0_1: tuple[Excerpt, tuple[str, ...]] | None = None
     """Its first line and its context as that version masked them, to match its baselines. Never print them."""
+    construct: str = ""
+    """The path of the construct that made its resource, in a template that CDK or CDKTF synthesised."""
 
     @property
     def printable_edits(self) -> tuple[FileEdit, ...]:

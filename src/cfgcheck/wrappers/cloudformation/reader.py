@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TypeGuard
 
 from cfgcheck.core.reading import Reading
-from cfgcheck.syntax.nodes import Mapping, Node, entries_of, texts_of
+from cfgcheck.syntax.nodes import Mapping, Node, entries_of, text_of, texts_of
 from cfgcheck.text.mapped import FileText
 from cfgcheck.wrappers.cloudformation.cut_off import check_complete
 from cfgcheck.wrappers.cloudformation.instances import read_instances
@@ -25,6 +25,8 @@ def read_file(text: FileText, reading: Reading) -> Deployment:
         for name, resource in entries_of(root, "Resources"):
             rules = texts_of(resource, "Metadata", "cfgcheck", "ignore")
             reading.suppressed_regions += [(rule, name.written + resource.written) for rule in rules]
+            if construct := text_of(resource, "Metadata", "aws:cdk:path"):
+                reading.constructs.append((construct, name.written + resource.written))
         template = Template(root, reading)
         instances += read_instances(template)
         ingress += read_ingress(template)

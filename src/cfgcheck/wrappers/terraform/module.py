@@ -17,6 +17,7 @@ from cfgcheck.syntax.hcl.json import parse_json_module, parse_json_values
 from cfgcheck.syntax.hcl.parser import parse_hcl
 from cfgcheck.text.mapped import FileText, ParseError, Text
 from cfgcheck.text.source import Source
+from cfgcheck.wrappers.terraform.cdktf import constructs_in
 
 TOOL = "Terraform"
 MODULE_SUFFIXES = (".tf", ".tofu", ".tf.json", ".tofu.json")
@@ -114,6 +115,8 @@ def read_file(path: Path, reading: Reading) -> File | None:
         reading.checked(text, "terraform")
         file = File(text, reading.files.parsed(text, _parser_for(path, text, reading)))
         check_charset(text, TOOL, reading, _strings(file))
+        if path.suffix == ".json" and '"//"' in text.raw:
+            reading.constructs += constructs_in(text)
         return file
     except ParseError as error:
         reading.failed(error)

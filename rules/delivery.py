@@ -131,3 +131,28 @@ def eks_user_data_not_mime(stack: Stack) -> Iterator[Finding]:
         }
     """
     yield from stack.reported("eks-user-data-not-mime")
+
+
+@rule(Severity.ERROR)
+def unreachable_seed(stack: Stack) -> Iterator[Finding]:
+    """A Packer build does not hand its machine the seed, or the installer's answers, that it boots with.
+
+    The installer then stops to ask, or the machine comes up with no user, and Packer waits for SSH until it gives up.
+    The boot command asks for a path that `http_directory` or `http_content` does not have; a seed lacks `user-data` or
+    `meta-data`, of which cloud-init needs both; its CD or floppy is not labelled `cidata`; or GRUB takes the `;` in
+    `ds=nocloud;s=…` for the end of its command. A seed's address without a slash at its end is info, unless
+    `--target cloud-init=…` names a release before 23.1.
+
+    Bad (ubuntu.pkr.hcl):
+        source "qemu" "ubuntu" {
+          http_content = { "/user-data" = "#cloud-config\\nautoinstall: {version: 1}\\n" }
+          boot_command = ["e<down><end> autoinstall ds=nocloud;s=http://{{.HTTPIP}}:{{.HTTPPort}}/<f10>"]
+        }
+
+    Good (ubuntu.pkr.hcl):
+        source "qemu" "ubuntu" {
+          http_content = { "/user-data" = "#cloud-config\\nautoinstall: {version: 1}\\n", "/meta-data" = "" }
+          boot_command = ["e<down><end> autoinstall 'ds=nocloud;s=http://{{.HTTPIP}}:{{.HTTPPort}}/'<f10>"]
+        }
+    """
+    yield from stack.reported("unreachable-seed")

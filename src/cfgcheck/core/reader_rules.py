@@ -41,6 +41,7 @@ class ReaderRule(StrEnum):
     UNESCAPED_SHELL_VARIABLE = "unescaped-shell-variable"
     UNINDENTED_MULTILINE_VALUE = "unindented-multiline-value"
     UNPINNED_MODULE = "unpinned-module"
+    UNREACHABLE_SEED = "unreachable-seed"
     UNRESOLVED_DYNAMIC_REFERENCE = "unresolved-dynamic-reference"
     WRONG_CONTENT_TYPE = "wrong-content-type"
     WRONG_USER_DATA_ENCODING = "wrong-user-data-encoding"

@@ -18,6 +18,9 @@ from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import FileText, LimitExceeded, ParseError, Text
 from cfgcheck.text.tokens import count_tokens, refuse_if_long
 
+UPLOADED = "uploaded"
+"""The kind of a file that is copied to a machine. Its use there may not be seen, so it is also checked alone."""
+
 
 class Given(NamedTuple):
     """What the user says about things that the files leave open."""

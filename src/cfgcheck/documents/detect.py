@@ -15,7 +15,7 @@ HEADERS = (
     ("#part-handler", DocumentKind.OPAQUE),
     ("#!", DocumentKind.SCRIPT),
 )
-TEMPLATE_SUFFIXES = frozenset("tpl tftpl tmpl template j2 jinja jinja2 erb in example sample dist".split())
+TEMPLATE_SUFFIXES = frozenset("tpl tftpl pkrtpl tmpl template j2 jinja jinja2 erb in example sample dist".split())
 JINJA_HEADER = r"(?i)\s*## template: jinja[^\n]*\n?"
 _MEANT_AS_HEADER = (
     r"(?im)^\ufeff?[ \t]*(?:#[#! ]*cloud[-_ ]?(?:config|init|conf|cfg)s?[ \t:\"']*(?:#.*|\r)?$"
@@ -44,7 +44,7 @@ _SHELL_LINE = (
 
 
 def is_template_name(path: str) -> bool:
-    return path.rpartition(".")[2].lower() in TEMPLATE_SUFFIXES
+    return path.lower().replace(".pkrtpl.hcl", ".pkrtpl").rpartition(".")[2] in TEMPLATE_SUFFIXES
 
 
 def has_key(raw: str, names: str) -> bool:

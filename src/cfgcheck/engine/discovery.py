@@ -11,11 +11,10 @@ from cfgcheck.core.files import PathKind, reason_for, repository_of
 from cfgcheck.engine.config.settings import Settings
 from cfgcheck.engine.results.result import Report, UncheckedPlace
 from cfgcheck.engine.walk import Walk
-from cfgcheck.text.source import Source
 from cfgcheck.wrappers.callers import Callers
-from cfgcheck.wrappers.format import Format
+from cfgcheck.wrappers.format import Candidate, Format
 from cfgcheck.wrappers.registry import FORMATS, is_foreign, recognise
-from cfgcheck.wrappers.unread import UNREAD_ENDINGS, unread_entry
+from cfgcheck.wrappers.unread import unread_entry
 from cfgcheck.wrappers.workspace import Workspace
 
 STDIN = "<stdin>"
@@ -127,7 +126,7 @@ class Discovery:
     def _add_unrecognised(self, name: str, data: bytes) -> None:
         if name == STDIN and data.strip():
             self.errors.append("cannot tell what standard input holds; say so with --type or --stdin-filename")
-        elif name.endswith(UNREAD_ENDINGS) and (entry := unread_entry(name, Source.decode(name, data).text)):
+        elif entry := unread_entry(Candidate(name, data)):
             self._unchecked.append(UncheckedPlace(name, *entry))
         else:
             self._unrelated.append(name)

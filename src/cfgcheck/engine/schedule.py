@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 
 from cfgcheck.core.files import Unreadable
-from cfgcheck.core.reading import Reading
+from cfgcheck.core.reading import UPLOADED, Reading
 from cfgcheck.engine.check import check, evaluate
 from cfgcheck.engine.config.settings import Settings
 from cfgcheck.engine.config.variables import Variables
@@ -44,7 +44,7 @@ def check_workspaces(discovery: Discovery, progress: Callable[[int, int], None] 
             finished = {}
             for workspace, outcome in pool.check(largest_first):
                 finished[workspace] = outcome
-                read.update(outcome.files)
+                read.update(_not_to_check_alone(outcome.files))
                 if progress:
                     progress(len(outcomes) + len(finished), total)
             # The report must not depend on which worker was the quickest.
@@ -66,9 +66,13 @@ def stacks(settings: Settings) -> Iterator[tuple[Stack, Reading]]:
                 stack = evaluate(workspace, reading)
             except Unreadable as error:
                 raise UsageError(str(error)) from None
-            read.update(reading.kinds)
+            read.update(_not_to_check_alone(reading.kinds))
             if discovery.scope & {*reading.kinds, discovery.files.name(workspace.path)}:
                 yield stack, reading
+
+
+def _not_to_check_alone(kinds: Mapping[str, str]) -> list[str]:
+    return [name for name, kind in kinds.items() if kind != UPLOADED]
 
 
 def _batches(discovery: Discovery, read: set[str]) -> Iterator[tuple[list[Workspace], int]]:

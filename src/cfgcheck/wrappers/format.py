@@ -22,7 +22,7 @@ ValuesReader = Callable[[Text], Mapping[str, object]]
 
 def suffix_of(name: str) -> str:
     """The suffix that says what a file holds: `sh` for `boot.sh.tftpl`."""
-    parts = name.lower().split(".")[1:]
+    parts = name.lower().replace(".pkrtpl.hcl", ".pkrtpl").split(".")[1:]
     while parts and parts[-1] in TEMPLATE_SUFFIXES:
         parts.pop()
     return parts[-1] if parts else ""

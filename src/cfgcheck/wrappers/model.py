@@ -57,11 +57,21 @@ class PutFile(NamedTuple):
     owner: Text | None = None
 
 
+class PutFolder(NamedTuple):
+    """Files that we do not see are copied to this path, or below it."""
+
+    path: Text
+
+
 class RunScript(NamedTuple):
     text: Text
     """Run by /bin/sh unless it begins with #!. A hole stands for a script that cannot be read."""
     user: Text | None = None
     """Whom a provisioner logs in as, where its connection says."""
+    uploaded: PutFile | None = None
+    """A script that is on the machine only while `text`, a command for the user's own shell, starts it."""
+    unseen_environment: bool = False
+    """It may get variables that `text` does not show."""
 
 
 class RunProgram(NamedTuple):
@@ -83,7 +93,7 @@ class AddUser(NamedTuple):
     name: Text
 
 
-Step = PutFile | RunScript | RunProgram | InstallPackage | RunService | AddUser
+Step = PutFile | PutFolder | RunScript | RunProgram | InstallPackage | RunService | AddUser
 
 
 class ImageName(NamedTuple):

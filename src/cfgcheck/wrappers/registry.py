@@ -8,7 +8,7 @@ from pkgutil import iter_modules
 
 from cfgcheck.wrappers import formats, plain_files, plain_formats
 from cfgcheck.wrappers.format import Candidate, Format, suffix_of
-from cfgcheck.wrappers.unread import UNREAD_ENDINGS, is_in_unread_format
+from cfgcheck.wrappers.unread import is_in_unread_format, may_be_unread
 
 
 def _wrappers() -> Iterator[Format]:
@@ -32,7 +32,7 @@ _FOREIGN_SUFFIXES = frozenset(
 
 def is_foreign(name: str) -> bool:
     """Source code, prose and media are skipped unopened."""
-    return suffix_of(name) in _FOREIGN_SUFFIXES and not name.endswith(_ENDINGS + UNREAD_ENDINGS)
+    return suffix_of(name) in _FOREIGN_SUFFIXES and not (name.endswith(_ENDINGS) or may_be_unread(name))
 
 
 def recognise(path: str, data: bytes) -> Format | None:

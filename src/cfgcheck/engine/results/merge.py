@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from cfgcheck.core.reading import UPLOADED
 from cfgcheck.engine.config.policy import Policy
 from cfgcheck.engine.results.fingerprints import fingerprinted
 from cfgcheck.engine.results.outcome import Outcome
@@ -96,7 +97,7 @@ def _checked_files(discovered: Report, outcomes: list[Outcome], policy: Policy) 
             continue
         for name, kind in outcome.files.items():
             if name not in outcome.skipped and not policy.excludes(discovered.directory / name):
-                kinds.setdefault(name, kind)
+                kinds[name] = kind if kinds.get(name, UPLOADED) == UPLOADED else kinds[name]
     return dict(sorted(kinds.items()))
 
 

@@ -26,7 +26,7 @@ from cfgcheck.machine.boot.units import gather_units
 from cfgcheck.machine.boot.user_scripts import schedule_user_scripts, script_parts
 from cfgcheck.machine.command import CLOUD_INIT, Context
 from cfgcheck.machine.disk import octal_mode
-from cfgcheck.machine.facts import GUEST_AGENT, SETUP, File, Mode, Package, Stage, User, Writer
+from cfgcheck.machine.facts import GUEST_AGENT, SETUP, File, Mode, Package, Stage, User, Writer, location_of
 from cfgcheck.machine.model import Machine
 from cfgcheck.machine.program_files import find_program_files
 from cfgcheck.machine.programs import image_program, shebang
@@ -35,11 +35,12 @@ from cfgcheck.machine.shell.launch import is_shell_script, run_file, run_program
 from cfgcheck.machine.stack import Stack
 from cfgcheck.machine.state import Boot, UnitText
 from cfgcheck.machine.unit import Unit, UnitAction, unit_name
-from cfgcheck.machine.unseen import Unseen, in_unit, powers_of, unseen_text
+from cfgcheck.machine.unseen import Unseen, files_below, in_unit, powers_of, unseen_text
 from cfgcheck.syntax.nodes import Node, get, walk
 from cfgcheck.text import limits
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import Text
+from cfgcheck.text.tokens import refuse_if_long
 from cfgcheck.wrappers import model as wrapper
 
 # Evaluating and checking one of these takes as long as reading this many tokens.
@@ -238,6 +239,12 @@ def _take_step(boot: Boot, step: wrapper.Step, stage: Stage) -> None:
         case wrapper.PutFile(path, content, mode, owner):
             default = Mode(0o644 if stage is Stage.SCRIPTS else None, path, stated=False)
             boot.disk.write(File(path, content, octal_mode(mode) if mode else default, when, Writer.WRAPPER, owner))
+        case wrapper.PutFolder(path):
+            targets = (location_of(path), f"{location_of(path)}/*")
+            boot.fetched.update(targets)
+            boot.unseen.append(Unseen(path, f"the upload to {path}", files_below([path]), when, targets=targets))
+        case wrapper.RunScript(text, uploaded=wrapper.PutFile() as script):
+            _run_uploaded(boot, script, text, context._replace(unseen_environment=step.unseen_environment))
         case wrapper.RunScript(text):
             run_script(boot, text, "script", context)
         case wrapper.RunProgram(argv):
@@ -251,6 +258,23 @@ def _take_step(boot: Boot, step: wrapper.Step, stage: Stage) -> None:
                 boot.unit_actions.append(UnitAction("start", unit_name(name), name, when))
         case wrapper.AddUser(name):
             boot.add_user(User(name, when))
+
+
+def _run_uploaded(boot: Boot, script: wrapper.PutFile, command: Text, context: Context) -> None:
+    """The script counts as a document, and not as one of the machine's files."""
+    file = File(script.path, None, Mode(0o755, script.path), boot.now(context.stage), Writer.WRAPPER)
+    if script.content:
+        refuse_if_long(script.content)
+    boot.disk.write(file)
+    boot.disk.change(file.location, content=script.content)
+    try:
+        run_script(boot, command, "execute_command", context, shell="")
+        if file.location not in boot.followed:
+            boot.reading.unchecked(script.path, "the command that starts this script is not followed")
+    finally:
+        if boot.disk.holds(file.location):
+            boot.disk.change(file.location, content=None)
+            boot.disk.remove(file.location)
 
 
 def _run_leftover(boot: Boot, file: File) -> None:

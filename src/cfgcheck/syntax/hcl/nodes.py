@@ -259,6 +259,13 @@ def walk(root: Expression) -> Iterator[tuple[Expression | Part, frozenset[str]]]
             pending.append((node.loop.source, bound))
 
 
+def literal_spans(body: Block) -> Iterator[tuple[int, int]]:
+    """Where the literal text of each string in a block or a file lies."""
+    for block in body.nested():
+        for attribute in block.attributes:
+            yield from ((node.start, node.end) for node, _ in walk(attribute.value) if isinstance(node, Chars))
+
+
 def _children(node: Expression | Part) -> tuple[Expression | Part | None, ...]:
     match node:
         case Chars() | Name() | Constant() | Foreign() | JsonString():

@@ -19,9 +19,9 @@ def _read(directory: Path, reading: Reading) -> Deployment:
 
 
 def _read_values(text: Text) -> Mapping[str, object]:
-    from cfgcheck.wrappers.terraform.tfvars import read_tfvars
+    from cfgcheck.wrappers.hcl.plain_values import read_plain_values
 
-    return read_tfvars(text)
+    return read_plain_values(text)
 
 
 FORMAT = Format(

@@ -50,4 +50,5 @@ def _worth_checking(
 def _content(instance: Instance) -> tuple[str, ...]:
     payloads = (payload.text.raw for payload in instance.payloads)
     scripts = (step.text.raw for step in instance.provisioning if isinstance(step, RunScript))
-    return (*payloads, *scripts)
+    uploads = (step.uploaded.content for step in instance.provisioning if isinstance(step, RunScript) and step.uploaded)
+    return (*payloads, *scripts, *(content.raw for content in uploads if content))

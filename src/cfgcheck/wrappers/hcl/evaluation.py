@@ -195,6 +195,12 @@ class Evaluation:
     def unchecked(self, at: Text, reason: str) -> None:
         self.record(Unchecked(at, reason))
 
+    def report_cycle(self, at: Text, what: str) -> None:
+        """Report the first cycle only: each of its members would lead to it again."""
+        if not any(earlier.rule == ReaderRule.REFERENCE_CYCLE for earlier in self.reading.findings):
+            finding = Finding(at, f"{what}, so {self.tool} stops", "break the cycle")
+            self.reading.report(ReaderRule.REFERENCE_CYCLE, finding)
+
     def fail(self, at: Text, error: Invalid, *, report: bool = True) -> Value:
         """Record an error of the expression at `at`, and give the value that stands for its result."""
         defaulted = any(is_defaulted(value.text) for value in error.values)

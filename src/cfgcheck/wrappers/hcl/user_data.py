@@ -231,7 +231,8 @@ def _wrong_encoding(machine: Value, row: MachineRow, path: str, layers: list[Unw
         reason = f"{declaration} says that {name} is base64" if declaration else f"{name} must be base64"
         return Finding(at, f"{reason}, and this is plain text, so it is refused", "wrap the value in base64encode()")
     decodings = 0 if expected == "plain" else 1
-    if tables.providers().providers[row["provider"]].get("undoes_base64"):
+    provider = tables.providers().providers.get(row["provider"])
+    if provider and provider.get("undoes_base64"):
         decodings += 1
     if encodings <= decodings or transpiled_from(plain) or not is_user_data(plain):
         return None

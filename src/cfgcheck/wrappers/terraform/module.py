@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -113,7 +113,7 @@ def read_file(path: Path, reading: Reading) -> File | None:
         text = reading.read(path)
         reading.checked(text, "terraform")
         file = File(text, reading.files.parsed(text, _parser_for(path, text, reading)))
-        check_charset(text, TOOL, reading, _strings(file))
+        check_charset(text, TOOL, reading, (text[start:end] for start, end in n.literal_spans(file.tree.body)))
         return file
     except ParseError as error:
         reading.failed(error)
@@ -122,14 +122,6 @@ def read_file(path: Path, reading: Reading) -> File | None:
             raise
         reading.unchecked(FileText(Source(reading.files.name(path), "")), f"this file {error.failure.value}")
     return None
-
-
-def _strings(file: File) -> Iterator[Text]:
-    for block in file.tree.body.nested():
-        for attribute in block.attributes:
-            for node, _ in n.walk(attribute.value):
-                if isinstance(node, n.Chars):
-                    yield file.text[node.start : node.end]
 
 
 def _is_override(path: Path) -> bool:

@@ -95,12 +95,23 @@ def _matches(pattern: re.Pattern[str], subject: str) -> Iterator[re.Match[str]]:
 
 
 def _replace(call: Call, source: Value, old: Value, new: Value) -> Value:
+    _text(source)
+    wanted = v.as_str(old)
+    if len(wanted) > 1 and wanted[0] == wanted[-1] == "/":
+        return replace_matches(call, source, v.string(old.text[1:-1]), new)
+    return replace_literally(call, source, old, new)
+
+
+def replace_literally(call: Call, source: Value, old: Value, new: Value) -> Value:
     text, wanted, replacement = _text(source), v.as_str(old), v.as_text(new)
-    if not (len(wanted) > 1 and wanted[0] == wanted[-1] == "/"):
-        call.spend(text.raw.count(wanted) // 2)
-        return v.string(substitute(text, re.escape(wanted), lambda _: replacement))
+    call.spend(text.raw.count(wanted) // 2)
+    return v.string(substitute(text, re.escape(wanted), lambda _: replacement))
+
+
+def replace_matches(call: Call, source: Value, expression: Value, new: Value) -> Value:
+    text, wanted, replacement = _text(source), v.as_str(expression), v.as_text(new)
     try:
-        pattern = _pattern(wanted[1:-1], v.as_str(source))
+        pattern = _pattern(wanted, v.as_str(source))
     except Undecided:
         if "\n" in text.raw.strip():
             call.evaluation.unchecked(

@@ -1,4 +1,4 @@
-"""A .tfvars file as plain values, for the formats that are not Terraform. A module evaluates its own."""
+"""A .tfvars or .pkrvars.hcl file as plain values, for the other formats. Its own tool's reader evaluates it."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from cfgcheck.syntax.hcl.parser import parse_file
 from cfgcheck.text.mapped import ParseError, Text
 
 
-def read_tfvars(text: Text) -> Mapping[str, object]:
+def read_plain_values(text: Text) -> Mapping[str, object]:
     try:
         attributes = parse_file(text.raw).body.attributes
     except nodes.HclError as error:

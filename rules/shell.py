@@ -298,9 +298,12 @@ def interactive_shell_in_script(machine: Machine) -> Iterator[Finding]:
             continue
         user = str(command.value("u") or next((word for word in command.operands if word.raw != "-"), "root"))
         # A provisioner logs in as some other user; every other script is root's already.
-        harmless = command.when.stage is not Stage.PROVISIONERS and (user == "root" or command.program == "newgrp")
+        is_root = command.when.stage is not Stage.PROVISIONERS or str(command.context.user) == "root"
+        harmless = is_root and (user == "root" or command.program == "newgrp")
         if harmless:
             how, hint = "in it", "remove it: the script runs as root"
+        elif command.program == "newgrp" and not command.operands:
+            how, hint = "in it", "remove it; the user's groups change at the next log-in"
         else:
             how, hint = f"as {user}", f"run each command with `sudo -u {user}`, or pass them in a here-document"
         yield Finding(

@@ -72,6 +72,8 @@ class RunScript(NamedTuple):
     """A script that is on the machine only while `text`, a command for the user's own shell, starts it."""
     unseen_environment: bool = False
     """It may get variables that `text` does not show."""
+    by_cloud_init: bool = False
+    """cloud-init starts `uploaded` and waits for it."""
 
 
 class RunProgram(NamedTuple):

@@ -248,7 +248,7 @@ def _take_step(boot: Boot, step: wrapper.Step, stage: Stage) -> None:
             boot.fetched.update(targets)
             boot.unseen.append(Unseen(path, f"the upload to {path}", files_below([path]), when, targets=targets))
         case wrapper.RunScript(text, uploaded=wrapper.PutFile() as script):
-            _run_uploaded(boot, script, text, context._replace(unseen_environment=step.unseen_environment))
+            _run_uploaded(boot, script, text, _context_of(step, stage))
         case wrapper.RunScript(text):
             run_script(boot, text, "script", context)
         case wrapper.RunProgram(argv):
@@ -264,6 +264,16 @@ def _take_step(boot: Boot, step: wrapper.Step, stage: Stage) -> None:
             boot.add_user(User(name, when))
 
 
+def _context_of(step: wrapper.RunScript, stage: Stage) -> Context:
+    return Context(
+        stage,
+        user=step.user if step.user and step.user.known else None,
+        home_unset=step.by_cloud_init,
+        started_by=CLOUD_INIT if step.by_cloud_init else "",
+        unseen_environment=step.unseen_environment,
+    )
+
+
 def _run_uploaded(boot: Boot, script: wrapper.PutFile, command: Text, context: Context) -> None:
     """The script counts as a document, and not as one of the machine's files."""
     file = File(script.path, None, Mode(0o755, script.path), boot.now(context.stage), Writer.WRAPPER)
@@ -274,7 +284,7 @@ def _run_uploaded(boot: Boot, script: wrapper.PutFile, command: Text, context: C
     try:
         run_script(boot, command, "execute_command", context, shell="")
         if file.location not in boot.followed:
-            boot.reading.unchecked(script.path, "the command that starts this script is not followed")
+            boot.unchecked(script.path, "scripts that this starts with another program than a shell are not read")
     finally:
         if boot.disk.holds(file.location):
             boot.disk.change(file.location, content=None)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -61,6 +62,19 @@ def texts_at(block: Value, path: str) -> list[Text]:
     """The strings of a list. A hole stands for any others."""
     values = (value for value in v.select(block, path))
     return [value.text if value.kind in (*v.PRIMITIVE, *v.OPAQUE) else value.text.unknown() for value in values]
+
+
+def made_files(environment: TemplateEnvironment) -> dict[str, Text]:
+    """By path, the content of each file that a source of the type `file` writes for the others to use."""
+    made = {}
+    for declared in environment.file_sources:
+        settings = environment.body(declared).value
+        environment.evaluation.budget.spend(settings.text)
+        if (target := text_at(settings, "target")) and target.known:
+            is_copy = settings.get("source") is not None
+            content = target.unknown() if is_copy else text_at(settings, "content")
+            made[posixpath.normpath(target.raw)] = content or target[:0]
+    return made
 
 
 def labelled_blocks(build: Body, kind: str, scope: Scope) -> Iterator[Labelled]:

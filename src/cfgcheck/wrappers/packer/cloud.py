@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import posixpath
+from collections.abc import Iterator, Mapping
 
 from cfgcheck.schemas.packer import BuilderRow, packer
 from cfgcheck.schemas.tables import MachineRow
@@ -25,7 +26,7 @@ def row_of(source: Source) -> BuilderRow:
     return next((row for row in table.builders if source.type in row.types), table.other_builders)
 
 
-def read_user_data(evaluation: Evaluation, source: Source) -> Iterator[Payload]:
+def read_user_data(evaluation: Evaluation, source: Source, made: Mapping[str, Text]) -> Iterator[Payload]:
     row, settings = row_of(source), source.body.value
     machine: MachineRow = {
         "types": [source.type],
@@ -38,7 +39,7 @@ def read_user_data(evaluation: Evaluation, source: Source) -> Iterator[Payload]:
         if value is None or value.kind not in (Kind.STRING, *v.OPAQUE) or value.is_blank:
             continue
         if path in row.user_data_files:
-            value = v.string(paths.read(evaluation, value.text))
+            value = v.string(made.get(posixpath.normpath(value.text.raw)) or paths.read(evaluation, value.text))
         elif value.kind is Kind.STRING:
             value = v.string(filled(value.text))
         yield from payloads_of(evaluation, settings, machine, path, value)

@@ -56,6 +56,10 @@ class TemplateEnvironment(Environment):
     def missing_file(self, path: Text, at: Text) -> Finding:
         return paths.missing_file(self.evaluation, path, at, starts=[self.evaluation.directory])
 
+    @cached_property
+    def file_sources(self) -> list[Declared]:
+        return [source for address, source in self.template.sources.items() if address.startswith("source.file.")]
+
     def _find(self, root: str, name: str, at: Text) -> Value:
         address, evaluation = f"{root}.{name}", self.evaluation
         if address in ("path.root", "path.cwd"):
@@ -121,7 +125,7 @@ class TemplateEnvironment(Environment):
         meant = self._meant(root, name)
         finding = Finding(
             at,
-            f"this template declares no {_NOUNS[root]} {name[:60]}, so Packer stops",
+            f"this template declares no {_NOUNS[root]} {name[:60]}, so Packer stops when it needs this",
             f"did you mean {root}.{meant}?" if meant else "declare it, or correct the name",
             doubt=self._why_a_file_may_be_added(root),
         )

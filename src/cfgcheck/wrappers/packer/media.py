@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -20,6 +20,9 @@ _MOST_FILES = 500
 _DEPTH = 3
 """Of the folders that are listed. `openstack/latest/user_data` lies this deep."""
 _DISC_BLOCKS = ("additional_iso_files", "boot_iso")
+
+Made = Mapping[str, Text]
+"""The files that the template writes itself."""
 
 
 class Entry(NamedTuple):
@@ -43,7 +46,7 @@ class Medium:
 
     def get(self, evaluation: Evaluation, path: str) -> Entry | None:
         path = posixpath.normpath(f"/{path.lstrip('/')}")
-        if self.folder is None:
+        if self.folder is None or path in self.entries:
             return self.entries.get(path)
         file = self.folder / path[1:]
         is_there = paths.exists(evaluation.reading, file) or not evaluation.reading.allows(file)
@@ -53,19 +56,14 @@ class Medium:
         if self.folder is None:
             return self.entries
         files = _files_below(evaluation, self.folder, self.at)
-        return {f"/{file.relative_to(self.folder).as_posix()}": Entry(self.at, file) for file in files}
+        return {f"/{file.relative_to(self.folder).as_posix()}": Entry(self.at, file) for file in files} | self.entries
 
 
-def http_server(evaluation: Evaluation, source: Value) -> Medium | None:
+def http_server(evaluation: Evaluation, source: Value, made: Made) -> Medium | None:
     """None where the source has no setting for it."""
     content, directory = source.get("http_content"), text_at(source, "http_directory")
     if directory is not None and not (content and content.entries):
-        folder = paths.find(evaluation, directory)
-        if folder is None and paths.is_definite(directory):
-            paths.report_missing(evaluation, directory)
-        if folder is None:
-            evaluation.unchecked(directory, "the files of this folder are not in the repository, or not known")
-        return Medium("http_directory", directory, complete=folder is not None, folder=folder)
+        return _served_folder(evaluation, directory, made)
     if content is None:
         return None if source.get("http_directory") is None else Medium("http_directory", source.text, complete=False)
     server = Medium("http_content", content.text, complete=content.kind is Kind.MAP)
@@ -73,7 +71,17 @@ def http_server(evaluation: Evaluation, source: Value) -> Medium | None:
     return server
 
 
-def discs(evaluation: Evaluation, source: Value) -> Iterator[Medium]:
+def _served_folder(evaluation: Evaluation, directory: Text, made: Made) -> Medium:
+    folder, top = paths.find(evaluation, directory), f"{posixpath.normpath(directory.raw)}/".removeprefix("./")
+    entries = {f"/{path[len(top) :]}": Entry(directory, text) for path, text in made.items() if path.startswith(top)}
+    if folder is None and not entries:
+        evaluation.unchecked(directory, "the files of this folder are not in the repository, or not known")
+        if paths.is_definite(directory):
+            paths.report_missing(evaluation, directory)
+    return Medium("http_directory", directory, entries, complete=folder is not None, folder=folder)
+
+
+def discs(evaluation: Evaluation, source: Value, made: Made) -> Iterator[Medium]:
     """Proxmox has the settings of a CD in blocks of their own."""
     blocks = [source, *(block for name in _DISC_BLOCKS for block in v.select(source, name))]
     for noun, prefix, block in (*(("CD", "cd", block) for block in blocks), ("floppy", "floppy", source)):
@@ -84,7 +92,11 @@ def discs(evaluation: Evaluation, source: Value) -> Iterator[Medium]:
             continue
         disc = Medium(noun, content.text if content else [*files, *folders][0], label=text_at(block, f"{prefix}_label"))
         for path in files:
-            _add_files(evaluation, disc, path, is_flat=prefix == "floppy")
+            if (text := made.get(posixpath.normpath(path.raw))) is not None:
+                disc.entries[f"/{posixpath.basename(path.raw)}"] = Entry(path, text)
+            else:
+                _add_files(evaluation, disc, path, is_flat=prefix == "floppy")
+                disc.complete = disc.complete and not made
         for path in folders:
             _add_files(evaluation, disc, path, is_flat=False)
         if content:

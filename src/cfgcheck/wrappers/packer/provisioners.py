@@ -47,6 +47,7 @@ class Provisioning:
         self._source = source
         self._evaluation = build.scope.evaluation
         self._numbers = count(1)
+        self._unread: set[str] = set()
         self._user = text_at(source.body.value, "ssh_username")
         if source.type in packer().run_as_root and not source.body.member("exec_user"):
             self._user = source.body.header.becomes("root")
@@ -77,7 +78,8 @@ class Provisioning:
         if kind in packer().change_nothing:
             return
         if reason := self._why_unread(kind, is_certain=is_certain):
-            if kind not in packer().run_on_the_host:
+            if kind not in packer().run_on_the_host and reason not in self._unread:
+                self._unread.add(reason)
                 self._evaluation.unchecked(at, reason)
             yield RunScript(at.unknown(f"${{the {kind} provisioner}}"))
         elif kind == "shell":
@@ -87,7 +89,7 @@ class Provisioning:
 
     def _why_unread(self, kind: str, *, is_certain: bool) -> str | None:
         if kind not in ("shell", "file"):
-            return f"cfgcheck does not read the {kind} provisioner"
+            return f"cfgcheck does not read {kind} provisioners"
         if kind == "shell" and is_windows(self._source):
             return "provisioners for Windows are not read"
         return None if is_certain else "whether this provisioner runs is not known until the build"

@@ -13,7 +13,7 @@ from cfgcheck.wrappers.hcl.distinct import distinct
 from cfgcheck.wrappers.hcl.evaluation import Evaluation, evaluating
 from cfgcheck.wrappers.hcl.variants import read_each, variants
 from cfgcheck.wrappers.model import Deployment, Instance, RunScript
-from cfgcheck.wrappers.packer.builds import Source, as_used, sources_of, text_at
+from cfgcheck.wrappers.packer.builds import Source, as_used, made_files, sources_of, text_at
 from cfgcheck.wrappers.packer.cloud import image_of, read_user_data, row_of
 from cfgcheck.wrappers.packer.environment import TemplateEnvironment
 from cfgcheck.wrappers.packer.files import TOOL
@@ -70,9 +70,10 @@ class _Reader:
         build_name = text_at(build.value, "name") if build else None
         name = source.address if source.declared else "build"
         name = f"{build_name}.{name}" if build_name and build_name.known else name
-        served = read_served(evaluation, source.body.value)
+        made = made_files(self._environment)
+        served = read_served(evaluation, source.body.value, made)
         others = [Instance(f"{name}:{path}", at, payloads) for path, payloads in served.others.items()]
-        payloads = (*read_user_data(evaluation, source), *served.payloads)
+        payloads = (*read_user_data(evaluation, source, made), *served.payloads)
         steps = tuple(Provisioning(build, source).steps()) if build else ()
         if not (payloads or steps):
             return others

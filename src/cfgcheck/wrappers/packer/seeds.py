@@ -16,7 +16,7 @@ from cfgcheck.wrappers.hcl.values import Value
 from cfgcheck.wrappers.model import Payload, Role
 from cfgcheck.wrappers.packer import paths
 from cfgcheck.wrappers.packer.boot_command import BootCommand
-from cfgcheck.wrappers.packer.media import Entry, Medium, discs, http_server
+from cfgcheck.wrappers.packer.media import Entry, Made, Medium, discs, http_server
 from cfgcheck.wrappers.packer.seed_checks import SeedChecks, seed_prefix
 from cfgcheck.wrappers.unread import answer_file
 
@@ -37,16 +37,16 @@ class _Place(NamedTuple):
     entry: Entry
 
 
-def read_served(evaluation: Evaluation, source: Value) -> Served:
-    return _Reader(evaluation, source).read()
+def read_served(evaluation: Evaluation, source: Value, made: Made) -> Served:
+    return _Reader(evaluation, source, made).read()
 
 
 class _Reader:
-    def __init__(self, evaluation: Evaluation, source: Value) -> None:
+    def __init__(self, evaluation: Evaluation, source: Value, made: Made) -> None:
         self._evaluation = evaluation
         self._command = BootCommand.of(source)
-        self._server = http_server(evaluation, source)
-        self._discs = list(discs(evaluation, source))
+        self._server = http_server(evaluation, source, made)
+        self._discs = list(discs(evaluation, source, made))
 
     def read(self) -> Served:
         named = list(self._named())

@@ -110,7 +110,9 @@ def cases_in(directory: Path) -> Iterator[Case]:
         format = recognise(path.relative_to(directory).as_posix(), text.encode())
         files = {path.name: text}
         if format and format.reads_other_files:
-            for name in re.findall(r'file\w*\(\s*"(?:\$\{path\.\w+\}/|\./)?(\w[\w./-]*)"', text):
+            for name in re.findall(
+                r'(?:file\w*\(|(?:_file|script|source) *=)\s*"(?:\$\{path\.\w+\}/|\./)?(\w[\w./-]*)"', text
+            ):
                 if ".." not in name and path.parent / name in texts:
                     files[name] = texts[path.parent / name]
         if format:

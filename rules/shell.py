@@ -65,7 +65,7 @@ def _bashism_in(command: Command) -> _Bashism | None:
 def bashism_in_sh(machine: Machine) -> Iterator[Finding]:
     """A script that /bin/sh runs uses syntax that only bash has.
 
-    `runcmd`, `bootcmd` and Terraform's `inline` run under /bin/sh, which is dash on Debian and Ubuntu. Nothing is
+    `runcmd`, `bootcmd` and a provisioner's `inline` run under /bin/sh, which is dash on Debian and Ubuntu. Nothing is
     reported where the image, the target or the script's own commands show a distribution whose /bin/sh is bash. Where
     nothing shows either, only what cloud-init is known to run gets a warning, and `&>` only info.
 

@@ -27,8 +27,9 @@ _WAITED_FOR = ("cloud-init", "cloud-final", "boot-finished", "Lock::Timeout")
 def duplicate_attribute(stack: Stack) -> Iterator[Finding]:
     """A block sets one argument twice, or an object one key.
 
-    Terraform refuses a repeated argument, and 0.11 quietly used only one of the two. A repeated key in an object is
-    still accepted, and its first value is dropped; that is a warning.
+    Terraform and Packer refuse a repeated argument, and Terraform 0.11 quietly used only one of the two. Packer also
+    refuses one that both a source and its block in a build set. A repeated key in an object is still accepted, and its
+    first value is dropped; that is a warning.
 
     Bad (main.tf):
         resource "null_resource" "join" {
@@ -93,7 +94,7 @@ def unpinned_module(stack: Stack) -> Iterator[Finding]:
 def reference_cycle(stack: Stack) -> Iterator[Finding]:
     """A local value depends on itself, or a module includes itself.
 
-    Terraform can give neither a value, and stops. What depends on the cycle is treated as unknown.
+    Terraform or Packer can give neither a value, and stops. What depends on the cycle is treated as unknown.
 
     Bad (main.tf):
         locals {
@@ -156,10 +157,11 @@ def _unguarded(machine: Machine) -> Iterator[Command]:
 
 @rule(Severity.WARNING)
 def provisioner_races_cloud_init(machine: Machine) -> Iterator[Finding]:
-    """A remote-exec provisioner needs something that cloud-init may not have finished.
+    """A provisioner needs something that cloud-init may not have finished.
 
-    Terraform connects as soon as SSH answers, which is before cloud-init installs packages and runs scripts. The
-    provisioner then finds the package manager locked, or a program not yet installed, on some runs and not on others.
+    Terraform and Packer connect as soon as SSH answers, which is before cloud-init installs packages and runs scripts.
+    The provisioner then finds the package manager locked, or a program not yet installed, on some runs and not on
+    others. After an autoinstall, what counts is its `user-data`, which cloud-init applies to the installed system.
 
     Bad (main.tf):
         resource "hcloud_server" "web" {

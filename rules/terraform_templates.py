@@ -1,4 +1,4 @@
-"""Mistakes where Terraform's templates meet the text that they make."""
+"""Mistakes where HCL's templates, in Terraform, Terragrunt and Packer, meet the text that they make."""
 
 from __future__ import annotations
 
@@ -37,12 +37,15 @@ def missing_template_variable(stack: Stack) -> Iterator[Finding]:
 
 @rule(Severity.ERROR)
 def invalid_terraform_value(stack: Stack) -> Iterator[Finding]:
-    """A template, or an expression that feeds one, has a value that Terraform refuses there.
+    """A template, or an expression that feeds one, has a value that Terraform, Terragrunt or Packer refuses there.
 
     Terraform stops on a list or a null in a string, an attribute or an element that does not exist, a `for` over a
     single value, a condition that is no bool, and an argument that a function or a variable's type does not take. A
     variable without a value is judged by its declared type. It is a warning where it rests on a default. Terraform
     also stops on a misspelt function, and on a variable or a local value that the module does not declare.
+
+    Packer and Terragrunt have the same language and stop alike, and the message names the tool. Packer also stops on
+    a source that is not declared, and on a function that only Terraform has, such as tostring() or toset().
 
     Bad (main.tf):
         resource "hcloud_server" "web" {
@@ -181,11 +184,11 @@ def template_not_rendered(stack: Stack) -> Iterator[Finding]:
 
 @rule(Severity.ERROR)
 def missing_template_file(stack: Stack) -> Iterator[Finding]:
-    """templatefile() or file() names a file that does not exist.
+    """templatefile(), file() or a setting such as Packer's `script` names a file that does not exist.
 
-    Terraform reads files before it creates anything, and stops. It is info, with the reason, where the file may yet be
-    there: `.gitignore` matches it, a `local_file` resource writes it, the path rests on a default, or it is relative
-    to a root module that is not known.
+    Terraform, Terragrunt, Packer and Lima read such files before they create anything, and stop. It is info, with the
+    reason, where the file may yet be there: `.gitignore` matches it, a `local_file` resource writes it, the path rests
+    on a default, or it is relative to a root module or a working directory that is not known.
 
     Bad (main.tf):
         resource "hcloud_server" "web" {

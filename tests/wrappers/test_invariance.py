@@ -101,6 +101,12 @@ WRAPPERS = {
     "secret": lambda text: {"secret.yaml": secret(text)},
     "manifest in a string": lambda text: {"task.json": json.dumps({"apiVersion": "v1", "kind": "Task", "manifest": secret(text)})},
     "kubevirt": lambda text: {"vm.yaml": f"apiVersion: v1\nkind: VirtualMachine\nvolumes:\n- cloudInitNoCloud:\n    userData: {quoted(text)}\n"},
+    "packer user_data": lambda text: {"a.pkr.hcl": f'source "hcloud" "a" {{\nuser_data = {quoted(escaped(text))}\n}}'},
+    "packer user_data_file": lambda text: {"a.pkr.hcl": 'source "hcloud" "a" {\nuser_data_file = "boot.txt"\n}', "boot.txt": text},
+    "packer http_content": lambda text: {"a.pkr.hcl": 'source "qemu" "a" {\nhttp_content = { "/user-data" = templatefile("a.pkrtpl.hcl", {}) }\n}', "a.pkrtpl.hcl": escaped(text)},
+    "packer cd_content": lambda text: {"a.pkr.hcl": f'source "qemu" "a" {{\ncd_label = "cidata"\ncd_content = {{\nmeta-data = ""\nuser-data = <<-EOT\n{indent(escaped(text), "  ")}EOT\n}}\n}}'},
+    "packer pkrvars": lambda text: {"a.pkr.hcl": 'variable "a" {}\nsource "azure-arm" "a" {\ncustom_data = base64encode(var.a)\n}', "a.auto.pkrvars.hcl": f"a = <<EOT\n{escaped(text)}EOT\n"},
+    "packer json": lambda text: {"a.pkr.json": quoted({"source": {"hcloud": {"a": {"user_data": escaped(text)}}}})},
     "arm": lambda text: {"deploy.json": arm(text)},
     **{f"terraform {name}": lambda text, name=name: terraform(text, name) for name in SOURCES},
 }  # fmt: skip

@@ -55,6 +55,8 @@ class PutFile(NamedTuple):
     mode: Text | None = None
     """Octal digits."""
     owner: Text | None = None
+    uploader: Text | None = None
+    """The log-in user, who must be allowed to write there."""
 
 
 class PutFolder(NamedTuple):

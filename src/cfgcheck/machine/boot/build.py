@@ -240,7 +240,11 @@ def _take_steps(boot: Boot, steps: Sequence[wrapper.Step], stage: Stage, agent: 
 def _take_step(boot: Boot, step: wrapper.Step, stage: Stage) -> None:
     context, when = Context(stage), boot.now(stage)
     match step:
-        case wrapper.PutFile(path, content, mode, owner):
+        case wrapper.PutFile(path, content, mode, owner, uploader):
+            if uploader and uploader.known not in (None, "root") and not path.raw.startswith("/tmp/"):
+                # As a command, it needs the rights that the upload needs.
+                run_program(boot, [path[:0].becomes("touch"), path], context._replace(user=uploader))
+                when = boot.now(stage)
             default = Mode(0o644 if stage is Stage.SCRIPTS else None, path, stated=False)
             boot.disk.write(File(path, content, octal_mode(mode) if mode else default, when, Writer.WRAPPER, owner))
         case wrapper.PutFolder(path):

@@ -122,7 +122,7 @@ class Reads:
             return False
         if parent:
             return parent.variables.given_is_known and not parent.variables.sets_unseen
-        return not context.unseen_environment if context.unit else bool(context.started_by)
+        return not context.unseen_environment and bool(context.unit or context.started_by)
 
     @property
     def is_sourced(self) -> bool:

@@ -143,14 +143,14 @@ class Provisioning:
             return
         destination = filled(destination)
         if content := text_at(settings, "content"):
-            yield PutFile(destination, None if content.raw == HOLE else filled(content))
+            yield PutFile(destination, None if content.raw == HOLE else filled(content), uploader=self._user)
         for source in (*texts_at(settings, "source"), *texts_at(settings, "sources")):
             found = paths.find(self._evaluation, source)
             if found is None or paths.is_folder(self._evaluation.reading, found):
                 yield PutFolder(destination)
                 continue
             name = source.becomes(posixpath.basename(source.raw) if destination.raw.endswith("/") else "")
-            yield PutFile(destination + name, self._content(found, source))
+            yield PutFile(destination + name, self._content(found, source), uploader=self._user)
 
     def _content(self, file: Path, named_by: Text) -> Text | None:
         reading = self._evaluation.reading

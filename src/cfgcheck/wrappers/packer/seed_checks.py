@@ -68,7 +68,7 @@ class SeedChecks(NamedTuple):
         if entry := server.entries.get(path[1:]):
             key = entry.named_by
             message = f"http_content serves a key only if it begins with a slash, {effect}"
-            related = [(address.at, f"this asks for {path}")]
+            related = ((address.at, f"this asks for {path}"),)
             return Finding(key, message, f"write /{key}", related=related, fix=Fix.wrap(key, "/"))
         hint = "add an empty one" if path.endswith("meta-data") else "correct the path, or add the file"
         if meant := self._meant(server, path):
@@ -77,7 +77,7 @@ class SeedChecks(NamedTuple):
         if server.folder:
             doubt = doubt or why_it_may_be_made(self.evaluation.reading, server.folder / path[1:])
         message = f"{server.noun} has no {path[:100]}, {effect}"
-        return Finding(address.at, message, hint, related=[(server.at, "this is served")], doubt=doubt)
+        return Finding(address.at, message, hint, related=((server.at, "this is served"),), doubt=doubt)
 
     def _meant(self, server: Medium, path: str) -> str | None:
         with self.evaluation.collecting():  # a bound on this search leaves nothing unchecked

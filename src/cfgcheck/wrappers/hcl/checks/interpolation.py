@@ -23,8 +23,8 @@ _FILLED_AT_BOOT = r"envsubst|\bsed\b.{0,400}\$\\?\{|\.(?:tf|hcl|nomad)\b|Environ
 _ASSIGNED = r"\b(?:for|select|read|export|local|declare|mapfile|getopts|arg|set) ((?:[-\w$:]++ ?)++)"
 _TERRAFORM_SYNTAX = r"\$\{(?:var|local|module|data|each|count|path)\.\w[^}\n]{0,80}\}|%\{~? *(?:if|for) [^}\n]{1,200}\}"
 _MOST_MISSING = 100
-_TEMPLATE_SUFFIXES = (".tftpl", ".tpl")
-_SUFFIXES_OF_POSSIBLE_TEMPLATES = (*_TEMPLATE_SUFFIXES, ".tmpl", ".sh", ".yaml", ".yml")
+_TEMPLATE_SUFFIXES = (".tftpl", ".tpl", ".pkrtpl", ".pkrtpl.hcl")
+_SUFFIXES_OF_POSSIBLE_TEMPLATES = (*_TEMPLATE_SUFFIXES, ".tmpl", ".sh", ".yaml", ".yml", "user-data")
 
 
 def _needs_escape(sequence: Text, message: str, tool: str, *, safe: bool = True) -> Finding:

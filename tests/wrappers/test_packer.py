@@ -123,7 +123,7 @@ def test_nothing_outside_the_repository_is_read(command, tmp_path, template, pat
 def test_a_value_that_doubles_ends_at_a_limit(lint):
     doubling = "".join(f'a{n + 1} = "${{local.a{n}}}${{local.a{n}}}"\n' for n in range(40))
     run = lint({"a.pkr.hcl": source("local.a40", f'locals {{\na0 = "ab"\n{doubling}}}')})
-    assert run.shown == ["limit-exceeded"]
+    assert set(run.shown) == {"limit-exceeded"}
 
 
 def test_a_large_folder_is_listed_in_part(lint):

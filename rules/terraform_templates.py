@@ -184,7 +184,7 @@ def template_not_rendered(stack: Stack) -> Iterator[Finding]:
 
 @rule(Severity.ERROR)
 def missing_template_file(stack: Stack) -> Iterator[Finding]:
-    """templatefile(), file() or a setting such as Packer's `script` names a file that does not exist.
+    """templatefile(), file(), Butane's `local` or a setting such as Packer's `script` names a file that does not exist.
 
     Terraform, Terragrunt, Packer and Lima read such files before they create anything, and stop. It is info, with the
     reason, where the file may yet be there: `.gitignore` matches it, a `local_file` resource writes it, the path rests

@@ -16,10 +16,7 @@ class _Format(NamedTuple):
     """Matches the line on which its boot configuration begins."""
 
 
-_FORMATS = (
-    _Format("Bicep", (".bicep",), r"(?:customData|userData):"),
-    _Format("Terragrunt", ("terragrunt.hcl",), r"\w*(?:user_?data|custom_data)\w* *="),
-)
+_FORMATS = (_Format("Terragrunt", ("terragrunt.hcl",), r"\w*(?:user_?data|custom_data)\w* *="),)
 UNREAD_ENDINGS = tuple(ending for format in _FORMATS for ending in format.endings)
 
 

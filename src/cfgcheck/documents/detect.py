@@ -15,7 +15,7 @@ HEADERS = (
     ("#part-handler", DocumentKind.OPAQUE),
     ("#!", DocumentKind.SCRIPT),
 )
-TEMPLATE_SUFFIXES = frozenset("tpl tftpl tmpl template j2 jinja jinja2 erb in example sample dist".split())
+TEMPLATE_SUFFIXES = frozenset("tpl tftpl pkrtpl tmpl template j2 jinja jinja2 erb in example sample dist".split())
 JINJA_HEADER = r"(?i)\s*## template: jinja[^\n]*\n?"
 _USER_DATA_NAME = r"(?:user|custom|vendor)[-_]?data|cloud[-_]?(?:init|config)"
 _MEANT_AS_HEADER = (
@@ -50,7 +50,7 @@ _SHELL_LINE = (
 
 
 def is_template_name(path: str) -> bool:
-    return path.rpartition(".")[2].lower() in TEMPLATE_SUFFIXES
+    return path.lower().replace(".pkrtpl.hcl", ".pkrtpl").rpartition(".")[2] in TEMPLATE_SUFFIXES
 
 
 def is_named_as_user_data(name: str) -> bool:

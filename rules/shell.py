@@ -65,7 +65,7 @@ def _bashism_in(command: Command) -> _Bashism | None:
 def bashism_in_sh(machine: Machine) -> Iterator[Finding]:
     """A script that /bin/sh runs uses syntax that only bash has.
 
-    `runcmd`, `bootcmd` and Terraform's `inline` run under /bin/sh, which is dash on Debian and Ubuntu. Nothing is
+    `runcmd`, `bootcmd` and a provisioner's `inline` run under /bin/sh, which is dash on Debian and Ubuntu. Nothing is
     reported where the image, the target or the script's own commands show a distribution whose /bin/sh is bash. Where
     nothing shows either, only what cloud-init is known to run gets a warning, and `&>` only info.
 
@@ -298,9 +298,12 @@ def interactive_shell_in_script(machine: Machine) -> Iterator[Finding]:
             continue
         user = str(command.value("u") or next((word for word in command.operands if word.raw != "-"), "root"))
         # A provisioner logs in as some other user; every other script is root's already.
-        harmless = command.when.stage is not Stage.PROVISIONERS and (user == "root" or command.program == "newgrp")
+        is_root = command.when.stage is not Stage.PROVISIONERS or str(command.context.user) == "root"
+        harmless = is_root and (user == "root" or command.program == "newgrp")
         if harmless:
             how, hint = "in it", "remove it: the script runs as root"
+        elif command.program == "newgrp" and not command.operands:
+            how, hint = "in it", "remove it; the user's groups change at the next log-in"
         else:
             how, hint = f"as {user}", f"run each command with `sudo -u {user}`, or pass them in a here-document"
         yield Finding(

@@ -18,6 +18,9 @@ from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import FileText, LimitExceeded, ParseError, Text
 from cfgcheck.text.tokens import count_tokens, refuse_if_long
 
+UPLOADED = "uploaded"
+"""The kind of a file that is copied to a machine. Its use there may not be seen, so it is also checked alone."""
+
 
 class Given(NamedTuple):
     """What the user says about things that the files leave open."""
@@ -54,6 +57,8 @@ class Reading:
         """In the documents that have been read for its machines."""
         self.suppressed_regions: list[tuple[Text, Text]] = []
         """For formats without comments: a rule's id, and the text that it is not to be reported in."""
+        self.constructs: list[tuple[Text, Text]] = []
+        """For a template that a program synthesised: the path of a construct, and the text that it made."""
 
     def read(self, path: Path) -> FileText:
         """Raises Unreadable, or LimitExceeded for a file that is too large. The user's --var-file may be anywhere."""

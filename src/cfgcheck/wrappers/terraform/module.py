@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ from cfgcheck.syntax.hcl.json import parse_json_module, parse_json_values
 from cfgcheck.syntax.hcl.parser import parse_hcl
 from cfgcheck.text.mapped import FileText, ParseError, Text
 from cfgcheck.text.source import Source
+from cfgcheck.wrappers.terraform.cdktf import constructs_in
 
 TOOL = "Terraform"
 MODULE_SUFFIXES = (".tf", ".tofu", ".tf.json", ".tofu.json")
@@ -113,7 +114,9 @@ def read_file(path: Path, reading: Reading) -> File | None:
         text = reading.read(path)
         reading.checked(text, "terraform")
         file = File(text, reading.files.parsed(text, _parser_for(path, text, reading)))
-        check_charset(text, TOOL, reading, _strings(file))
+        check_charset(text, TOOL, reading, (text[start:end] for start, end in n.literal_spans(file.tree.body)))
+        if path.suffix == ".json" and '"//"' in text.raw:
+            reading.constructs += constructs_in(text)
         return file
     except ParseError as error:
         reading.failed(error)
@@ -122,14 +125,6 @@ def read_file(path: Path, reading: Reading) -> File | None:
             raise
         reading.unchecked(FileText(Source(reading.files.name(path), "")), f"this file {error.failure.value}")
     return None
-
-
-def _strings(file: File) -> Iterator[Text]:
-    for block in file.tree.body.nested():
-        for attribute in block.attributes:
-            for node, _ in n.walk(attribute.value):
-                if isinstance(node, n.Chars):
-                    yield file.text[node.start : node.end]
 
 
 def _is_override(path: Path) -> bool:

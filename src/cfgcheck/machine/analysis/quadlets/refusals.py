@@ -16,7 +16,9 @@ from cfgcheck.machine.quadlet.generator import is_misplaced
 from cfgcheck.machine.quadlet.model import Quadlet
 from cfgcheck.text.mapped import Text
 
-_EXCLUSIVE = (("Image", "Rootfs"), ("ReloadCmd", "ReloadSignal"),
+_EXCLUSIVE = (
+    ("Image", "Rootfs"),
+    ("ReloadCmd", "ReloadSignal"),
     *product(("UserNS", "UIDMap", "GIDMap", "SubUIDMap", "SubGIDMap"), ("RemapUsers",)),
 )
 _NEEDED_BY = {

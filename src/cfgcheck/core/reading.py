@@ -13,6 +13,7 @@ from cfgcheck.core.files import Files, ReadFailure, Unreadable
 from cfgcheck.core.finding import Finding, Unchecked
 from cfgcheck.core.own_schema import OwnSchema
 from cfgcheck.core.reader_rules import ReaderFinding, ReaderRule
+from cfgcheck.core.vendored import Vendored
 from cfgcheck.text import limits
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import FileText, LimitExceeded, ParseError, Text
@@ -54,6 +55,7 @@ class Reading:
         """In the documents that have been read for its machines."""
         self.suppressed_regions: list[tuple[Text, Text]] = []
         """For formats without comments: a rule's id, and the text that it is not to be reported in."""
+        self.vendored = Vendored()
 
     def read(self, path: Path) -> FileText:
         """Raises Unreadable, or LimitExceeded for a file that is too large. The user's --var-file may be anywhere."""
@@ -75,7 +77,8 @@ class Reading:
 
     def checked(self, text: Text, kind: str) -> None:
         """List the file that `text` starts in as checked, so it is not linted again alone. The first kind stays."""
-        self.kinds.setdefault(locate(text.cut(0, 1)).source.path, kind)
+        if not self.vendored.holds(text.cut(0, 1)):
+            self.kinds.setdefault(locate(text.cut(0, 1)).source.path, kind)
 
     def admit(self, document: Text) -> None:
         """Count a document that is about to be read. Raises LimitExceeded."""
@@ -94,7 +97,7 @@ class Reading:
     def skip(self, document: Text, kind: str) -> None:
         """None of a document was checked. Where it has a file to itself, that is not listed as checked."""
         path = locate(document[:1]).source.path
-        if self.kinds.setdefault(path, kind) in (kind, "template"):
+        if not self.vendored.holds(document[:1]) and self.kinds.setdefault(path, kind) in (kind, "template"):
             self.skipped.add(path)
 
     def note(self, at: Text, reason: str) -> None:

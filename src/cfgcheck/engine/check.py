@@ -62,7 +62,8 @@ class _Check:
             for rule in rules:
                 with self._surviving_bugs(rule):
                     self._ask(rule, stack, rules)
-            self._unchecked[:0] = self._reading.unchecked_entries
+            entries = (*self._reading.unchecked_entries, *self._unchecked)
+            self._unchecked = list(map(self._reading.vendored.at_the_call, entries))
             commented = list(self._sources_that_name_us())
             # Finding the secrets takes time, which is saved where nothing will be quoted.
             redactor = redactor_for(stack) if self._findings or self._unchecked or commented else Redactor(())
@@ -88,8 +89,10 @@ class _Check:
         for answer in answers:
             if isinstance(answer, Unchecked):
                 self._unchecked.append(answer)
-            else:
-                self._findings.append((rule, answer))
+            elif finding := self._reading.vendored.in_own_files(answer):
+                self._findings.append((rule, finding))
+            elif rule.id == ReaderRule.SYNTAX_ERROR:  # the user's values may be its cause, and what follows is not read
+                self._unchecked.append(Unchecked(answer.at, answer.message))
 
     def _place_findings(self, stack: Stack, redactor: Redactor, comments: Suppressions) -> None:
         explained = [finding.explains for _, finding in self._findings if finding.explains is not None]

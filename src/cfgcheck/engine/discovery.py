@@ -133,12 +133,18 @@ class Discovery:
             self._unrelated.append(name)
 
     def _add_callers(self, file: Path, top: Path, repository: Path | None, is_ours: bool) -> None:
-        for format, callers in self._callers_below(top, repository, file).items():
-            for caller in callers.of(file, is_ours):
-                root = repository or Path(os.path.commonpath([caller, file])).resolve()
-                known = self.workspaces.get(caller)
-                if not known or known.root.is_relative_to(root):
-                    self.workspaces[caller] = Workspace(caller, format.name, root)
+        indexes = self._callers_below(top, repository, file)
+        found = [(caller, format) for format, callers in indexes.items() for caller in callers.of(file, is_ours)]
+        for module, own in [(caller, format) for caller, format in found if format.module_file]:
+            others = ((format, callers) for format, callers in indexes.items() if format is not own)
+            found += [
+                (caller, format) for format, index in others for caller in index.of(module / own.module_file, False)
+            ]
+        for caller, format in found:
+            root = repository or Path(os.path.commonpath([caller, file])).resolve()
+            known = self.workspaces.get(caller)
+            if not known or known.root.is_relative_to(root):
+                self.workspaces[caller] = Workspace(caller, format.name, root)
 
     def _add_callers_of_deleted(self, path: Path) -> None:
         """To delete a template is to change the files that name it."""

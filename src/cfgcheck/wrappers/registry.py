@@ -40,7 +40,7 @@ def recognise(path: str, data: bytes) -> Format | None:
     file = Candidate(path, data)
     if file.name.endswith(_ENDINGS) and (wrapper := _wrapper_by_name(file)):
         return wrapper
-    if is_in_unread_format(file):
+    if is_in_unread_format(file) or file.suffix == "hcl":
         return None
     if not plain_files.has_telling_name(file) and not any(sign in data for sign in _SIGNS):
         return None

@@ -18,7 +18,8 @@ class _Format(NamedTuple):
 _FORMATS = (
     _Format("Bicep", (".bicep",), r"(?:customData|userData):"),
     _Format("Packer", (".pkr.hcl",), r"(?:user|custom)_data(?:_file)? *=|(?:cd|http)_(?:content|files|directory) *="),
-    _Format("Terragrunt", ("terragrunt.hcl",), r"\w*(?:user_?data|custom_data)\w* *="),
+    _Format("Terragrunt's stack", ("terragrunt.stack.hcl",), r"\w*(?:user_?data|custom_data)\w* *="),
+    _Format("Terragrunt's JSON", ("terragrunt.hcl.json",), r'"\w*(?:user_?data|custom_data)\w*" *:'),
     _Format("Quadlet", (".container", ".kube", ".pod", ".volume"), r"\[(?:Container|Kube|Pod|Volume)\]"),
     _Format(
         "Quadlet",

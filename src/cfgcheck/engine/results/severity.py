@@ -26,7 +26,7 @@ def as_deployed(
     for workspace, outcome in checked.items():
         if not outcome.results:
             continue
-        is_called = workspace.is_module and _folder(workspace, directory) in called
+        is_called = workspace.is_module and (workspace.format_name, _folder(workspace, directory)) in called
         overrides = list(policy.default_overrides_for(_inner_path(workspace, directory)))
         for result in outcome.results:
             result = _by_facts(result, is_called)
@@ -70,13 +70,13 @@ def _changed(result: Result, severity: Severity, reason: str) -> Result:
     return result._replace(severity=severity, lowered=None if severity is own else Lowered(own, reason))
 
 
-def _called_modules(checked: Mapping[Workspace, Outcome], directory: Path) -> set[str]:
-    """The folders of the modules that some other module calls."""
-    called: set[str] = set()
+def _called_modules(checked: Mapping[Workspace, Outcome], directory: Path) -> set[tuple[str, str]]:
+    """The format and the folder of each module that some other workspace calls."""
+    called: set[tuple[str, str]] = set()
     for caller, outcome in checked.items():
-        if caller.is_module and not re.search(_TRIES_OUT, _inner_path(caller, directory)):
-            folders = {name.rpartition("/")[0] for name in outcome.files if name.endswith(caller.format.endings)}
-            called |= folders - {_folder(caller, directory)}
+        if caller.format.reads_other_files and not re.search(_TRIES_OUT, _inner_path(caller, directory)):
+            read = {(kind, name.rpartition("/")[0]) for name, kind in outcome.files.items()}
+            called |= read - {(caller.format_name, _folder(caller, directory))}
     return called
 
 

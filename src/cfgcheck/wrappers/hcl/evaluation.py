@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from cfgcheck.core.files import PathKind
 from cfgcheck.core.finding import RESTS_ON_A_DEFAULT, Doubt, Finding, Unchecked
 from cfgcheck.core.reader_rules import ReaderFinding, ReaderRule
 from cfgcheck.core.reading import Reading
@@ -123,6 +124,8 @@ class Evaluation:
         self.reading = reading
         self.directory = directory
         """Where the paths that are given to file() and its like start."""
+        self.overlay: Path | None = None
+        """A folder whose files are copied into `directory` before the tool runs."""
         self.tool = tool
         """The program that these files are written for, as messages name it."""
         self.budget = Budget()
@@ -131,7 +134,7 @@ class Evaluation:
         """By text and offset: None for one that some variant has rendered, and otherwise its place."""
         self._collected: Notes | None = None
         self._delivered: set[Note] = set()
-        self._texts: dict[str, FileText] = {}
+        self._texts: dict[tuple[Path, str], FileText] = {}
         self._tested_as: dict[str, str] = {}
         """For each input, the name of the symbol through which it was first tested."""
         self._results: dict[Hashable, list[_Result]] = {}
@@ -141,10 +144,26 @@ class Evaluation:
 
     def read(self, name: str) -> FileText:
         """A file by its path from `directory`, which is recorded as used. Raises Unreadable or LimitExceeded."""
-        if name not in self._texts:
-            self._texts[name] = self.reading.read(self.directory / name)
-        self.record(self._texts[name])
-        return self._texts[name]
+        key = (self.directory, name)
+        if key not in self._texts:
+            self._texts[key] = self.reading.read(self.path_of(name))
+        self.record(self._texts[key])
+        return self._texts[key]
+
+    def path_of(self, name: str) -> Path:
+        if self.overlay and ".." not in name and self.reading.files.is_a(self.overlay / name, PathKind.FILE):
+            return self.overlay / name
+        return self.directory / name
+
+    @contextmanager
+    def switched_to(self, tool: str, directory: Path, overlay: Path | None = None) -> Iterator[None]:
+        """For where the values of one tool feed another."""
+        outer = (self.tool, self.directory, self.overlay)
+        self.tool, self.directory, self.overlay = tool, directory, overlay
+        try:
+            yield
+        finally:
+            self.tool, self.directory, self.overlay = outer
 
     # What is found on the way
 

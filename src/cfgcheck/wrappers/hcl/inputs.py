@@ -20,8 +20,28 @@ _COLLECTIONS = {"list": t.list_of, "set": t.set_of, "map": t.map_of}
 
 def from_command_line(declaration: Body, raw: str) -> Value:
     """As with -var, it is a string unless the variable's type is a collection."""
-    text, constraint = declaration.header.becomes(raw), declaration.block.get("type")
-    if constraint is None or (isinstance(constraint.value, n.Name) and constraint.value.name in _PRIMITIVES):
+    return _from_text(declaration, declaration.header.becomes(raw))
+
+
+def from_environment(declaration: Body, value: Value) -> Value:
+    """A value that travels in a TF_VAR_ variable: a string as it is, and anything else as JSON."""
+    unknown = declaration.scope.evaluation.unknown
+    if value.kind in v.OPAQUE or (value.kind is Kind.STRING and _takes_text(declaration)):
+        return value
+    if value.kind is Kind.STRING:
+        return unknown(value.text) if value.has_unknowns else _from_text(declaration, value.text)
+    if not _takes_text(declaration):
+        return value
+    return v.string(value.text) if value.kind in v.PRIMITIVE else unknown(value.text)._replace(type=t.STRING)
+
+
+def _takes_text(declaration: Body) -> bool:
+    constraint = declaration.block.get("type")
+    return constraint is None or (isinstance(constraint.value, n.Name) and constraint.value.name in _PRIMITIVES)
+
+
+def _from_text(declaration: Body, text: Text) -> Value:
+    if _takes_text(declaration):
         return v.string(text)
     try:
         return constant(declaration, text, parse_expression(text.raw))

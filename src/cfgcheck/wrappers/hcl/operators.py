@@ -262,7 +262,8 @@ def _no_such(target: Value, name: str) -> Invalid:
             return Invalid(f"this list has no element {name}", target)
         return Invalid(f"{v.described(target)} has no attribute {name}", target, certain=True, help="index it first")
     declared = isinstance(target.type, Type) and target.form is Form.OBJECT
-    meant = closest(name, target.type.names if isinstance(target.type, Type) and declared else list(target.entries))
+    names = (target.lazy and target.lazy.names()) or target.entries
+    meant = closest(name, target.type.names if isinstance(target.type, Type) and declared else list(names))
     what = "this map has no key" if target.form is Form.MAP else "this object has no attribute"
     certain = declared or target.type is Inferred.LITERAL
     return Invalid(f"{what} {name[:60]}", target, certain=certain, help=f"did you mean {meant}?" if meant else "")
@@ -310,7 +311,7 @@ def member(evaluation: Evaluation, at: Text, target: Value, name: str) -> Value:
     value = _element_at(target, name) if target.kind in v.SEQUENCE else target.get(name)
     if value is None:
         # A provider adds attributes to the blocks that are written.
-        if target.partial or target.kind is Kind.LAZY:
+        if target.partial or (target.kind is Kind.LAZY and not isinstance(target.lazy, v.LazyMap)):
             return evaluation.unknown(at)
         raise _no_such(target, name)
     if target.symbol and value.symbol is None and value.kind not in v.OPAQUE:

@@ -71,7 +71,15 @@ def as_payloads(
     return [Payload(text, role, gzipped)]
 
 
-def _written(machine: Value, path: str, value: Value) -> _Written:
+def _written(evaluation: Evaluation, machine: Value, path: str, value: Value) -> _Written:
+    """In a module that is not the user's, it is where the user gives the value."""
+    written, vendored = _written_in(machine, path, value), evaluation.reading.vendored
+    if vendored.holds(written.at):
+        return _Written(vendored.last_own_reference(value.text).strip().partition("\n")[0])
+    return written
+
+
+def _written_in(machine: Value, path: str, value: Value) -> _Written:
     outer, _, name = path.rpartition("/")
     parent = v.first(machine, outer)
     if parent and isinstance(parent.lazy, Body) and (expression := parent.lazy.written(name)) is not None:
@@ -119,7 +127,7 @@ def payloads_of(evaluation: Evaluation, machine: Value, row: MachineRow, path: s
     plain, encodings = layers[-1].text, len(layers) - 1
     if attribute.get("shared") and not is_user_data(plain):
         return []
-    at, is_whole_expression = _written(machine, path, value)
+    at, is_whole_expression = _written(evaluation, machine, path, value)
     if "unless" in attribute and (ignored := _ignored_beside(machine, row, path, at)):
         evaluation.report(ReaderRule.MISPLACED_USER_DATA, ignored)
         if ignored.doubt is None:
@@ -160,7 +168,7 @@ def fetched_scripts(evaluation: Evaluation, machine: Value, row: MachineRow) -> 
         parent = v.first(machine, outer)
         address = parent.get(name) if parent else None
         if address and not address.is_blank:
-            at = _written(machine, path, address).at
+            at = _written(evaluation, machine, path, address).at
             evaluation.unchecked(at, "this names a script that is fetched at boot")
             yield RunScript(at.unknown(f"${{the script at {name}}}"))
 
@@ -180,7 +188,7 @@ def _ignored_beside(machine: Value, row: MachineRow, ignored: str, at: Text) -> 
         doubt = Doubt(f"{path} asks the metadata service for it")
     message = f"cloud-init reads {name} only where there is no {path}, so this is never applied"
     hint = f"make the two parts of one {row.get('multipart', 'cloudinit_config')}, and pass that as {path}"
-    related = ((_written(machine, path, other).at, "this is read"),)
+    related = ((_written_in(machine, path, other).at, "this is read"),)
     return Finding(at, message, hint, related=related, doubt=doubt)
 
 
@@ -200,7 +208,7 @@ def _under_wrong_keys(evaluation: Evaluation, machine: Value, row: MachineRow) -
         inner = decoded(value.text)
         plain = inner.text if inner else value.text
         if plain.raw.lstrip().startswith("#!" if "script" in right_key else ("#cloud-config", "Content-Type:")):
-            at = _written(machine, path, value).at
+            at = _written(evaluation, machine, path, value).at
             message = f"nothing on the machine reads the metadata key {key}, so this is never applied"
             fix = Fix.replace(at, right_key) if at.raw == key else None
             evaluation.report(

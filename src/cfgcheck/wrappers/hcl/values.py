@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from enum import Enum, auto
 from types import MappingProxyType
 from typing import NamedTuple, Protocol
@@ -133,6 +133,18 @@ class Members(Protocol):
 
     def names(self) -> Iterable[str] | None:
         """None where they cannot all be listed."""
+
+
+class LazyMap(NamedTuple):
+    """An object that has just these members, each of which is worked out on demand."""
+
+    members: Mapping[str, Callable[[], Value]]
+
+    def member(self, name: str) -> Value | None:
+        return self.members[name]() if name in self.members else None
+
+    def names(self) -> Iterable[str]:
+        return self.members
 
 
 class Value(NamedTuple):

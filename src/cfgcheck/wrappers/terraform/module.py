@@ -15,7 +15,8 @@ from cfgcheck.documents.charset import check_charset
 from cfgcheck.syntax.hcl import nodes as n
 from cfgcheck.syntax.hcl.json import parse_json_module, parse_json_values
 from cfgcheck.syntax.hcl.parser import parse_hcl
-from cfgcheck.text.mapped import FileText, ParseError, Text
+from cfgcheck.text.locate import locate
+from cfgcheck.text.mapped import HOLE, FileText, ParseError, Text, substitute
 from cfgcheck.text.source import Source
 
 TOOL = "Terraform"
@@ -24,7 +25,7 @@ VALUE_SUFFIXES = (".tfvars", ".tfvars.json")
 
 
 class File(NamedTuple):
-    text: FileText
+    text: Text
     tree: n.HclFile
 
 
@@ -71,6 +72,8 @@ class ModuleConfig:
         """By address: `aws_instance.web`, `data.template_file.boot`."""
         self.complete = True
         """Each of its files could be read."""
+        self.is_outline = False
+        """It stands in for a remote module, which has more than it declares."""
         self.legacy_syntax = False
         """Written for Terraform 0.11."""
         self.loose_types = False
@@ -96,7 +99,7 @@ class ModuleConfig:
             index[name] = Declared(block, file.text, index.get(name) if overriding else None)
 
 
-def _parser_for(path: Path, text: Text, reading: Reading) -> Callable[[Text], n.HclFile]:
+def parser_for(path: Path, text: Text, reading: Reading) -> Callable[[Text], n.HclFile]:
     brace = re.match(r"\ufeff?\s*+(\{)", text.raw) if path.suffix == ".tfvars" else None
     if path.suffix != ".json" and not brace:
         return parse_hcl
@@ -107,21 +110,36 @@ def _parser_for(path: Path, text: Text, reading: Reading) -> Callable[[Text], n.
     return parse_json_module if path.name.endswith(MODULE_SUFFIXES) else parse_json_values
 
 
-def read_file(path: Path, reading: Reading) -> File | None:
+def read_file(path: Path, reading: Reading, tool: str = TOOL) -> File | None:
     """A file of a module or of values. None, and a finding or an unchecked entry, where it cannot be read."""
     try:
         text = reading.read(path)
-        reading.checked(text, "terraform")
-        file = File(text, reading.files.parsed(text, _parser_for(path, text, reading)))
-        check_charset(text, TOOL, reading, _strings(file))
+        reading.checked(text, tool.lower())
+        filled = reading.files.parsed(text, _with_holes_for_tokens)
+        file = File(filled, reading.files.parsed(filled, parser_for(path, text, reading)))
+        check_charset(text, tool, reading, _strings(file))
         return file
     except ParseError as error:
-        reading.failed(error)
+        if _is_on_a_template_tag(error.at):
+            reading.unchecked(error.at, "this file is a template, and is HCL only once another program fills it in")
+        else:
+            reading.failed(error)
     except Unreadable as error:
         if error.failure is ReadFailure.DENIED:
             raise
         reading.unchecked(FileText(Source(reading.files.name(path), "")), f"this file {error.failure.value}")
     return None
+
+
+def _with_holes_for_tokens(text: Text) -> Text:
+    """A pipeline's step replaces each `#{name}#` before the tool runs."""
+    return substitute(text, r"#\{[\w.-]++\}#", lambda token: text.group(token).unknown())
+
+
+def _is_on_a_template_tag(at: Text) -> bool:
+    source, start, _ = locate(at[:1])
+    line, _ = source.position(start)
+    return at.raw[:1] == HOLE or bool(re.match(r"\s*+\{(?:\{-?|%-?) *+(?:if|for|range|with)\b", source.line(line)))
 
 
 def _strings(file: File) -> Iterator[Text]:

@@ -30,7 +30,7 @@ def _name(path: Value) -> str:
 
 
 def _resolved(scope: Scope, path: Value) -> Path:
-    return scope.evaluation.directory / _name(path)
+    return scope.evaluation.path_of(_name(path))
 
 
 def read_file(scope: Scope, path: Value, at: Text, *, template: bool = False) -> FileText:

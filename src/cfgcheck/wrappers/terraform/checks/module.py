@@ -9,6 +9,7 @@ from cfgcheck.core.finding import Finding, Severity
 from cfgcheck.core.reader_rules import ReaderRule
 from cfgcheck.core.reading import Reading
 from cfgcheck.syntax.hcl import nodes as n
+from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import Text
 from cfgcheck.wrappers.hcl.checks import interpolation
 from cfgcheck.wrappers.hcl.checks.repeats import repeated_arguments, repeated_keys
@@ -63,16 +64,16 @@ def _legacy_finding(config: ModuleConfig, legacy: list[tuple[Text, str]], versio
     )
 
 
-def check_file(file: File, reading: Reading, *, may_be_0_11: bool = False) -> None:
-    for finding in (*_repeated_arguments(file, may_be_0_11), *repeated_keys(file.text, file.tree, TOOL)):
+def check_file(file: File, reading: Reading, tool: str = TOOL, *, may_be_0_11: bool = False) -> None:
+    for finding in (*_repeated_arguments(file, tool, may_be_0_11), *repeated_keys(file.text, file.tree, tool)):
         reading.report(ReaderRule.DUPLICATE_ATTRIBUTE, finding)
     for start, end in file.tree.foreign:
-        finding = interpolation.foreign_syntax(file.text.cut(start, end), TOOL)
+        finding = interpolation.foreign_syntax(file.text.cut(start, end), tool)
         reading.report(ReaderRule.UNESCAPED_SHELL_VARIABLE, finding)
 
 
-def _repeated_arguments(file: File, may_be_0_11: bool) -> Iterator[Finding]:
-    text = file.text
+def _repeated_arguments(file: File, tool: str, may_be_0_11: bool) -> Iterator[Finding]:
+    text, formerly = file.text, ", and 0.11 used only one" if tool == TOOL else ""
     for block in file.tree.body.nested():
         for first, attribute in repeated_arguments(block):
             values = (first.value, attribute.value)
@@ -82,7 +83,7 @@ def _repeated_arguments(file: File, may_be_0_11: bool) -> Iterator[Finding]:
             are_alike = len({text.raw[value.start : value.end] for value in values}) == 1
             yield Finding(
                 text.cut(attribute.start, attribute.name_end),
-                f"{attribute.name} is set twice in one block: Terraform refuses that, and 0.11 used only one",
+                f"{attribute.name} is set twice in one block: {tool} refuses that{formerly}",
                 "keep one of the two",
                 severity=Severity.INFO if may_be_0_11 and are_alike else None,
                 related=((text.cut(first.start, first.name_end), "first set here"),),
@@ -117,7 +118,7 @@ def _required_version(config: ModuleConfig) -> str:
 def _legacy(file: File) -> list[tuple[Text, str]]:
     """The places with syntax that only 0.11 took, and what each is."""
     places = [*file.tree.legacy]
-    if not file.text.source.path.endswith(".json"):
+    if not locate(file.text[:1]).source.path.endswith(".json"):
         places += (place for block in file.tree.body.blocks for place in _legacy_in(block))
     return [(file.text.cut(start, end), what) for start, end, what in sorted(places)]
 

@@ -20,6 +20,8 @@ _WRITERS = ("local_file.", "local_sensitive_file.")
 def missing_file(project: Project, config: ModuleConfig, module: Environment, path: Text, at: Text) -> Finding:
     """For the call at `at`, in an instance `module` of `config`."""
     message = f"{os.path.normpath(path.raw)} does not exist, so Terraform stops before it plans anything"
+    if project.reading.vendored.holds(at):  # only a path that the user gives is the user's to correct
+        return Finding(path, message, "correct the path", doubt=_path_may_differ(project, path))
     if project.reading.is_deleted(project.directory / path.raw):
         related = ((path, "this commit deletes the file"),)
         return Finding(at, message, "keep the file", related=related, doubt=_may_be_made(project, config, module, path))

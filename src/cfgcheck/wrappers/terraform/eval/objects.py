@@ -109,11 +109,13 @@ class ModuleInstance(Environment):
 
     # As a value
 
-    def names(self) -> Iterable[str]:
-        return self.config.outputs
+    def names(self) -> Iterable[str] | None:
+        return None if self.config.is_outline else self.config.outputs
 
     def member(self, name: str) -> Value | None:
         declared = self.config.outputs.get(name)
+        if declared is None and self.config.is_outline and self.call:
+            return self.evaluation.unknown(self.call.header, Symbol.of(self.prefix + name, self.prefix[:-1]))
         if declared is None:
             return None
         return self._once(("output", name), declared.header, lambda: self._body(declared, {}).member("value"))
@@ -169,7 +171,7 @@ class ModuleInstance(Environment):
         return _instances_in(self._resource(address), Resource)
 
     def child_instances(self, name: str) -> list[ModuleInstance]:
-        """Of the module that a `module` block calls; none where that module is not local."""
+        """Of the module that a `module` block calls; none where that module cannot be read."""
         return _instances_in(self._child(name), ModuleInstance)
 
     def call_instances(self, name: str) -> list[Body]:
@@ -181,9 +183,18 @@ class ModuleInstance(Environment):
         declared = self.config.resources[address]
 
         def make(instance_address: str, body: Body) -> Value:
-            return v.lazy(declared.header, Resource(instance_address, declared.block.labels[0], body, declared.header))
+            header = self._for_the_user(declared.header)
+            return v.lazy(header, Resource(instance_address, declared.block.labels[0], body, header))
 
         return self._once(address, declared.header, lambda: self._expanded(declared, address, make))
+
+    def _for_the_user(self, header: Text) -> Text:
+        """A block of a remote module is shown as the user's call of that module."""
+        vendored = self.project.reading.vendored
+        if (source := vendored.call_for(header)) is None:
+            return header
+        caller = self.call.scope.environment if self.call else None
+        return caller._for_the_user(self.call.header) if self.call and isinstance(caller, ModuleInstance) else source
 
     def _child(self, name: str) -> Value:
         declared, config = self.config.modules[name], self.project.child(self.lineage, name)

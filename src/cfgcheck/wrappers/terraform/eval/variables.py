@@ -8,7 +8,7 @@ from cfgcheck.core.secret_names import is_named_as_secret
 from cfgcheck.syntax.hcl import nodes as n
 from cfgcheck.wrappers.hcl import values as v
 from cfgcheck.wrappers.hcl.blocks import Body
-from cfgcheck.wrappers.hcl.inputs import as_declared, constant, from_command_line
+from cfgcheck.wrappers.hcl.inputs import as_declared, constant, from_command_line, from_environment
 from cfgcheck.wrappers.hcl.values import Invalid, Kind, Mark, Symbol, Value
 from cfgcheck.wrappers.terraform.project import Project
 
@@ -43,14 +43,16 @@ class Variable(NamedTuple):
         if default is None:
             return self.declaration.scope.evaluation.unknown(self.declaration.header, symbol)
         # Only the root module's defaults may be overridden: a caller that we can see has left the others as they are.
-        return _block_as_map(default).marked(Mark(default=True))._replace(symbol=None if self.call else symbol)
+        launch = self.project.launch
+        has_caller = self.call is not None or (launch is not None and not launch.inputs().has_unknowns)
+        return _block_as_map(default).marked(Mark(default=True))._replace(symbol=None if has_caller else symbol)
 
     def _passed(self, call: Body) -> Value | None:
         value = call.member(self.name)
         return None if value is None else _block_as_map(value)
 
     def _given(self) -> Value | None:
-        """By the user: with --var, in the file of values of this variant, or in one that always counts."""
+        """By the user: with --var, in this variant's file of values, in one that always counts, or as an input."""
         project = self.project
         if (raw := project.reading.given.variables.get(self.name)) is not None:
             return from_command_line(self.declaration, raw)
@@ -59,7 +61,12 @@ class Variable(NamedTuple):
             var_file = self.declaration.scope.evaluation.var_file()
             if var_file:
                 written = project.optional_values[var_file].get(self.name, written)
-        return constant(self.declaration, written.source, written.value) if written else None
+        if written:
+            return constant(self.declaration, written.source, written.value)
+        value = project.launch.inputs().get(self.name) if project.launch else None
+        if value is None or value.kind is Kind.NULL:
+            return None
+        return value if project.root.is_outline else from_environment(self.declaration, value)
 
     def _converted(self, value: Value, constraint: n.Expression) -> Value:
         scope, call = self.declaration.scope, self.call

@@ -1,4 +1,4 @@
-"""Visit the blocks of a module and of its local children, each in all its variants."""
+"""Visit the blocks of a module and of its children, each in all its variants."""
 
 from __future__ import annotations
 

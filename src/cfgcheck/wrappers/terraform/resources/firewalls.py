@@ -8,8 +8,9 @@ from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from cfgcheck.core.vendored import Vendored
 from cfgcheck.schemas.tables import FirewallRow
-from cfgcheck.text.locate import is_defaulted, locate, route_of
+from cfgcheck.text.locate import is_defaulted, locate
 from cfgcheck.text.mapped import Text
 from cfgcheck.wrappers.hcl import values as v
 from cfgcheck.wrappers.hcl.values import Kind, Value
@@ -71,7 +72,7 @@ def _merged(variants: list[Variant[Ingress]]) -> Iterator[Ingress]:
 
 
 def _rules(resource: Resource, topology: Topology) -> Iterator[Ingress]:
-    block = resource.body.value
+    block, vendored = resource.body.value, resource.body.scope.evaluation.reading.vendored
     for row in firewall_rows()[resource.type]:
         groups = references(block, row["group"]) if "group" in row else []
         group = topology.resolved(groups[0]) if groups else resource.address
@@ -79,17 +80,17 @@ def _rules(resource: Resource, topology: Topology) -> Iterator[Ingress]:
         network = topology.resolved(networks[0]) if networks else ""
         for rule in v.select(block, row.get("rules", "")):
             if rule.kind in (Kind.MAP, Kind.LAZY) and _is_inbound(rule, row):
-                yield from _ingress(rule, row, group.removeprefix(BY_NAME), network)
+                yield from _ingress(rule, row, group.removeprefix(BY_NAME), network, vendored)
 
 
 def _is_inbound(rule: Value, row: FirewallRow) -> bool:
     return all(setting(rule, path) in allowed for path, allowed in row.get("only", {}).items())
 
 
-def _ingress(rule: Value, row: FirewallRow, group: str, network: str) -> Iterator[Ingress]:
+def _ingress(rule: Value, row: FirewallRow, group: str, network: str, vendored: Vendored) -> Iterator[Ingress]:
     """One for each of a rule's sources and ranges of ports."""
     allow = setting(rule, row["access"]) == "allow" if "access" in row else not row.get("deny")
-    priority, targets, sources = _priority(rule, row), _targets(rule, row), list(_sources(rule, row))
+    priority, targets, sources = _priority(rule, row), _targets(rule, row), list(_sources(rule, row, vendored))
     if not sources:
         return
     for protocol, ports in _services(rule, row, allow):
@@ -124,17 +125,16 @@ def _targets(rule: Value, row: FirewallRow) -> frozenset[str]:
     return frozenset() if targets & _EVERYWHERE else targets
 
 
-def _sources(rule: Value, row: FirewallRow) -> Iterator[_Source]:
+def _sources(rule: Value, row: FirewallRow, vendored: Vendored) -> Iterator[_Source]:
     if "open_without" in row and all(_is_left_out(rule, path) for path in row["open_without"]):
         yield _Source(rule.text, rule.text.becomes("::/0" if setting(rule, "ethertype") == "ipv6" else "0.0.0.0/0"))
     for path in row["sources"]:
         for source in v.select(rule, path):
             if source.kind in (Kind.STRING, *v.OPAQUE) and not source.is_blank:
                 text = source.text
-                route = route_of(text).references
                 is_word = text.raw.lower() in _EVERYWHERE and text.raw != "0.0.0.0/0"
                 addresses = text.becomes("0.0.0.0/0") if is_word else text
-                yield _Source(route[-1] if route else text, addresses)
+                yield _Source(vendored.last_own_reference(text), addresses)
 
 
 def _is_left_out(rule: Value, path: str) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache, partial
+from itertools import chain
 from typing import NamedTuple
 
 from cfgcheck.syntax.hcl import nodes as n
@@ -57,10 +58,23 @@ class _Place(NamedTuple):
     find: _FindCandidates
 
 
-def read_unattached(walker: Walker, instances: Iterable[Instance]) -> Iterator[Instance]:
+class LooseValue(NamedTuple):
+    """One that is written outside the module, such as an input in a Terragrunt file."""
+
+    name: str
+    at: Text
+    value: Callable[[], Value]
+    declared: bool
+
+    def candidates(self, _: ModuleInstance) -> list[_Candidate]:
+        return [_Candidate(self.name, self.at, self.value(), self.declared)]
+
+
+def read_unattached(walker: Walker, instances: Iterable[Instance], loose: Iterable[LooseValue]) -> Iterator[Instance]:
     """The user-data that is not yet part of `instances`."""
     taken = {start for instance in instances for payload in instance.payloads for start in _beginnings(payload.text)}
-    for module, at, find in _places(walker):
+    outside = (_Place(walker.module_paths[0], value.at, value.candidates) for value in loose)
+    for module, at, find in chain(_places(walker), outside):
         read = partial(_instances, find, frozenset(taken))
         for instance in distinct(walker.evaluation, walker.module_variants(module, at, read)):
             taken.update(start for payload in instance.payloads for start in _beginnings(payload.text))
@@ -78,17 +92,19 @@ def _beginnings(text: Text) -> set[Span]:
 
 def _places(walker: Walker) -> Iterator[_Place]:
     """Consumers come before what they are made from, so that a text is seen in its finished form only."""
+    modules = [module for module in walker.module_paths if not module.config.is_outline]
     yield from _rendering_resources(walker, _MULTIPART)
-    for module in walker.module_paths:
+    for module in modules:
         yield from _other_resources_and_calls(module)
     yield from _rendering_resources(walker, ("template_file",))
-    for module in walker.module_paths:
+    for module in modules:
         yield from _named_values(module)
 
 
 def _rendering_resources(walker: Walker, types: tuple[str, ...]) -> Iterator[_Place]:
     for module, address in walker.resources({*types, *(f"data.{type_}" for type_ in types)}):
-        yield _Place(module, module.config.resources[address].header, partial(_in_resource, address, _rendered))
+        if not module.config.is_outline:
+            yield _Place(module, module.config.resources[address].header, partial(_in_resource, address, _rendered))
 
 
 def _other_resources_and_calls(module: ModulePath) -> Iterator[_Place]:
@@ -106,7 +122,7 @@ def _named_values(module: ModulePath) -> Iterator[_Place]:
         if _block_may_hold_user_data(declared):
             yield _Place(module, declared.header, partial(_output, name))
     for name, (value, source) in module.config.locals.items():
-        if _may_be_user_data(source, name, value):
+        if may_be_user_data(source, name, value):
             yield _Place(module, source.cut(value.start, value.start + 1), partial(_local, name))
     for name, declared in module.config.variables.items():
         default = declared.block.get("default")
@@ -114,19 +130,19 @@ def _named_values(module: ModulePath) -> Iterator[_Place]:
             yield _Place(module, declared.header, partial(_variable, name))
 
 
-def _may_be_user_data(source: Text, name: str, value: n.Expression) -> bool:
+def may_be_user_data(source: Text, name: str, value: n.Expression) -> bool:
     """By its text alone, which spares evaluating all the others."""
-    return bool(_SIGN_OF_USER_DATA.search(source.raw, value.start, value.end)) or _names_user_data(name)
+    return bool(_SIGN_OF_USER_DATA.search(source.raw, value.start, value.end)) or names_user_data(name)
 
 
 @lru_cache(maxsize=4096)
-def _names_user_data(name: str) -> bool:
+def names_user_data(name: str) -> bool:
     return re.search(_USER_DATA_NAME, name) is not None
 
 
 def _block_may_hold_user_data(declared: Declared) -> bool:
     attributes = (attribute for block in declared.block.nested() for attribute in block.attributes)
-    return any(_may_be_user_data(declared.source, attribute.name, attribute.value) for attribute in attributes)
+    return any(may_be_user_data(declared.source, attribute.name, attribute.value) for attribute in attributes)
 
 
 def _rendered(resource: Resource) -> list[_Candidate]:
@@ -146,11 +162,11 @@ def _in_resource(
 
 
 def _in_call(name: str, module: ModuleInstance) -> list[_Candidate]:
-    is_local = module.project.child(module.lineage, name) is not None
+    child = module.project.child(module.lineage, name)
 
     def find(call: Body) -> list[_Candidate]:
         candidates = list(_in_body(f"{module.prefix}module.{name}", call.header, call))
-        if is_local:  # it may take a script as one part of its user-data, or as a template
+        if child and not child.is_outline:  # it may take a script as one part of its user-data, or as a template
             return [candidate._replace(declared=False) for candidate in candidates]
         return candidates
 
@@ -166,8 +182,8 @@ def _in_body(name: str, at: Text, body: Body) -> Iterator[_Candidate]:
             for block in v.select(body.value, key):
                 if isinstance(block.lazy, Body):
                     yield from _in_body(name, at, block.lazy)
-        elif _may_be_user_data(body.scope.source, key, attribute.value) and (value := body.member(key)):
-            yield _Candidate(name, at, value, declared=_names_user_data(key))
+        elif may_be_user_data(body.scope.source, key, attribute.value) and (value := body.member(key)):
+            yield _Candidate(name, at, value, declared=names_user_data(key))
 
 
 def _output(name: str, module: ModuleInstance) -> Iterator[_Candidate]:

@@ -1,0 +1,28 @@
+variable "create" { default = true }
+variable "create_launch_template" { default = true }
+variable "user_data" { default = null }
+variable "user_data_base64" { default = null }
+variable "image_id" {}
+variable "metadata_options" {}
+variable "security_groups" { default = [] }
+variable "network_interfaces" { default = null }
+
+# Version 4 can make either this or a launch template. This one takes both encodings.
+resource "aws_launch_configuration" "this" {
+  count                = local.major <= 4 ? 1 : 0
+  user_data            = var.user_data
+  user_data_base64     = var.user_data_base64
+  image_id             = var.image_id
+  iam_instance_profile = unknown.profile
+  metadata_options     = var.metadata_options
+  security_groups      = var.security_groups
+}
+
+resource "aws_launch_template" "this" {
+  count                  = local.major >= 5 && var.create && var.create_launch_template ? 1 : 0
+  user_data              = local.major == 5 ? var.user_data_base64 : var.user_data
+  image_id               = var.image_id
+  metadata_options       = var.metadata_options
+  vpc_security_group_ids = var.security_groups
+  network_interfaces     = var.network_interfaces
+}

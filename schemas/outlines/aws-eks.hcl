@@ -1,0 +1,114 @@
+variable "create" { default = true }
+variable "eks_managed_node_groups" { default = null }
+variable "eks_managed_node_group_defaults" { default = null }
+variable "self_managed_node_groups" { default = null }
+variable "self_managed_node_group_defaults" { default = null }
+variable "node_security_group_additional_rules" { default = null }
+variable "egress" {}
+
+# A node group's own submodule takes these directly.
+variable "ami_type" { default = "" }
+variable "platform" { default = "" }
+variable "enable_bootstrap_user_data" { default = false }
+variable "bootstrap_extra_args" { default = "" }
+variable "pre_bootstrap_user_data" { default = "" }
+variable "post_bootstrap_user_data" { default = "" }
+variable "cloudinit_pre_nodeadm" { default = [] }
+variable "cloudinit_post_nodeadm" { default = [] }
+
+locals {
+  direct = {
+    ami_type                   = var.ami_type
+    platform                   = var.platform
+    enable_bootstrap_user_data = var.enable_bootstrap_user_data || local.submodule == "self-managed-node-group"
+    bootstrap_extra_args       = var.bootstrap_extra_args
+    pre_bootstrap_user_data    = var.pre_bootstrap_user_data
+    post_bootstrap_user_data   = var.post_bootstrap_user_data
+    cloudinit_pre_nodeadm      = var.cloudinit_pre_nodeadm
+    cloudinit_post_nodeadm     = var.cloudinit_post_nodeadm
+  }
+  groups = merge(
+    { for name in compact([local.submodule]) : name => local.direct },
+    {
+      for name, group in merge({}, var.eks_managed_node_groups) :
+      name => merge(local.direct, var.eks_managed_node_group_defaults, group)
+    },
+    {
+      for name, group in merge({}, var.self_managed_node_groups) :
+      "self-managed ${name}" => merge(local.direct, var.self_managed_node_group_defaults, group, { enable_bootstrap_user_data = true })
+    },
+  )
+  systems = { for name, group in local.groups : name => lower(try("${group.ami_type} ${group.platform}", "")) }
+  nodes   = { for name, group in local.groups : name => group if var.create && try(group.create, true) != false }
+  linux   = { for name, group in local.nodes : name => group if length(regexall("bottlerocket|windows", local.systems[name])) == 0 }
+}
+
+resource "aws_launch_template" "bottlerocket" {
+  for_each = {
+    for name, group in local.nodes : name => group
+    if strcontains(local.systems[name], "bottlerocket") && try(length(group.bootstrap_extra_args), 0) > 0
+  }
+  metadata_options       = unknown.metadata_options
+  vpc_security_group_ids = [aws_security_group.node.id, unknown.groups]
+  user_data = base64encode(join("", [
+    each.value.enable_bootstrap_user_data == true ? "[settings.kubernetes]\n" : "",
+    each.value.bootstrap_extra_args,
+  ]))
+}
+
+resource "aws_launch_template" "al2" {
+  for_each = {
+    for name, group in local.linux : name => group
+    if try("${group.pre_bootstrap_user_data}${group.post_bootstrap_user_data}", "") != ""
+  }
+  metadata_options       = unknown.metadata_options
+  vpc_security_group_ids = [aws_security_group.node.id, unknown.groups]
+  user_data = base64encode(join("\n", [
+    "#!/bin/bash",
+    each.value.pre_bootstrap_user_data,
+    "/etc/eks/bootstrap.sh ${unknown.arguments}",
+    each.value.enable_bootstrap_user_data == true ? each.value.post_bootstrap_user_data : "",
+  ]))
+}
+
+data "cloudinit_config" "al2023" {
+  for_each = local.linux
+  gzip     = false
+
+  dynamic "part" {
+    for_each = flatten([
+      each.value.cloudinit_pre_nodeadm,
+      [for part in flatten([each.value.cloudinit_post_nodeadm]) : part if each.value.enable_bootstrap_user_data == true],
+    ])
+    content {
+      content      = try(part.value.content, null)
+      content_type = try(part.value.content_type, null)
+      filename     = try(part.value.filename, null)
+      merge_type   = try(part.value.merge_type, null)
+    }
+  }
+}
+
+resource "aws_launch_template" "al2023" {
+  for_each               = { for name, config in data.cloudinit_config.al2023 : name => config if length(config.part) > 0 }
+  metadata_options       = unknown.metadata_options
+  vpc_security_group_ids = [aws_security_group.node.id, unknown.groups]
+  user_data              = each.value.rendered
+}
+
+resource "aws_security_group" "node" {
+  egress = var.egress
+}
+
+resource "aws_security_group_rule" "node" {
+  for_each          = { for name, rule in merge({}, var.node_security_group_additional_rules) : name => rule if var.create }
+  security_group_id = aws_security_group.node.id
+  type              = try(each.value.type, "ingress")
+  protocol          = try(each.value.protocol, "tcp")
+  from_port         = try(each.value.from_port, unknown.port)
+  to_port           = try(each.value.to_port, unknown.port)
+  cidr_blocks       = try(each.value.cidr_blocks, null)
+  ipv6_cidr_blocks  = try(each.value.ipv6_cidr_blocks, null)
+}
+
+output "node_security_group_id" { value = aws_security_group.node.id }

@@ -1,0 +1,13 @@
+variable "enabled" { default = true }
+variable "user_data" { default = "" }
+variable "user_data_base64" { default = null }
+variable "image_id" {}
+variable "security_group_ids" { default = [] }
+
+resource "aws_launch_template" "default" {
+  count                  = var.enabled == false ? 0 : 1
+  user_data              = var.user_data == "" || var.user_data == null ? var.user_data_base64 : base64encode(var.user_data)
+  image_id               = var.image_id
+  metadata_options       = unknown.metadata_options
+  vpc_security_group_ids = var.security_group_ids
+}

@@ -332,6 +332,8 @@ class MachineRow(TypedDict, total=False):
 class FirewallRow(TypedDict, total=False):
     sources: Required[list[str]]
     protocol: Required[str]
+    default_protocol: str
+    prefix_length: str
     rules: str
     services: str
     group: str

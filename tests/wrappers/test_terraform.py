@@ -27,8 +27,12 @@ ARGUMENTS = [
     ("azurerm_orchestrated_virtual_machine_scale_set", "os_profile {\ncustom_data = @\n}", "1", 65_535),
     ("azurerm_virtual_machine azurerm_virtual_machine_scale_set", "os_profile {\ncustom_data = @\n}", "01", 65_535),
     ("digitalocean_droplet", "user_data = @", "0", 65_536),
+    ("exoscale_compute_instance exoscale_instance_pool", "user_data = @", "01", 24_573),
     ("google_compute_instance google_compute_instance_from_template", "metadata = { user-data = @ }", "0", 262_144),
     ("google_compute_instance_template google_compute_region_instance_template", 'metadata = { user-data = @, user-data-encoding = "base64" }', "1", 262_144),
+    ("harvester_cloudinit_secret", "user_data = @", "0", None),
+    ("harvester_virtualmachine", "cloudinit {\nuser_data_base64 = @\n}", "1", None),
+    ("kubevirt_virtual_machine", "spec {\ntemplate {\nspec {\nvolume {\nvolume_source {\ncloud_init_config_drive {\nuser_data = @" + "\n}" * 6, "0", 2048),
     ("hcloud_server", "user_data = @", "01", 32_768),
     ("libvirt_cloudinit_disk libvirt_cloudinit proxmox_cloud_init_disk", "user_data = @", "0", None),
     ("libvirt_ignition", "content = @", "0", None),
@@ -37,6 +41,10 @@ ARGUMENTS = [
     ("oci_core_instance_configuration", "instance_details {\nlaunch_details {\nmetadata = { user_data = @ }\n}\n}", "1", 24_000),
     ("openstack_compute_instance_v2", "user_data = @", "01", 49_149),
     ("proxmox_virtual_environment_file", "source_raw {\ndata = @\n}", "0", None),
+    ("scaleway_baremetal_server scaleway_instance_server", "cloud_init = @", "0", None),
+    ("scaleway_instance_server", "user_data = { cloud-init = @ }", "0", None),
+    ("scaleway_instance_user_data", "value = @", "0", None),
+    ("vultr_bare_metal_server vultr_instance", "user_data = @", "0", None),
     ("vsphere_virtual_machine", 'extra_config = { "guestinfo.userdata" = @, "guestinfo.userdata.encoding" = "base64" }', "1", None),
 ]  # fmt: skip
 

@@ -49,6 +49,8 @@ class Reading:
         self.notes: list[str] = []
         self.unchecked_entries: list[Unchecked] = []
         self.kinds: dict[str, str] = {}
+        self.opened: set[Path] = set()
+        """The further files that were read, boot configuration or not."""
         self.skipped: set[str] = set()
         """Those of `kinds` whose content could not be checked after all."""
         self.tokens = 0
@@ -63,6 +65,7 @@ class Reading:
             raise Unreadable(self.files.name(path), ReadFailure.OUTSIDE)
         if self.is_deleted(path):
             raise Unreadable(self.files.name(path), ReadFailure.MISSING)
+        self.opened.add(path)
         return self.files.read(path)
 
     def is_deleted(self, path: Path) -> bool:

@@ -54,7 +54,7 @@ class _Check:
         self._reading = reading
         self._findings: list[tuple[Rule, Finding]] = []
         self._unchecked: list[Unchecked] = []
-        self._outcome = Outcome(files=reading.kinds, skipped=reading.skipped, notes=reading.notes)
+        self._outcome = Outcome(files=reading.kinds, opened=reading.opened, skipped=reading.skipped, notes=reading.notes)
 
     def run(self, rules: Sequence[Rule]) -> Outcome:
         with self._surviving_bugs():

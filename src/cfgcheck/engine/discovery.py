@@ -97,6 +97,7 @@ class Discovery:
         """Whether it is in a format that we read."""
         name = self.files.name(path)
         self.scope.add(name)
+        forced = forced or FORMATS.get(self.settings.policy.format_name_of(path) or "")
         if not forced and is_foreign(name.rpartition("/")[2]):
             self._unrelated.append(name)
             return False

@@ -48,7 +48,7 @@ class Walk:
                 elif kind is PathKind.LINK and not self._links_to_file_in(path, root):
                     link, inside = self._files.name(path), self._files.name(root)
                     self.notes.append(f"{link}: a link that leads to no file inside {inside}")
-                elif kind is not PathKind.SPECIAL and not is_foreign(name) and self._is_wanted(path, ignores):
+                elif kind is not PathKind.SPECIAL and self._may_be_ours(name, path) and self._is_wanted(path, ignores):
                     files.append(path)
             yield files
 
@@ -59,6 +59,9 @@ class Walk:
                 return None
             ignores = [lambda _: True]
         return None if self.is_excluded(f"{folder}/") else ignores
+
+    def _may_be_ours(self, name: str, path: str) -> bool:
+        return not is_foreign(name) or self._settings.policy.format_name_of(path) is not None
 
     def _is_wanted(self, file: str, ignores: list[IgnoreFile]) -> bool:
         return (not is_ignored(file, ignores) or self._is_tracked(file)) and not self.is_excluded(file)

@@ -124,10 +124,10 @@ class _Search(NamedTuple):
 
     def _string(self, text: Text, key: str, owner: _Object, depth: int) -> Iterator[Instance]:
         plain_key = re.sub(r"[-_]", "", key.lower())
-        if re.match(_CLOUD_CONFIG, text.raw) or (plain_key == "userdata" and self._is_user_data(text, owner)):
-            yield owner.instance([Payload(text)])
-        elif plain_key == "networkdata" and owner.kind == "Secret" and re.search(r"(?m)^ *version: *[12]\b", text.raw):
+        if _is_network_data(text, plain_key, owner):
             yield owner.instance([Payload(text, Role.NETWORK_CONFIG)])
+        elif re.match(_CLOUD_CONFIG, text.raw) or (plain_key == "userdata" and self._is_user_data(text, owner)):
+            yield owner.instance([Payload(text)])
         elif "apiVersion" in text.raw and _may_hold_user_data(text.raw):
             for manifest in self._manifests_in(text, depth):
                 yield from self.below(manifest, owner, depth + 1)
@@ -156,6 +156,14 @@ class _Search(NamedTuple):
                 payload = self._from_base64(encoded, f"{field}Base64", field)
             if payload and not re.fullmatch(rf"(?:{_PLACEHOLDER}|{HOLE})\s*", payload.text.raw):
                 yield owner.instance([payload._replace(role=role)], limit=KUBEVIRT_INLINE_LIMIT)
+
+
+def _is_network_data(text: Text, key: str, owner: _Object) -> bool:
+    """Harvester keeps a template of it in a ConfigMap, under `cloudInit`."""
+    label = text_of(owner.node, "metadata", "labels", "harvesterhci.io/cloud-init-template")
+    if key == "cloudinit" and str(label) == "network":
+        return bool(text.strip())
+    return key == "networkdata" and bool(owner.kind) and re.search(r"(?m)^ *version: *[12]\b", text.raw) is not None
 
 
 def _is_kubeadm_config(node: Node, key: str, owner: _Object) -> bool:

@@ -17,13 +17,13 @@ _READER_ENDINGS = tuple(ending for format in FORMATS.values() if format.reads_ot
 def write_commit(commit: BaseCommit, copy: Path, used: list[Path]) -> set[str]:
     """Gives the names that the commit has. `used` are the paths in it that today's run read. Raises OSError.
 
-    Source code and prose are left out, unless a wrapper that reads files names them.
+    Source code and prose are left out, unless they were used or a wrapper that reads files names them.
     """
     (copy / ".git").mkdir(parents=True)
     tree = commit.tree()
     targets = {name: os.fsdecode(target) for name, target in commit.contents(tree.links)}
     files = tree.files | _behind_links(tree.files, targets, used)
-    foreign = {name for name in files if is_foreign(posixpath.basename(name))}
+    foreign = {name for name in files if is_foreign(posixpath.basename(name))} - {path.as_posix() for path in used}
     words: set[str] = set()
     for name, data in commit.contents({name: blob for name, blob in files.items() if name not in foreign}):
         write_file(copy / name, data)

@@ -46,7 +46,7 @@ class History:
             return _marks(lint(self._settings_in(copy, renamed)), copy, renamed)
 
     def _write_copy(self, copy: Path, report: Report) -> None:
-        read = [*(report.directory / name for name in report.files), *self._settings.given.variable_files]
+        read = [*(report.directory / name for name in report.files), *report.opened, *self._settings.given.variable_files]
         used = [self._within(copy, path) for path in (*read, *map(Path, self._settings.paths))]
         in_git = write_commit(
             self._commit, copy, [path.relative_to(copy) for path in used if path.is_relative_to(copy)]

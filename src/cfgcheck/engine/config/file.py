@@ -74,7 +74,8 @@ class Configuration(NamedTuple):
 
     def _policy(self) -> Policy:
         sections = [_section(self.values, None, ())]
-        sections += [_section(table, tuple(table.paths), tuple(table.ignore)) for table in self.values.overrides]
+        for table in self.values.overrides:
+            sections.append(_section(table, tuple(table.paths), tuple(table.ignore))._replace(format_name=table.type))
         defaults = [Section(tuple(table.paths), _levels(table.severity)) for table in self.values.default_overrides]
         return Policy(self.folder, tuple(self.values.exclude), tuple(sections), tuple(defaults))
 

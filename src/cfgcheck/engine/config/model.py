@@ -12,6 +12,7 @@ from pydantic_core import ErrorDetails
 from cfgcheck.engine.config.policy import DEFAULT_OVERRIDES, matcher
 from cfgcheck.engine.config.targets import NAMES, check_target
 from cfgcheck.engine.usage import hint
+from cfgcheck.wrappers.registry import FORMATS
 
 Level = Literal["info", "warning", "error"]
 KeyPath = tuple[str | int, ...]
@@ -36,6 +37,12 @@ def _targets(targets: dict[str, str]) -> dict[str, str]:
     for name, value in targets.items():
         check_target(name, value)
     return targets
+
+
+def _format_name(name: str) -> str:
+    if name not in FORMATS:
+        raise ValueError(f"`type` cannot be `{name}`; {hint(name, list(FORMATS))}")
+    return name
 
 
 def _machine_paths(schemas: dict[str, str]) -> dict[str, str]:
@@ -67,6 +74,9 @@ class Override(_Shared):
     """Settings for some paths only. A later override overrules an earlier one."""
 
     paths: list[Pattern] = Field(description="Patterns as in .gitignore.", min_length=1)
+    type: Annotated[str, AfterValidator(_format_name)] | None = Field(
+        None, description="What these files are, as --type says it.", json_schema_extra={"enum": [*FORMATS]}
+    )
 
 
 class DefaultOverride(BaseModel):

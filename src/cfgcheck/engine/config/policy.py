@@ -23,6 +23,7 @@ class Section(NamedTuple):
     ignore: tuple[str, ...] = ()
     variables: Mapping[str, str] = MappingProxyType({})
     targets: Mapping[str, str] = MappingProxyType({})
+    format_name: str | None = None
 
     def severity_of(self, rule: str, topic: str) -> Severity | None:
         return next((self.severity[name] for name in (rule, topic, EVERY_RULE) if name in self.severity), None)
@@ -51,6 +52,10 @@ class Policy(NamedTuple):
         for section in self.sections:
             if section.patterns is None or self._matches(section.patterns, path):
                 yield section
+
+    def format_name_of(self, path: AnyPath) -> str | None:
+        typed = (section for section in reversed(self.sections) if section.format_name)
+        return next((section.format_name for section in typed if self._matches(section.patterns or (), path)), None)
 
     def ignores(self, path: AnyPath, rule: str, topic: str) -> bool:
         ignored = {name for section in self.sections_for(path) for name in section.ignore}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from cfgcheck.engine.results.result import Result, UncheckedPlace
 from cfgcheck.engine.results.suppression import Suppression
@@ -17,6 +18,7 @@ class Outcome:
     """Those of `suppressions` that hid something in a template that their line calls."""
     files: dict[str, str] = field(default_factory=dict)
     """Each that was read as boot configuration, with its kind."""
+    opened: set[Path] = field(default_factory=set)
     skipped: set[str] = field(default_factory=set)
     """Those of `files` whose content was not checked."""
     errors: list[str] = field(default_factory=list)

@@ -121,3 +121,5 @@ class Report(NamedTuple):
     unchecked: tuple[UncheckedPlace, ...] = ()
     unrelated: tuple[str, ...] = ()
     """The files in which nothing marks boot configuration."""
+    opened: frozenset[Path] = frozenset()
+    """The further files that readers asked for, such as the copy of a remote module."""

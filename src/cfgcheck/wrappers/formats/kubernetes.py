@@ -11,7 +11,8 @@ from cfgcheck.wrappers.format import Candidate, Format, suffix_of
 from cfgcheck.wrappers.model import Deployment
 
 _HOLDS_USER_DATA = (
-    r"#cloud-config|I2Nsb3VkLWNvbmZp|cloudInit(?:NoCloud|ConfigDrive)|[kK]ubeadmConfig|(?m:^ +user[dD]ata:)"
+    r"#cloud-config|I2Nsb3VkLWNvbmZp|cloudInit(?:NoCloud|ConfigDrive)|[kK]ubeadmConfig"
+    r"|(?m:^ +user[dD]ata:|^ *+network[dD]ata:)|io/cloud-init-template"
     r"|apiVersion: kubevirt\.io/v1\s++kind: VirtualMachine"
 )
 
@@ -53,6 +54,6 @@ FORMAT = Format(
     name="kubernetes",
     read=_read,
     recognises=_recognises,
-    signs=(b"cloud", b"ubeadm", b"erData", b"erdata", b"I2Nsb3VkLWNvbmZp", b"kubevirt.io/"),
+    signs=(b"cloud", b"ubeadm", b"erData", b"erdata", b"rkData", b"rkdata", b"I2Nsb3VkLWNvbmZp", b"kubevirt.io/"),
     last_resort=True,
 )

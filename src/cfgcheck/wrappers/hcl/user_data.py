@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from cfgcheck.core.finding import Doubt, Finding, Fix
 from cfgcheck.core.reader_rules import ReaderRule
+from cfgcheck.documents.detect import by_keys
+from cfgcheck.documents.kind import DocumentKind
 from cfgcheck.schemas import tables
 from cfgcheck.schemas.tables import AttributeRow, MachineRow
 from cfgcheck.text.encoding import Unwrapped, decode_base64
@@ -49,6 +51,10 @@ def is_user_data(text: Text) -> bool:
     return bool(transpiled_from(text)) or re.match(_LOOKS_LIKE_USER_DATA, text.raw) is not None
 
 
+def is_network_config(text: Text) -> bool:
+    return by_keys(text.raw, delivered=False) is DocumentKind.NETWORK_CONFIG
+
+
 def transpiled_from(text: Text) -> tuple[Text, ...]:
     """The Butane configs that ct_config makes this text from, if it does."""
     atom = text.atom_at(0)[0] if text.raw == HOLE else None
@@ -75,7 +81,7 @@ def _written(evaluation: Evaluation, machine: Value, path: str, value: Value) ->
     """In a module that is not the user's, it is where the user gives the value."""
     written, vendored = _written_in(machine, path, value), evaluation.reading.vendored
     if vendored.holds(written.at):
-        return _Written(vendored.last_own_reference(value.text).strip().partition("\n")[0])
+        return _Written(vendored.last_own_reference(_layers(value.text)[-1].text).strip().partition("\n")[0])
     return written
 
 
@@ -126,7 +132,8 @@ def payloads_of(evaluation: Evaluation, machine: Value, row: MachineRow, path: s
     layers = _layers(value.text)
     plain, encodings = layers[-1].text, len(layers) - 1
     if attribute.get("shared") and not is_user_data(plain):
-        return []
+        may_be_network = "network_by" in row.get("booted_by", ()) and is_network_config(plain)
+        return as_payloads(evaluation, plain.within(name), Role.NETWORK_CONFIG) if may_be_network else []
     at, is_whole_expression = _written(evaluation, machine, path, value)
     if "unless" in attribute and (ignored := _ignored_beside(machine, row, path, at)):
         evaluation.report(ReaderRule.MISPLACED_USER_DATA, ignored)
@@ -241,7 +248,7 @@ def _wrong_encoding(machine: Value, row: MachineRow, path: str, layers: list[Unw
     decodings = 0 if expected == "plain" else 1
     if tables.providers().providers[row["provider"]].get("undoes_base64"):
         decodings += 1
-    if encodings <= decodings or transpiled_from(plain) or not is_user_data(plain):
+    if encodings <= decodings or transpiled_from(plain) or not (is_user_data(plain) or is_network_config(plain)):
         return None
     effect = "so the machine gets base64 text and ignores it"
     if declaration and expected == "plain":

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from cfgcheck.core.vendored import Vendored
 from cfgcheck.schemas.tables import FirewallRow
 from cfgcheck.text.locate import is_defaulted, locate
-from cfgcheck.text.mapped import Text
+from cfgcheck.text.mapped import Text, join
 from cfgcheck.wrappers.hcl import values as v
 from cfgcheck.wrappers.hcl.values import Kind, Value
 from cfgcheck.wrappers.hcl.variants import Variant
@@ -134,6 +134,8 @@ def _sources(rule: Value, row: FirewallRow, vendored: Vendored) -> Iterator[_Sou
                 text = source.text
                 is_word = text.raw.lower() in _EVERYWHERE and text.raw != "0.0.0.0/0"
                 addresses = text.becomes("0.0.0.0/0") if is_word else text
+                if "prefix_length" in row and (length := v.first(rule, row["prefix_length"])):
+                    addresses = join("/", [text, length.text])
                 yield _Source(vendored.last_own_reference(text), addresses)
 
 
@@ -149,7 +151,8 @@ def _services(rule: Value, row: FirewallRow, allow: bool) -> Iterator[tuple[str,
         written = setting(service, row["protocol"])
         if written is None and allow:
             continue
-        protocol = PROTOCOLS.get(written or "", written or "")
+        written = written or row.get("default_protocol", "")
+        protocol = PROTOCOLS.get(written, written)
         ranges = _port_range(service, row, protocol) if "port_range" in row else _port_list(service, row, allow)
         yield from ((protocol, ports) for ports in ranges)
 
@@ -182,5 +185,5 @@ def _port_list(service: Value, row: FirewallRow, allow: bool) -> Iterator[_Ports
 
 
 def _range(raw: str) -> range | None:
-    bounds = re.fullmatch(r"([0-9]{1,5})(?: *- *([0-9]{1,5}))?", raw)
+    bounds = re.fullmatch(r"([0-9]{1,5})(?: *[-:] *([0-9]{1,5}))?", raw)
     return range(int(bounds[1]), int(bounds[2] or bounds[1]) + 1) if bounds else None

@@ -16,10 +16,10 @@ from cfgcheck.wrappers.hcl import values as v
 from cfgcheck.wrappers.hcl.blocks import Body
 from cfgcheck.wrappers.hcl.distinct import distinct
 from cfgcheck.wrappers.hcl.evaluation import Evaluation
-from cfgcheck.wrappers.hcl.user_data import as_payloads, decoded, is_user_data, transpiled_from
+from cfgcheck.wrappers.hcl.user_data import as_payloads, decoded, is_network_config, is_user_data, transpiled_from
 from cfgcheck.wrappers.hcl.values import Kind, Value
 from cfgcheck.wrappers.hcl.variants import read_each
-from cfgcheck.wrappers.model import Instance
+from cfgcheck.wrappers.model import Instance, Role
 from cfgcheck.wrappers.terraform.eval.objects import ModuleInstance, Resource
 from cfgcheck.wrappers.terraform.eval.walker import ModulePath, Walker
 from cfgcheck.wrappers.terraform.module import Declared
@@ -29,7 +29,7 @@ from cfgcheck.wrappers.terraform.resources.providers import machine_rows
 _SIGN_OF_USER_DATA = re.compile(
     r"#cloud-config|\((?:(?<=\bfile\()|(?<=\bfilebase64\()|(?<=templatefile\()|(?<=templatestring\())"
 )
-_USER_DATA_NAME = r"(?i)(?:user|custom|vendor)[-_]?data(?:_base64)?$|cloud[-_]?(?:init|config)$"
+_USER_DATA_NAME = r"(?i)(?:user|custom|vendor)[-_]?data(?:_base64)?$|cloud[-_]?(?:init|config)$|network[-_]?data$"
 _CLOUD_CONFIG_WITH_CONTENT = r"\s*(?:## template: jinja\s+)?#cloud-config\b.*+\s++\S"
 _MULTIPART = ("cloudinit_config", "template_cloudinit_config", "ct_config")
 _META_ARGUMENTS = ("provisioner", "connection", "lifecycle", "count", "for_each")
@@ -220,8 +220,9 @@ def _instances(find: _FindCandidates, taken: frozenset[Span], module: ModuleInst
         for written in _strings(module.evaluation, value):
             text, gzipped = decoded(written) or (written, False)
             is_wanted = is_user_data(text) if declared else re.match(_CLOUD_CONFIG_WITH_CONTENT, text.raw)
-            if is_wanted and not _is_taken(text, taken):
-                payloads = as_payloads(module.evaluation, text, gzipped=gzipped, delivered=declared)
+            role = Role.NETWORK_CONFIG if declared and is_network_config(text) else Role.USER_DATA
+            if (is_wanted or role is Role.NETWORK_CONFIG) and not _is_taken(text, taken):
+                payloads = as_payloads(module.evaluation, text, role, gzipped, delivered=declared)
                 instances.append(Instance(name, at, tuple(payloads), evaluated=declared))
     return instances
 

@@ -3,8 +3,8 @@
     python benchmarks/differential_modules.py CLONES DIRECTORY...
 
 CLONES holds a git clone of each repository in schemas/modules.json, in a folder named OWNER+NAME or below that. Each
-module under a DIRECTORY that calls one of them is linted twice in a scratch copy: as it is, and with the version that it
-asks for laid out as `terraform init` would. Every warning or error that only one of the two runs gives is printed.
+module under a DIRECTORY that calls one of them is linted twice in a scratch copy: as it is, and with the version that
+it asks for laid out as `terraform init` would. Every warning or error that only one of the two runs gives is printed.
 """
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ from cfgcheck.core.files import Files
 from cfgcheck.core.reading import Given, Reading
 from cfgcheck.schemas.modules import KnownModule, modules
 from cfgcheck.wrappers.terraform.module import load_config
-from cfgcheck.wrappers.terraform.remote.source import ModuleSource, may_allow
+from cfgcheck.wrappers.terraform.remote.source import ModuleSource, highest_major, may_allow
 
 
 def git(clone: Path, *arguments: str) -> bytes:
@@ -43,6 +43,8 @@ def install(folder: Path, clones: Path) -> Iterator[dict[str, str]]:
         written = str(call.literal("source"))
         source = ModuleSource.parse(written)
         constraint = source.ref or str(call.literal("version") or "")
+        if highest_major(constraint, 0) is None:
+            continue
         for row in (row for row in modules().modules if source.package in row.packages):
             clone = clone_of(row, clones)
             tags = git(clone, "tag", "--sort=-version:refname").decode().split()

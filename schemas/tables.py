@@ -354,6 +354,7 @@ class ConsumerRow(TypedDict, total=False):
     service: Required[str]
     template: Required[list[str]]
     image_type: str
+    image_names: dict[str, str]
     unless_image: bool
 
 

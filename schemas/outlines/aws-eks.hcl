@@ -91,6 +91,7 @@ data "cloudinit_config" "al2023" {
 
 resource "aws_launch_template" "al2023" {
   for_each               = { for name, config in data.cloudinit_config.al2023 : name => config if length(config.part) > 0 }
+  image_id               = startswith(local.systems[each.key], "al2023_") ? "al2023" : unknown.image
   metadata_options       = unknown.metadata_options
   vpc_security_group_ids = [aws_security_group.node.id, unknown.groups]
   user_data              = each.value.rendered

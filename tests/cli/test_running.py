@@ -286,6 +286,18 @@ assert not loaded, loaded
     assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path).returncode == 0
 
 
+def test_a_module_loads_no_code_for_terragrunt_or_for_remote_modules(tmp_path):
+    write(tmp_path, MODULE | REPOSITORY | {".terraform.lock.hcl": ""})
+    code = """
+import sys
+from cfgcheck.cli import main
+main(["lint", "main.tf"])
+loaded = [name for name in sys.modules if name.startswith(("cfgcheck.wrappers.terragrunt", "cfgcheck.wrappers.terraform.remote"))]
+assert "cfgcheck.wrappers.terraform.reader" in sys.modules and not loaded, loaded
+"""
+    assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path).returncode == 0
+
+
 def test_a_name_that_is_not_utf_8(command, tmp_path):
     try:
         (tmp_path / os.fsdecode(b"caf\xe9.yaml")).write_text(TYPO)

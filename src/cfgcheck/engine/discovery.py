@@ -134,18 +134,17 @@ class Discovery:
             self._unrelated.append(name)
 
     def _add_callers(self, file: Path, top: Path, repository: Path | None, is_ours: bool) -> None:
-        indexes = self._callers_below(top, repository, file)
-        found = [(caller, format) for format, callers in indexes.items() for caller in callers.of(file, is_ours)]
-        for module, own in [(caller, format) for caller, format in found if format.module_file]:
-            others = ((format, callers) for format, callers in indexes.items() if format is not own)
-            found += [
-                (caller, format) for format, index in others for caller in index.of(module / own.module_file, False)
-            ]
-        for caller, format in found:
-            root = repository or Path(os.path.commonpath([caller, file])).resolve()
-            known = self.workspaces.get(caller)
-            if not known or known.root.is_relative_to(root):
-                self.workspaces[caller] = Workspace(caller, format.name, root)
+        """And their callers in turn, which may be of another format, as a unit of Terragrunt's is to a module."""
+        pending = [(file, is_ours)]
+        for used, is_boot_configuration in pending:  # it grows
+            for format, callers in self._callers_below(top, repository, file).items():
+                for caller in callers.of(used, is_boot_configuration):
+                    root = repository or Path(os.path.commonpath([caller, used, file])).resolve()
+                    known, workspace = self.workspaces.get(caller), Workspace(caller, format.name, root)
+                    if not known or known.root.is_relative_to(root):
+                        self.workspaces[caller] = workspace
+                    if not known and (format.may_be_template or workspace.is_module):
+                        pending.append((workspace.main_file, format.may_be_template))
 
     def _add_callers_of_deleted(self, path: Path) -> None:
         """To delete a template is to change the files that name it."""

@@ -15,7 +15,7 @@ from cfgcheck.wrappers.model import Instance
 def infer_distro(instance: Instance, documents: Sequence[Document], boot: Boot, units: Sequence[Unit]) -> str:
     target = boot.reading.given.targets.get("distro", "")
     variants = [variant.raw for variant in butane_variants(documents)]
-    image = instance.image.raw if instance.image else ""
+    image = instance.image.raw if instance.image else " ".join(image.name.raw for image in instance.image_names)
     for name in filter(None, (target, *variants, image)):
         matches = distros_named_by(name)
         # The names of these two may also hold those of their ancestors, as `fedora-coreos` does.

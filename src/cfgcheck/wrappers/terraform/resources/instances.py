@@ -24,6 +24,7 @@ from cfgcheck.wrappers.terraform.resources.booters import Booters
 from cfgcheck.wrappers.terraform.resources.facts import FactReader
 from cfgcheck.wrappers.terraform.resources.images import FoundImage, Images
 from cfgcheck.wrappers.terraform.resources.interfaces import given_addresses, mac_addresses
+from cfgcheck.wrappers.terraform.resources.launch_templates import images_from_consumers
 from cfgcheck.wrappers.terraform.resources.providers import machine_rows
 from cfgcheck.wrappers.terraform.resources.provisioners import read_steps, remote_provisioners
 from cfgcheck.wrappers.terraform.resources.topology import BY_NAME, Topology, references
@@ -60,6 +61,7 @@ class _MachineReader:
         self._groups.update(firewall.address for firewall in walker.primary_resources(tables.providers().filters))
         self._booters = Booters(walker)
         self._images = Images(walker, self._booters)
+        self._launched_with = images_from_consumers(walker, topology)
         self._addresses = Addresses(walker)
         self._facts = FactReader(walker, topology)
 
@@ -103,7 +105,7 @@ class _MachineReader:
             limit=provider.get("limit"),
             limit_encoded=provider.get("limit_encoded", False),
             image=join(" ", image.words) if image.words else None,
-            image_names=image.names,
+            image_names=image.names or tuple(self._launched_with.get(resource.address, ())),
             imdsv1=_allows_imdsv1(machine, row),
             tokens_optional=tokens.text if tokens and tokens.text.raw == "optional" else None,
             tags=frozenset(str(tag.text) for path in row.get("tags", ()) for tag in v.select(machine, path)),

@@ -14,6 +14,7 @@ from sample_projects import (
     CLEAN,
     COMMAND,
     MODULE,
+    REPOSITORY,
     TYPO,
     commit,
     environment,

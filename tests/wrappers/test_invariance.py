@@ -92,6 +92,15 @@ def arm(text):
     return quoted({"$schema": "deploymentTemplate.json#", "resources": [machine]})
 
 
+def bicep(value, **files):
+    machine = f"name: 'web'\nproperties: {{ osProfile: {{ customData: {value} }} }}"
+    return {"main.bicep": f"resource web 'Microsoft.Compute/virtualMachines@2024-03-01' = {{\n{machine}\n}}\n", **files}
+
+
+def bicep_string(text):
+    return "'{}'".format(text.replace("\\", "\\\\").replace("'", "\\'").replace("${", "\\${").replace("\n", "\\n"))
+
+
 STACK = (
     "Resources:\n  Web:\n    Type: AWS::EC2::Instance\n    Properties:\n      UserData:\n        Fn::Base64: !Sub |\n"
 )
@@ -105,6 +114,10 @@ WRAPPERS = {
     "terragrunt": lambda text: {"terragrunt.hcl": f"inputs = {{\nboot = <<EOT\n{escaped(text)}EOT\n}}", "main.tf": 'variable "boot" {}\n' + CONSUMERS["plain"].replace("@", "var.boot")},
     "terragrunt with a remote module": lambda text: {"terragrunt.hcl": 'terraform {\nsource = "tfr:///a/b/aws"\n}\ninputs = { user_data = file("boot.txt") }', "boot.txt": text},
     "arm": lambda text: {"deploy.json": arm(text)},
+    "bicep string": lambda text: bicep(f"base64({bicep_string(text)})"),
+    "bicep lines": lambda text: bicep(f"base64('''\n{text}''')"),
+    "bicep file": lambda text: bicep("loadFileAsBase64('boot')", boot=text),
+    "bicep format": lambda text: bicep("base64(format(loadTextContent('boot')))", boot=text.replace("{", "{{").replace("}", "}}")),
     **{f"terraform {name}": lambda text, name=name: terraform(text, name) for name in SOURCES},
 }  # fmt: skip
 

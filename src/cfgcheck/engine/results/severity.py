@@ -12,10 +12,13 @@ from cfgcheck.engine.config.policy import Policy, Section
 from cfgcheck.engine.results.outcome import Outcome
 from cfgcheck.engine.results.result import Lowered, Result
 from cfgcheck.machine.rule import Rule
+from cfgcheck.wrappers.format import Format
+from cfgcheck.wrappers.registry import FORMATS
 from cfgcheck.wrappers.workspace import Workspace
 
 # What such a caller passes says nothing about the module's real callers.
 _TRIES_OUT = r"(?:^|/)(?:examples?|tests?)/"
+_WITH_MODULES = frozenset(name for name, format in FORMATS.items() if format.reads_other_files and not format.may_be_template)
 
 
 def as_deployed(
@@ -26,7 +29,7 @@ def as_deployed(
     for workspace, outcome in checked.items():
         if not outcome.results:
             continue
-        is_called = workspace.is_module and (workspace.format_name, _folder(workspace, directory)) in called
+        is_called = _name(workspace, directory) in called
         overrides = list(policy.default_overrides_for(_inner_path(workspace, directory)))
         for result in outcome.results:
             result = _by_facts(result, is_called)
@@ -70,18 +73,22 @@ def _changed(result: Result, severity: Severity, reason: str) -> Result:
     return result._replace(severity=severity, lowered=None if severity is own else Lowered(own, reason))
 
 
-def _called_modules(checked: Mapping[Workspace, Outcome], directory: Path) -> set[tuple[str, str]]:
-    """The format and the folder of each module that some other workspace calls."""
-    called: set[tuple[str, str]] = set()
+def _called_modules(checked: Mapping[Workspace, Outcome], directory: Path) -> set[str]:
+    """The modules that some other module calls: folders, or in a format whose modules are files, files."""
+    called: set[str] = set()
     for caller, outcome in checked.items():
         if caller.format.reads_other_files and not re.search(_TRIES_OUT, _inner_path(caller, directory)):
-            read = {(kind, name.rpartition("/")[0]) for name, kind in outcome.files.items()}
-            called |= read - {(caller.format_name, _folder(caller, directory))}
+            read = {_module_of(name, FORMATS[kind]) for name, kind in outcome.files.items() if kind in _WITH_MODULES}
+            called |= read - {_name(caller, directory)}
     return called
 
 
-def _folder(module: Workspace, directory: Path) -> str:
-    return display_path(module.main_file, directory).rpartition("/")[0]
+def _module_of(file: str, format: Format) -> str:
+    return file.rpartition("/")[0] + "/" if format.module_file else file
+
+
+def _name(workspace: Workspace, directory: Path) -> str:
+    return _module_of(display_path(workspace.main_file, directory), workspace.format)
 
 
 def _inner_path(workspace: Workspace, directory: Path) -> str:

@@ -18,7 +18,9 @@ from cfgcheck.wrappers.workspace import Workspace
 
 # What such a caller passes says nothing about the module's real callers.
 _TRIES_OUT = r"(?:^|/)(?:examples?|tests?)/"
-_WITH_MODULES = frozenset(name for name, format in FORMATS.items() if format.reads_other_files and not format.may_be_template)
+_WITH_MODULES = frozenset(
+    name for name, format in FORMATS.items() if format.reads_other_files and not format.may_be_template
+)
 
 
 def as_deployed(

@@ -72,7 +72,7 @@ def _written(evaluation: Evaluation, machine: Value, path: str, value: Value) ->
     """In a module that is not the user's, it is where the user gives the value."""
     written, vendored = _written_in(machine, path, value), evaluation.reading.vendored
     if vendored.holds(written.at):
-        return _Written(vendored.last_own_reference(_layers(value.text)[-1].text).strip().partition("\n")[0])
+        return _Written(vendored.last_own_reference(layers_of(value.text)[-1].text).strip().partition("\n")[0])
     return written
 
 

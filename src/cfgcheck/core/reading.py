@@ -19,6 +19,9 @@ from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import FileText, LimitExceeded, ParseError, Text
 from cfgcheck.text.tokens import count_tokens, refuse_if_long
 
+UPLOADED = "uploaded"
+"""The kind of a file that is copied to a machine. Its use there may not be seen, so it is also checked alone."""
+
 
 class Given(NamedTuple):
     """What the user says about things that the files leave open."""
@@ -58,6 +61,8 @@ class Reading:
         self.suppressed_regions: list[tuple[Text, Text]] = []
         """For formats without comments: a rule's id, and the text that it is not to be reported in."""
         self.vendored = Vendored()
+        self.constructs: list[tuple[Text, Text]] = []
+        """For a template that a program synthesised: the path of a construct, and the text that it made."""
 
     def read(self, path: Path) -> FileText:
         """Raises Unreadable, or LimitExceeded for a file that is too large. The user's --var-file may be anywhere."""

@@ -58,6 +58,14 @@ class PutFile(NamedTuple):
     mode: Text | None = None
     """Octal digits."""
     owner: Text | None = None
+    uploader: Text | None = None
+    """The log-in user, who must be allowed to write there."""
+
+
+class PutFolder(NamedTuple):
+    """Files that we do not see are copied to this path, or below it."""
+
+    path: Text
 
 
 class RunScript(NamedTuple):
@@ -65,6 +73,12 @@ class RunScript(NamedTuple):
     """Run by /bin/sh unless it begins with #!. A hole stands for a script that cannot be read."""
     user: Text | None = None
     """Whom a provisioner logs in as, where its connection says."""
+    uploaded: PutFile | None = None
+    """A script that is on the machine only while `text`, a command for the user's own shell, starts it."""
+    unseen_environment: bool = False
+    """It may get variables that `text` does not show."""
+    by_cloud_init: bool = False
+    """cloud-init starts `uploaded` and waits for it."""
 
 
 class RunProgram(NamedTuple):
@@ -86,7 +100,7 @@ class AddUser(NamedTuple):
     name: Text
 
 
-Step = PutFile | RunScript | RunProgram | InstallPackage | RunService | AddUser
+Step = PutFile | PutFolder | RunScript | RunProgram | InstallPackage | RunService | AddUser
 
 
 class ImageName(NamedTuple):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ from cfgcheck.syntax.hcl.parser import parse_hcl
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import HOLE, FileText, ParseError, Text, substitute
 from cfgcheck.text.source import Source
+from cfgcheck.wrappers.terraform.cdktf import constructs_in
 
 TOOL = "Terraform"
 MODULE_SUFFIXES = (".tf", ".tofu", ".tf.json", ".tofu.json")
@@ -117,11 +118,14 @@ def read_file(path: Path, reading: Reading, tool: str = TOOL) -> File | None:
         reading.checked(text, tool.lower())
         filled = reading.files.parsed(text, _with_holes_for_tokens)
         file = File(filled, reading.files.parsed(filled, parser_for(path, text, reading)))
-        check_charset(text, tool, reading, _strings(file))
+        check_charset(text, tool, reading, (filled[start:end] for start, end in n.literal_spans(file.tree.body)))
+        if path.suffix == ".json" and '"//"' in text.raw:
+            reading.constructs += constructs_in(text)
         return file
     except ParseError as error:
         if _is_on_a_template_tag(error.at):
             reading.unchecked(error.at, "this file is a template, and is HCL only once another program fills it in")
+            reading.skip(error.at, tool.lower())
         else:
             reading.failed(error)
     except Unreadable as error:
@@ -140,14 +144,6 @@ def _is_on_a_template_tag(at: Text) -> bool:
     source, start, _ = locate(at[:1])
     line, _ = source.position(start)
     return at.raw[:1] == HOLE or bool(re.match(r"\s*+\{(?:\{-?|%-?) *+(?:if|for|range|with)\b", source.line(line)))
-
-
-def _strings(file: File) -> Iterator[Text]:
-    for block in file.tree.body.nested():
-        for attribute in block.attributes:
-            for node, _ in n.walk(attribute.value):
-                if isinstance(node, n.Chars):
-                    yield file.text[node.start : node.end]
 
 
 def _is_override(path: Path) -> bool:

@@ -197,8 +197,9 @@ def _unless_in_a_shell(findings: Iterator[Finding], machine: Machine) -> Iterato
     if machine.runs_scripts_in_a_shell:
         return
     doubt = Doubt("the image may be Amazon Linux 2, which runs it", Severity.WARNING)
+    may_be_older = machine.distro in ("", "amazon") and not machine.image.release
     for finding in findings:
-        yield finding._replace(doubt=doubt) if machine.distro in ("", "amazon") else finding
+        yield finding._replace(doubt=doubt) if may_be_older else finding
 
 
 def _unknown(document: Document) -> Iterator[Finding | Unchecked]:

@@ -147,10 +147,10 @@ class _Search(NamedTuple):
             yield from _eksctl(text, owner)
         elif owner.kind == "EC2NodeClass" and key == "userData":
             yield from _karpenter(text, owner, self.reading)
+        elif _is_network_data(text, plain_key, owner):
+            yield owner.instance([Payload(text, Role.NETWORK_CONFIG)])
         elif re.match(_CLOUD_CONFIG, text.raw) or (plain_key == "userdata" and self._is_user_data(text, owner)):
             yield owner.instance([Payload(text)])
-        elif plain_key == "networkdata" and owner.kind == "Secret" and re.search(r"(?m)^ *version: *[12]\b", text.raw):
-            yield owner.instance([Payload(text, Role.NETWORK_CONFIG)])
         elif "apiVersion" in text.raw and _may_hold_user_data(text.raw):
             for manifest in self._manifests_in(text, depth):
                 yield from self.below(manifest, owner, depth + 1)
@@ -195,19 +195,25 @@ def _karpenter(text: Text, owner: _Object, reading: Reading) -> Iterator[Instanc
     family = named.raw.partition("@")[0].lower() if named else ""
     kind = detect.for_eks(text.raw, delivered=True)
     is_for_cloud_init = re.match(_LIKE_USER_DATA, text.raw) is not None
-    if named and family in _KARPENTER_TAKES and (kind or is_for_cloud_init):
-        if family == "bottlerocket" and kind is None and detect.for_eks(text.raw.partition("\n")[2], delivered=True):
-            kind = DocumentKind.BOTTLEROCKET  # to TOML, `#!` begins a comment
-        if kind not in _KARPENTER_TAKES[family]:
-            message = f"the nodes of {owner.name} run {named}, which does not read this kind of user-data"
-            help = "Bottlerocket takes TOML, AL2023 a NodeConfig, a script or MIME, and AL2 a script or MIME"
-            finding = Finding(text.strip().partition("\n")[0], message, help, related=[(named, "the image")])
-            reading.report(ReaderRule.MISPLACED_USER_DATA, finding)
+    is_misplaced = family in _KARPENTER_TAKES and kind not in _KARPENTER_TAKES[family]
+    if named and is_misplaced and (kind or is_for_cloud_init):
+        message = f"the nodes of {owner.name} run {named}, which does not read this kind of user-data"
+        help = "Bottlerocket takes TOML, AL2023 a NodeConfig, a script or MIME, and AL2 a script or MIME"
+        finding = Finding(text.strip().partition("\n")[0], message, help, related=[(named, "the image")])
+        reading.report(ReaderRule.MISPLACED_USER_DATA, finding)
     if family == "bottlerocket" and text.raw.strip(f"{HOLE} \n") and not is_for_cloud_init:
         kind = kind or DocumentKind.BOTTLEROCKET
     if kind or is_for_cloud_init:
         instance = owner.instance([Payload(text, kind=kind)])
         yield instance if family == "custom" else replace(instance, provider=KARPENTER)
+
+
+def _is_network_data(text: Text, key: str, owner: _Object) -> bool:
+    """Harvester keeps a template of it in a ConfigMap, under `cloudInit`."""
+    label = text_of(owner.node, "metadata", "labels", "harvesterhci.io/cloud-init-template")
+    if key == "cloudinit" and str(label) == "network":
+        return bool(text.strip())
+    return key == "networkdata" and bool(owner.kind) and re.search(r"(?m)^ *version: *[12]\b", text.raw) is not None
 
 
 def _is_kubeadm_config(node: Node, key: str, owner: _Object) -> bool:

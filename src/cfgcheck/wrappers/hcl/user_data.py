@@ -8,6 +8,8 @@ from typing import NamedTuple, cast
 
 from cfgcheck.core.finding import Doubt, Finding, Fix
 from cfgcheck.core.reader_rules import ReaderRule
+from cfgcheck.documents.detect import by_keys
+from cfgcheck.documents.kind import DocumentKind
 from cfgcheck.schemas import tables
 from cfgcheck.schemas.tables import AttributeRow, MachineRow
 from cfgcheck.text.encoding import Unwrapped
@@ -44,6 +46,10 @@ def is_user_data(text: Text) -> bool:
     return bool(transpiled_from(text)) or looks_like_user_data(text)
 
 
+def is_network_config(text: Text) -> bool:
+    return by_keys(text.raw, delivered=False) is DocumentKind.NETWORK_CONFIG
+
+
 def transpiled_from(text: Text) -> tuple[Text, ...]:
     """The Butane configs that ct_config makes this text from, if it does."""
     atom = text.atom_at(0)[0] if text.raw == HOLE else None
@@ -62,7 +68,15 @@ def as_payloads(
     return [Payload(text, role, gzipped)]
 
 
-def _written(machine: Value, path: str, value: Value) -> _Written:
+def _written(evaluation: Evaluation, machine: Value, path: str, value: Value) -> _Written:
+    """In a module that is not the user's, it is where the user gives the value."""
+    written, vendored = _written_in(machine, path, value), evaluation.reading.vendored
+    if vendored.holds(written.at):
+        return _Written(vendored.last_own_reference(layers_of(value.text)[-1].text).strip().partition("\n")[0])
+    return written
+
+
+def _written_in(machine: Value, path: str, value: Value) -> _Written:
     outer, _, name = path.rpartition("/")
     parent = v.first(machine, outer)
     if parent and isinstance(parent.lazy, Body) and (expression := parent.lazy.written(name)) is not None:
@@ -101,8 +115,9 @@ def payloads_of(evaluation: Evaluation, machine: Value, row: MachineRow, path: s
     layers = layers_of(value.text)
     plain, encodings = layers[-1].text, len(layers) - 1
     if attribute.get("shared") and not is_user_data(plain):
-        return []
-    at, is_whole_expression = _written(machine, path, value)
+        may_be_network = "network_by" in row.get("booted_by", ()) and is_network_config(plain)
+        return as_payloads(evaluation, plain.within(name), Role.NETWORK_CONFIG) if may_be_network else []
+    at, is_whole_expression = _written(evaluation, machine, path, value)
     if "unless" in attribute and (ignored := _ignored_beside(machine, row, path, at)):
         evaluation.report(ReaderRule.MISPLACED_USER_DATA, ignored)
         if ignored.doubt is None:
@@ -143,7 +158,7 @@ def fetched_scripts(evaluation: Evaluation, machine: Value, row: MachineRow) -> 
         parent = v.first(machine, outer)
         address = parent.get(name) if parent else None
         if address and not address.is_blank:
-            at = _written(machine, path, address).at
+            at = _written(evaluation, machine, path, address).at
             evaluation.unchecked(at, "this names a script that is fetched at boot")
             yield RunScript(at.unknown(f"${{the script at {name}}}"))
 
@@ -163,7 +178,7 @@ def _ignored_beside(machine: Value, row: MachineRow, ignored: str, at: Text) -> 
         doubt = Doubt(f"{path} asks the metadata service for it")
     message = f"cloud-init reads {name} only where there is no {path}, so this is never applied"
     hint = f"make the two parts of one {row.get('multipart', 'cloudinit_config')}, and pass that as {path}"
-    related = ((_written(machine, path, other).at, "this is read"),)
+    related = ((_written_in(machine, path, other).at, "this is read"),)
     return Finding(at, message, hint, related=related, doubt=doubt)
 
 
@@ -177,7 +192,7 @@ def _under_wrong_keys(evaluation: Evaluation, machine: Value, row: MachineRow) -
         inner = decoded(value.text)
         plain = inner.text if inner else value.text
         if plain.raw.lstrip().startswith("#!" if "script" in right_key else ("#cloud-config", "Content-Type:")):
-            at = _written(machine, path, value).at
+            at = _written(evaluation, machine, path, value).at
             message = f"nothing on the machine reads the metadata key {key}, so this is never applied"
             fix = Fix.replace(at, right_key) if at.raw == key else None
             evaluation.report(
@@ -211,7 +226,7 @@ def _wrong_encoding(machine: Value, row: MachineRow, path: str, layers: list[Unw
     provider = tables.providers().providers.get(row["provider"])
     if provider and provider.get("undoes_base64"):
         decodings += 1
-    if encodings <= decodings or transpiled_from(plain) or not is_user_data(plain):
+    if encodings <= decodings or transpiled_from(plain) or not (is_user_data(plain) or is_network_config(plain)):
         return None
     effect = "so the machine gets base64 text and ignores it"
     if declaration and expected == "plain":

@@ -21,6 +21,8 @@ from cfgcheck.text.mapped import HOLE, Text
 _OF_NODEADM = ("name", "apiServerEndpoint", "certificateAuthority", "cidr")
 _OF_BOTTLEROCKET = ("cluster-name", "api-server", "cluster-certificate")
 _LABEL_VALUE = r"(?:[A-Za-z0-9](?:[A-Za-z0-9._-]{0,61}[A-Za-z0-9])?)?"
+# An id, or one that is looked up. A family such as `al2023` leaves the choice to EKS.
+_OWN_IMAGE = r"ami-|/aws/service/|amazon-eks-|bottlerocket-aws|\bdata\.aws_"
 _MOST_FLAGS = 200
 _STOPS = "so the kubelet does not start"
 
@@ -110,9 +112,9 @@ def _taint_effect(effect: Text) -> Iterator[Finding]:
 def missing_cluster(machine: BootedMachine, documents: Sequence[Document]) -> Iterator[Finding]:
     """EKS, Karpenter and eksctl add the cluster's settings. Nothing does for a machine that names its own image."""
     instance, image = machine.instance, machine.instance.image
-    if not (instance.evaluated and instance.primary and image) or any(
-        each.open or each.root is None for each in documents
-    ):
+    if not (instance.evaluated and instance.primary and re.search(_OWN_IMAGE, str(image))):
+        return
+    if any(each.open or each.root is None for each in documents):
         return
     if any(each.kind in (DocumentKind.OPAQUE, DocumentKind.UNKNOWN) for each in machine.documents):
         return
@@ -132,8 +134,7 @@ def missing_cluster(machine: BootedMachine, documents: Sequence[Document]) -> It
     names = {key.raw for key in given}
     # A key that is misspelt has a finding of its own.
     lacking = [key for key in needed if key not in names and not _has_near_miss(key, given)]
-    # An image that is not known may be none, and then EKS adds all of them.
-    if lacking and (image.known or not names.isdisjoint(needed[1:3])):
+    if lacking:
         doubt = Doubt("the image, or whatever launches it, may add them", Severity.WARNING)
         at = given[0] if given else first.text.strip().partition("\n")[0]
         keys = ", ".join(f"`{key}`" for key in lacking)

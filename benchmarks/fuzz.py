@@ -39,6 +39,7 @@ from cfgcheck.wrappers.workspace import Workspace
 
 HANG_SECONDS = 2
 SLICE_CHARACTERS = 900
+MOST_FILES = 12
 TOKENS = [
     *"{ } [ ] ( ) \" ' ` \\ : , = # | > - & * ! ? % @ $ ; . / < ~ ${ %{ $${ {{ }} {% %} {# <% %> $( $(( )) <<".split(),
     *"<<EOF <<-EOF EOF &a *a <<: !!binary !!set !Sub !Ref !If !Join --- ... |- >+ |2 [] {} null true 0 -1".split(),
@@ -115,6 +116,11 @@ def cases_in(directory: Path) -> Iterator[Case]:
             for name in (*in_hcl, *in_bicep):
                 if ".." not in name and path.parent / name in texts:
                     files[name] = texts[path.parent / name]
+        if format and format.name == "terragrunt":  # with all of its case, which is the top-most folder with HCL
+            top = [folder for folder in path.parents if directory in folder.parents and any(folder.glob("*.hcl"))]
+            below = (top or [path.parent])[-1]
+            near = [other for other in texts if below in other.parents][:MOST_FILES]
+            files = {other.relative_to(below).as_posix(): texts[other] for other in (path, *near)}
         if format:
             yield Case(format, files)
 

@@ -46,7 +46,7 @@ locals {
 resource "aws_launch_template" "bottlerocket" {
   for_each = {
     for name, group in local.nodes : name => group
-    if strcontains(local.systems[name], "bottlerocket") && try(length(group.bootstrap_extra_args), 0) > 0
+    if strcontains(local.systems[name], "bottlerocket") && try("${group.bootstrap_extra_args}\n", "\n") != "\n"
   }
   metadata_options       = unknown.metadata_options
   vpc_security_group_ids = [aws_security_group.node.id, unknown.groups]

@@ -43,9 +43,13 @@ class Variable(NamedTuple):
         if default is None:
             return self.declaration.scope.evaluation.unknown(self.declaration.header, symbol)
         # Only the root module's defaults may be overridden: a caller that we can see has left the others as they are.
+        return _block_as_map(default).marked(Mark(default=True))._replace(symbol=None if self._has_caller() else symbol)
+
+    def _has_caller(self) -> bool:
         launch = self.project.launch
-        has_caller = self.call is not None or (launch is not None and not launch.inputs().has_unknowns)
-        return _block_as_map(default).marked(Mark(default=True))._replace(symbol=None if has_caller else symbol)
+        if self.call or self.project.root.is_outline:
+            return True
+        return launch is not None and not launch.inputs().has_unknowns
 
     def _passed(self, call: Body) -> Value | None:
         value = call.member(self.name)

@@ -180,6 +180,8 @@ def _input_test(left: Value, right: Value) -> tuple[Symbol, Constant] | None:
 def _loosely_equal(evaluation: Evaluation, left: Value, right: Value) -> bool:
     if left.kind not in v.PRIMITIVE or right.kind not in v.PRIMITIVE:
         return _same_content(evaluation, left, right)
+    if left.kind is right.kind and (left.has_unknowns or right.has_unknowns):
+        return _same_primitive(left, right)
     spellings = {TRUE.raw: "1", FALSE.raw: "0"}
     left_raw, right_raw = v.as_str(left), v.as_str(right)
     return spellings.get(left_raw, left_raw) == spellings.get(right_raw, right_raw)

@@ -81,7 +81,7 @@ def _unused_carriers(path: ModulePath, holders: set[str]) -> Iterator[Finding]:
     if not carriers or not config.complete:
         return
     text = "\n".join(file.text.raw for file in config.files)
-    if re.search(r"snippets/|\.iso\b.*cloud|cicustom", text):
+    if re.search(r"snippets/|\.iso\b.{0,200}cloud|cicustom", text):
         return
     mentions = Counter(re.findall(r"\b[a-z]\w*+\.[\w-]++", text))
     bare = {address.rpartition(".")[0]: address for address, declared in config.resources.items() if _is_bare(declared)}

@@ -27,6 +27,8 @@ class Expression:
     node: n.Expression
     folder: Path
     """Of its file, where the paths that are given to file() start."""
+    key: Text | None = None
+    """Where it is a value between braces."""
 
     @property
     def at(self) -> Text:
@@ -46,7 +48,7 @@ class Expression:
             case n.ObjectOf(items=items):
                 keys = [replace(self, node=key)() for key, _ in items]
                 pairs = zip(keys, items, strict=True)
-                members = {str(key.text): replace(self, node=value) for key, (_, value) in pairs}
+                members = {str(key.text): replace(self, node=value, key=key.text) for key, (_, value) in pairs}
                 return lazy_map(self.at, members, is_partial=any(key.has_unknowns for key in keys))
             case n.Call(name="merge", arguments=arguments, spread=False):
                 return merged(self.at, [replace(self, node=argument).as_map() for argument in arguments])

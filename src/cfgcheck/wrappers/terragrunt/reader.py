@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -11,18 +10,16 @@ from cfgcheck.core.files import Unreadable
 from cfgcheck.core.reading import Reading
 from cfgcheck.text.mapped import LimitExceeded, Text
 from cfgcheck.wrappers.hcl.evaluation import evaluating
-from cfgcheck.wrappers.hcl.values import Value
 from cfgcheck.wrappers.model import Deployment
 from cfgcheck.wrappers.terraform import module as terraform
 from cfgcheck.wrappers.terraform.module import MODULE_SUFFIXES, ModuleConfig
 from cfgcheck.wrappers.terraform.project import Launch, Project
 from cfgcheck.wrappers.terraform.reader import read_project
 from cfgcheck.wrappers.terraform.remote.outlines import outline_of
-from cfgcheck.wrappers.terraform.resources.unattached import LooseValue, may_be_user_data, names_user_data
 from cfgcheck.wrappers.terragrunt import TOOL, UNIT_FILE
 from cfgcheck.wrappers.terragrunt.config import Config, Configs
 from cfgcheck.wrappers.terragrunt.files import AddedFiles
-from cfgcheck.wrappers.terragrunt.lazy import Expression, Member, in_full, lazy_map, members_of
+from cfgcheck.wrappers.terragrunt.inputs import check_undeclared_inputs, for_terraform, loose_values
 from cfgcheck.wrappers.terragrunt.paths import Place
 
 _REMOTE = r"\w+::|\w+://|[\w.-]+@|(?:github\.com|gitlab\.com|bitbucket\.org)/"
@@ -71,11 +68,12 @@ def _launched(unit: Config) -> Deployment:
     if source is not None and module is None:
         stand_in = outline_of(source, "", folder, reading) or ModuleConfig(folder)
     files = AddedFiles(unit, module)
-    launch = Launch(partial(_inputs, unit), files.module_files(), files.value_files(), stand_in)
+    launch = Launch(partial(for_terraform, unit), files.module_files(), files.value_files(), stand_in)
     project = Project(module or folder, reading, launch)
     project.root.complete &= files.complete
     with evaluation.switched_to(terraform.TOOL, project.directory, overlay=folder):
-        deployment = read_project(project, evaluation, _loose_values(unit, is_module_read=stand_in is None))
+        deployment = read_project(project, evaluation, loose_values(unit, project.root))
+    check_undeclared_inputs(unit, project.root)
     for include in unit.includes.values():
         if include.config is None and deployment != Deployment():
             reading.unchecked(include.at, "the file that this includes could not be read, so its inputs are not known")
@@ -91,24 +89,3 @@ def _local_module(source: Text, folder: Path, reading: Reading) -> Path | None:
     if reading.allows(module):  # it may be in a git submodule that is not checked out
         reading.unchecked(source, "there is no module in this folder")
     return None
-
-
-def _inputs(unit: Config) -> Value:
-    inputs = unit.inputs()
-    members = {name: partial(in_full, unit.evaluation, member) for name, member in members_of(inputs).items()}
-    return lazy_map(inputs.text, members, is_partial=inputs.has_unknowns)
-
-
-def _loose_values(unit: Config, *, is_module_read: bool) -> Iterator[LooseValue]:
-    """The inputs and locals that may be user-data. A module that is read has said which of them are."""
-    inputs: list[tuple[str, Member]] = [
-        (f"inputs.{name}", member) for name, member in members_of(unit.inputs()).items()
-    ]
-    locals_ = [(f"local.{name}", member) for config in unit.merged_configs() for name, member in config.locals.items()]
-    for name, member in inputs + locals_:
-        is_declared = name.startswith("inputs.") and names_user_data(name) and not is_module_read
-        if isinstance(member, Expression):
-            if may_be_user_data(member.scope.source, name, member.node):
-                yield LooseValue(name, member.at.partition("\n")[0], member, is_declared)
-        elif names_user_data(name):
-            yield LooseValue(name, unit.text[:1], member, is_declared)

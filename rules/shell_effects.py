@@ -294,9 +294,9 @@ def accidental_failure(machine: Machine) -> Iterator[Finding]:
 
 
 def _on_failure(machine: Machine, script: Script, command: Command) -> str | None:
-    """What follows when a script that no other script runs exits with 1."""
+    """What follows when a script that no other script of the user's runs exits with 1."""
     if script.parent:
-        return None
+        return "the build fails" if machine.instance.fails_with(script.text) else None
     if script.started_by == "cloud-init":
         return None if command.when.stage is Stage.BOOTHOOK else "cloud-init reports an error"
     unit, directive = machine.unit(command.context.unit or ""), command.context.directive

@@ -93,10 +93,13 @@ def span_of(parts: list[Piece]) -> Span:
     if len(parts) == 1:
         return parts[0].span
     shared = _shared_references(parts)
+    owns = [route.references[: len(route.references) - shared] for _, route in parts]
+    # A shell variable in a script that file() reads stands in that script, and so does the text beside it.
+    around = {outer for own in owns if own for outer in next(pieces(own[-1])).route.references}
     spans = []
-    for span, route in parts:
-        own = route.references[: len(route.references) - shared]
-        spans.append(locate(own[-1]) if own else span)
+    for (span, _), own in zip(parts, owns, strict=True):
+        inner = [reference for reference in own if reference not in around]
+        spans.append(locate(inner[-1]) if inner else span)
     source, start, end = spans[0]
     for span in spans[1:]:
         if span.source is source and span.start >= start:

@@ -79,6 +79,8 @@ class RunScript(NamedTuple):
     """It may get variables that `text` does not show."""
     by_cloud_init: bool = False
     """cloud-init starts `uploaded` and waits for it."""
+    must_succeed: bool = False
+    """The build fails if `uploaded` does."""
 
 
 class RunProgram(NamedTuple):
@@ -187,6 +189,11 @@ class Instance:
         """Whom the provisioner with this script logs in as; None where nothing says."""
         steps = (step for step in self.provisioning if isinstance(step, RunScript))
         return next((step.user for step in steps if step.text is script), None)
+
+    def fails_with(self, script: Text) -> bool:
+        """Whether this is a provisioner's own script, whose failure ends the build."""
+        steps = (step for step in self.provisioning if isinstance(step, RunScript) and step.must_succeed)
+        return any(step.uploaded and step.uploaded.content is script for step in steps)
 
     def receives(self, text: Text) -> bool:
         """Whether `text` is part of a payload, and so does not come by a provisioner or cfn-init."""

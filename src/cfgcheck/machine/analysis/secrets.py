@@ -15,6 +15,7 @@ from cfgcheck.schemas import tables
 from cfgcheck.syntax.nodes import Node, entries_of, get, items_of, text_of, texts_of, value_of, walk
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import HOLE, Text
+from cfgcheck.wrappers.model import RunScript
 
 # Sections of a cloud-config that are covered by other facts, or whose `password` is an account's.
 _ELSEWHERE = frozenset(["write_files", "runcmd", "bootcmd", "users", "user", "chpasswd", "password", "coreos"])
@@ -58,6 +59,9 @@ def _everywhere(machine: BootedMachine) -> Iterator[Secret]:
         yield from _in_config(machine.config)
     for document in machine.documents:
         yield from _in_document(document)
+    for step in (*machine.instance.setup, *machine.instance.provisioning):
+        if isinstance(step, RunScript) and step.uploaded and step.uploaded.content:
+            yield from by_format(step.uploaded.content)
 
 
 def _expired_accounts(machine: BootedMachine) -> set[str]:

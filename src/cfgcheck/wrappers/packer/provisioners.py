@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
@@ -24,6 +25,7 @@ from cfgcheck.wrappers.packer.go_templates import filled
 _INLINE_SHEBANG = "/bin/sh -e"
 _EXECUTE_COMMAND = "{{.Vars}} {{.Path}}"
 _ALWAYS_SET = ("PACKER_BUILD_NAME", "PACKER_BUILDER_TYPE", "PACKER_HTTP_ADDR", "PACKER_HTTP_IP", "PACKER_HTTP_PORT")
+_ALLOW_FAILURE = ("valid_exit_codes", "continue_on_error")
 _LONGEST_UPLOAD = 20_000
 """A longer file is data, and would use up what the machine's other files may take."""
 
@@ -130,11 +132,13 @@ class Provisioning:
         command = text_at(settings, "execute_command")
         is_followed = command is None or ".Path" in command.raw
         launcher = command if command and is_followed else at.becomes(_EXECUTE_COMMAND)
+        ends_with_script = re.search(r"""\.Path *+\}\}["' ]*+\Z""", launcher.raw) is not None
         return RunScript(
             filled(launcher, {"Path": remote, "Vars": variables}).within("execute_command"),
             self._user if is_followed else None,
             uploaded=PutFile(remote, content),
             unseen_environment=not (are_all_known and is_followed),
+            must_succeed=is_followed and ends_with_script and not any(map(settings.get, _ALLOW_FAILURE)),
         )
 
     def _upload(self, settings: Value) -> Iterator[Step]:

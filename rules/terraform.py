@@ -141,7 +141,7 @@ def _installed_by_cloud_init(machine: Machine) -> dict[str, Text]:
 
 
 def _waits(command: Command) -> bool:
-    if command.program in known_programs().waiters or command.context.loop:
+    if command.program in (*known_programs().waiters, "reboot", "shutdown") or command.context.loop:
         return True
     return command.program not in ("echo", "printf") and any(name in command.at.raw for name in _WAITED_FOR)
 

@@ -37,6 +37,8 @@ class Packer(NamedTuple):
     other_builders: BuilderRow
     run_as_root: frozenset[str]
     """Builders whose provisioners run in a container or a chroot."""
+    for_macos: frozenset[str]
+    """Builders whose machine may be a Mac, on which the log-in user may write where only root may on Linux."""
     change_nothing: frozenset[str]
     """Provisioners that only test or wait."""
     run_on_the_host: frozenset[str]

@@ -164,6 +164,8 @@ class Instance:
     turns_passwords_on: bool = False
     """Its provider has cloud-init let SSH take passwords, unless the user-data says otherwise."""
     resource: ResourceFacts = ResourceFacts()  # noqa: RUF009
+    makes_image: bool = False
+    """It is saved as an image once it is provisioned, and the machines made from that get user-data of their own."""
 
     def as_variant(self) -> Instance:
         """Whoever overrides the input that selects a variant may also change the resource to suit it."""

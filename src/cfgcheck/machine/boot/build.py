@@ -30,7 +30,7 @@ from cfgcheck.machine.disk import octal_mode
 from cfgcheck.machine.facts import GUEST_AGENT, SETUP, File, Mode, Package, Stage, User, Writer, location_of
 from cfgcheck.machine.model import Machine
 from cfgcheck.machine.program_files import find_program_files
-from cfgcheck.machine.programs import image_program, shebang
+from cfgcheck.machine.programs import SHELLS, image_program, shebang
 from cfgcheck.machine.shell.containers import pod_containers
 from cfgcheck.machine.shell.launch import is_shell_script, run_file, run_program, run_script
 from cfgcheck.machine.stack import Stack
@@ -181,6 +181,13 @@ def _schedule_boot(boot: Boot, instance: wrapper.Instance, payloads: Sequence[_D
             _schedule_document(boot, document, role, instance.provider)
     boot.schedule(Stage.SCRIPTS, _take_steps, boot, instance.setup, Stage.SCRIPTS, agent=SETUP)
     boot.schedule(Stage.PROVISIONERS, _take_steps, boot, instance.provisioning, Stage.PROVISIONERS, agent="")
+    if instance.makes_image:
+        boot.schedule(Stage.PROVISIONERS, _save_image, boot, instance.at)
+
+
+def _save_image(boot: Boot, at: Text) -> None:
+    name = "the user-data of a machine that is made from this image"
+    boot.unseen.append(Unseen(at, name, powers_of("later-boot"), boot.now(Stage.LATER)))
 
 
 def _schedule_document(boot: Boot, document: Document, role: wrapper.Role, provider: str) -> None:
@@ -290,12 +297,22 @@ def _run_uploaded(boot: Boot, script: wrapper.PutFile, command: Text, context: C
     boot.disk.change(file.location, content=script.content)
     try:
         run_script(boot, command, "execute_command", context, shell="")
-        if file.location not in boot.followed:
-            boot.unchecked(script.path, "scripts that this starts with another program than a shell are not read")
+        if script.content and file.location not in boot.followed:
+            _run_unseen_way(boot, script.content, command, context.stage)
     finally:
         if boot.disk.holds(file.location):
             boot.disk.change(file.location, content=None)
             boot.disk.remove(file.location)
+
+
+def _run_unseen_way(boot: Boot, script: Text, command: Text, stage: Stage) -> None:
+    """`command` starts it through a program that we do not follow, so as any user and anywhere."""
+    interpreter, _ = shebang(script) or ("", [])
+    if interpreter in SHELLS:
+        boot.unseen.append(unseen_text(command, boot.now(stage)))
+        run_script(boot, script, "script", Context(stage, unseen_environment=True))
+    else:
+        boot.unchecked(command, "scripts that are not for a shell, as far as this shows, are not read")
 
 
 def _run_leftover(boot: Boot, file: File) -> None:

@@ -51,7 +51,9 @@ class Provisioning:
         self._numbers = count(1)
         self._unread: set[str] = set()
         self._user = text_at(source.body.value, "ssh_username")
-        if source.type in packer().run_as_root and not source.body.member("exec_user"):
+        if source.type in packer().for_macos:
+            self._user = None
+        elif source.type in packer().run_as_root and not source.body.member("exec_user"):
             self._user = source.body.header.becomes("root")
 
     def steps(self) -> Iterator[Step]:

@@ -91,6 +91,7 @@ class _Reader:
             limit_encoded=provider.get("limit_encoded", False),
             image=image,
             image_names=image_names,
+            makes_image=bool(steps) and source.type != "null",
             resource=ResourceFacts(type=size if size and size.known else None),
         )
         return [machine, *others]

@@ -17,6 +17,7 @@ from cfgcheck.wrappers.packer.builds import text_at, texts_at
 from cfgcheck.wrappers.packer.go_templates import filled
 
 _MOST_FILES = 500
+_STEPS_FOR_A_FILE = 10
 _DEPTH = 3
 """Of the folders that are listed. `openstack/latest/user_data` lies this deep."""
 _DISC_BLOCKS = ("additional_iso_files", "boot_iso")
@@ -141,7 +142,7 @@ def _files_below(evaluation: Evaluation, top: Path, named_by: Text) -> list[Path
         if len(files) + len(listed) > _MOST_FILES:
             evaluation.unchecked(named_by, f"only the first {_MOST_FILES} files of this folder are looked at")
             listed = listed[: _MOST_FILES - len(files)]
-        evaluation.budget.spend(named_by, len(listed))
+        evaluation.budget.spend(named_by, _STEPS_FOR_A_FILE * len(listed))
         folders = [path for path in listed if paths.is_folder(reading, path)]
         files += sorted(set(listed) - set(folders))
     return files

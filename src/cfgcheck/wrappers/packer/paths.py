@@ -20,6 +20,8 @@ from cfgcheck.text.mapped import Replacement, Text
 from cfgcheck.wrappers.hcl.evaluation import Evaluation
 from cfgcheck.wrappers.ignored import is_ignored_by_git
 
+_STEPS_FOR_A_MISSING_FILE = 200
+
 
 def starts_with(path: Text, reference: str) -> bool:
     """Whether it begins with the value of `path.root` or `path.cwd`."""
@@ -97,6 +99,7 @@ def report_missing(evaluation: Evaluation, path: Text) -> None:
 def missing_file(evaluation: Evaluation, path: Text, at: Text, starts: list[Path]) -> Finding:
     """`starts` are the folders that the path may start in, the template's first."""
     reading, places = evaluation.reading, [start / path.raw for start in starts]
+    evaluation.budget.spend(at, _STEPS_FOR_A_MISSING_FILE)
     shown = os.path.relpath(places[0], evaluation.directory) if path.raw.startswith("/") else os.path.normpath(path.raw)
     doubt = next(filter(None, (why_it_may_be_made(reading, place) for place in places)), None)
     if is_defaulted(path):

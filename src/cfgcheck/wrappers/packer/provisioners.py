@@ -25,6 +25,7 @@ from cfgcheck.wrappers.packer.go_templates import filled
 _INLINE_SHEBANG = "/bin/sh -e"
 _EXECUTE_COMMAND = "{{.Vars}} {{.Path}}"
 _ALWAYS_SET = ("PACKER_BUILD_NAME", "PACKER_BUILDER_TYPE", "PACKER_HTTP_ADDR", "PACKER_HTTP_IP", "PACKER_HTTP_PORT")
+_STEPS_FOR_A_PROVISIONER = 20
 _ALLOW_FAILURE = ("valid_exit_codes", "continue_on_error")
 _LONGEST_UPLOAD = 20_000
 """A longer file is data, and would use up what the machine's other files may take."""
@@ -60,7 +61,7 @@ class Provisioning:
         if pause := text_at(self._source.body.value, "pause_before_connecting"):
             yield _sleep(pause)
         for provisioner in labelled_blocks(self._build, "provisioner", self._source.sees_itself(self._build.scope)):
-            self._evaluation.budget.spend(provisioner.body.header)
+            self._evaluation.budget.spend(provisioner.body.header, _STEPS_FOR_A_PROVISIONER)
             runs = self._runs(provisioner.body.value)
             if runs is not False:
                 yield from self._steps_of(provisioner, is_certain=bool(runs) and provisioner.is_certain)

@@ -332,6 +332,8 @@ class MachineRow(TypedDict, total=False):
 class FirewallRow(TypedDict, total=False):
     sources: Required[list[str]]
     protocol: Required[str]
+    default_protocol: str
+    prefix_length: str
     rules: str
     services: str
     group: str
@@ -352,6 +354,7 @@ class ConsumerRow(TypedDict, total=False):
     service: Required[str]
     template: Required[list[str]]
     image_type: str
+    image_names: dict[str, str]
     unless_image: bool
 
 

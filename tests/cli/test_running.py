@@ -14,6 +14,7 @@ from sample_projects import (
     CLEAN,
     COMMAND,
     MODULE,
+    REPOSITORY,
     TYPO,
     commit,
     environment,
@@ -282,6 +283,18 @@ from cfgcheck.cli import main
 assert main(["lint", "user-data"]) == 0
 loaded = {"yaml", "jinja2", "jsonschema", "cfgcheck.wrappers.terraform.eval"} & sys.modules.keys()
 assert not loaded, loaded
+"""
+    assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path).returncode == 0
+
+
+def test_a_module_loads_no_code_for_terragrunt_or_for_remote_modules(tmp_path):
+    write(tmp_path, MODULE | REPOSITORY | {".terraform.lock.hcl": ""})
+    code = """
+import sys
+from cfgcheck.cli import main
+main(["lint", "main.tf"])
+loaded = [name for name in sys.modules if name.startswith(("cfgcheck.wrappers.terragrunt", "cfgcheck.wrappers.terraform.remote"))]
+assert "cfgcheck.wrappers.terraform.reader" in sys.modules and not loaded, loaded
 """
     assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path).returncode == 0
 

@@ -12,10 +12,15 @@ from cfgcheck.engine.config.policy import Policy, Section
 from cfgcheck.engine.results.outcome import Outcome
 from cfgcheck.engine.results.result import Lowered, Result
 from cfgcheck.machine.rule import Rule
+from cfgcheck.wrappers.format import Format
+from cfgcheck.wrappers.registry import FORMATS
 from cfgcheck.wrappers.workspace import Workspace
 
 # What such a caller passes says nothing about the module's real callers.
 _TRIES_OUT = r"(?:^|/)(?:examples?|tests?)/"
+_WITH_MODULES = frozenset(
+    name for name, format in FORMATS.items() if format.reads_other_files and not format.may_be_template
+)
 
 
 def as_deployed(
@@ -75,17 +80,17 @@ def _called_modules(checked: Mapping[Workspace, Outcome], directory: Path) -> se
     called: set[str] = set()
     for caller, outcome in checked.items():
         if caller.format.reads_other_files and not re.search(_TRIES_OUT, _inner_path(caller, directory)):
-            files = (name for name in outcome.files if name.endswith(caller.format.endings))
-            called |= {_module_of(name, caller) for name in files} - {_name(caller, directory)}
+            read = {_module_of(name, FORMATS[kind]) for name, kind in outcome.files.items() if kind in _WITH_MODULES}
+            called |= read - {_name(caller, directory)}
     return called
 
 
-def _module_of(file: str, workspace: Workspace) -> str:
-    return file.rpartition("/")[0] + "/" if workspace.is_module else file
+def _module_of(file: str, format: Format) -> str:
+    return file.rpartition("/")[0] + "/" if format.module_file else file
 
 
 def _name(workspace: Workspace, directory: Path) -> str:
-    return _module_of(display_path(workspace.main_file, directory), workspace)
+    return _module_of(display_path(workspace.main_file, directory), workspace.format)
 
 
 def _inner_path(workspace: Workspace, directory: Path) -> str:

@@ -229,6 +229,18 @@ class Value(NamedTuple):
         return self.kind is Kind.NULL or (self.kind is Kind.STRING and not self.text.raw)
 
 
+class Namespace(NamedTuple):
+    """Members that are found by name and cannot be listed: `var`, `local`, `data`, a resource's type."""
+
+    find: Callable[[str], Value]
+
+    def member(self, name: str) -> Value:
+        return self.find(name)
+
+    def names(self) -> None:
+        return None
+
+
 def string(text: Text) -> Value:
     return Value(Kind.STRING, text)
 

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import cached_property
-from typing import NamedTuple
 
 from cfgcheck.core.finding import RESTS_ON_A_DEFAULT, Doubt, Finding
 from cfgcheck.core.secret_names import is_named_as_secret
@@ -24,16 +22,6 @@ _NOUNS = {"var": "variable", "local": "local value", "source": "source"}
 _MOST_SUGGESTIONS = 20
 
 
-class _Names(NamedTuple):
-    find: Callable[[str], Value]
-
-    def member(self, name: str) -> Value:
-        return self.find(name)
-
-    def names(self) -> None:
-        return None
-
-
 class TemplateEnvironment(Environment):
     def __init__(self, template: Template, evaluation: Evaluation) -> None:
         super().__init__(evaluation)
@@ -45,7 +33,7 @@ class TemplateEnvironment(Environment):
         return Body(declared.block, Scope(self, declared.source))
 
     def root(self, name: str, at: Text) -> Value:
-        return v.lazy(at, _Names(lambda member: self._find(name, member, at)))
+        return v.lazy(at, v.Namespace(lambda member: self._find(name, member, at)))
 
     def declares(self, root: str, name: str) -> bool:
         return f"{root}.{name}" in self.template.names

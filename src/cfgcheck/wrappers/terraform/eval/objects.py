@@ -27,18 +27,6 @@ from cfgcheck.wrappers.terraform.project import Project
 T = TypeVar("T")
 
 
-class _Namespace(NamedTuple):
-    """`var`, `local`, `data`, a resource's type."""
-
-    find: Callable[[str], Value]
-
-    def member(self, name: str) -> Value:
-        return self.find(name)
-
-    def names(self) -> None:
-        return None
-
-
 class _NestedBlock(NamedTuple):
     body: Body
 
@@ -123,7 +111,7 @@ class ModuleInstance(Environment):
     # As an environment
 
     def root(self, name: str, at: Text) -> Value:
-        return v.lazy(at, _Namespace(lambda member: self._find(name, member, at)))
+        return v.lazy(at, v.Namespace(lambda member: self._find(name, member, at)))
 
     def declares(self, root: str, name: str) -> bool:
         return self.config.declares(root, name)

@@ -162,6 +162,8 @@ class Instance:
     turns_passwords_on: bool = False
     """Its provider has cloud-init let SSH take passwords, unless the user-data says otherwise."""
     resource: ResourceFacts = ResourceFacts()  # noqa: RUF009
+    admin_user: Text | None = None
+    """What the provider has cloud-init call the default user, without holes."""
 
     def as_variant(self) -> Instance:
         """Whoever overrides the input that selects a variant may also change the resource to suit it."""

@@ -60,6 +60,8 @@ def find_default_user(machine: BootedMachine) -> User | None:
 
 def _stock_name(machine: BootedMachine, stock: DefaultUser) -> Text:
     provider, at = machine.instance.provider, machine.instance.at
+    if machine.instance.admin_user:
+        return machine.instance.admin_user
     is_renamed = provider in stock.renamed_on or provider in accounts().providers_that_name_the_user
     if not stock.name or is_renamed or machine.image.gives_keys_to_root:
         return at.unknown("the default user")

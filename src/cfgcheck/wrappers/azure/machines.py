@@ -63,6 +63,7 @@ def _machine(part: Part, inventory: Inventory, network: Network) -> Iterator[Mac
         public=is_public,
         ip_versions=IP_VERSIONS if is_public else frozenset(),
         resource=_facts(part),
+        admin_user=_known(part, part.kind.admin_user),
     )
     yield Machine(part.resource.address, instance, findings)
 
@@ -91,13 +92,21 @@ def _is_linux(part: Part) -> bool:
     return is_canonical or (configuration is not None and bool(configuration.members))
 
 
+def _known(part: Part, path: str) -> Text | None:
+    value = v.first(part.body, path)
+    return value.text if value and value.kind in v.PRIMITIVE and value.text.known else None
+
+
+def _has(part: Part, path: str) -> bool:
+    """Also where it is empty, since a caller may fill it."""
+    return v.written_at(part.body, path) is not None or v.first(part.body, path) is not None
+
+
 def _facts(part: Part) -> ResourceFacts:
-    size = v.first(part.body, part.kind.size)
     return ResourceFacts(
-        type=size.text if size and size.kind in v.PRIMITIVE and size.text.known else None,
-        lacks_identity=next(v.select(part.body, part.kind.identity), None) is None
-        and v.written_at(part.body, part.kind.identity) is None,
-        has_own_disks=v.written_at(part.body, part.kind.disks) is not None,
+        type=_known(part, part.kind.size),
+        lacks_identity=not _has(part, part.kind.identity),
+        has_own_disks=_has(part, part.kind.disks),
     )
 
 

@@ -99,11 +99,21 @@ class BicepSources(Sources):
         return text
 
     def _missing(self, call: Call, path: Text) -> Finding:
-        doubt = None
-        if is_ignored_by_git(self._beside(call.at, path), self._reading):
+        doubt, file = None, self._beside(call.at, path)
+        if self._exists_in_another_case(file):
+            doubt = Doubt("it differs only in case from a file, which Windows and macOS take")
+        elif is_ignored_by_git(file, self._reading):
             doubt = Doubt(".gitignore matches it, so it may be made before Bicep runs")
         message = f"{os.path.normpath(path.raw)} does not exist, so Bicep stops before it deploys anything"
         return Finding(call.at, message, "correct the path, which starts at this file's folder", doubt=doubt)
+
+    def _exists_in_another_case(self, path: Path) -> bool:
+        wanted = self._reading.files.absolute(path)
+        found = next((folder for folder in wanted.parents if self._reading.listing(folder)), None)
+        for name in wanted.relative_to(found).parts if found else ():
+            others = self._reading.listing(found) if found else []
+            found = next((other for other in others if other.name.lower() == name.lower()), None)
+        return found is not None and not self._reading.is_deleted(found)
 
     def _load_as_base64(self, call: Call) -> Value:
         text = self._load(call)

@@ -36,6 +36,7 @@ from cfgcheck.machine.command import Command
 from cfgcheck.machine.facts import Moment, Stage
 from cfgcheck.machine.image import Image
 from cfgcheck.schemas.systems import Thing
+from cfgcheck.text.locate import is_defaulted
 from cfgcheck.text.mapped import Text
 
 
@@ -43,7 +44,9 @@ class Inventory:
     def __init__(self, machine: BootedMachine, references: Sequence[Reference], *, makes_default_user: bool) -> None:
         self._machine = machine
         self._timeline = Timeline(machine)
-        self._stock = Stock(_image_of(machine), makes_default_user=makes_default_user)
+        admin = machine.instance.admin_user
+        is_user_named = admin is not None and not is_defaulted(admin)
+        self._stock = Stock(_image_of(machine), makes_default_user=makes_default_user, is_user_named=is_user_named)
         self._packages = Packages(machine, self._stock, self._timeline)
         self._supplies = Supplies(machine, self._stock, self._packages, self._timeline)
         self._needs = list(find_needs(machine, references))

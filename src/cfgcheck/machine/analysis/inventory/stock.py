@@ -85,9 +85,11 @@ def _image_contents(archive: str) -> Contents:
 
 
 class Stock:
-    def __init__(self, image: Image, *, makes_default_user: bool) -> None:
+    def __init__(self, image: Image, *, makes_default_user: bool, is_user_named: bool = False) -> None:
         self._image = image
         self._makes_default_user = makes_default_user
+        self._is_user_named = is_user_named
+        """The resource says for certain what the default user is called."""
         self.release = systems.releases().releases.get(image.release)
         self.archive = (self.release and self.release.archive) or NEWEST_ARCHIVE
         self.is_exact = self.archive == image.release
@@ -117,7 +119,8 @@ class Stock:
         """None where the image has it, or where nothing says."""
         lack = self._lacks(kind, name)
         is_personal = (kind == "account" and lack is not None and not lack.packages) or name.startswith("/home/")
-        if lack and is_personal and not lack.foreign and self._image.provider in systems.releases().name_their_users:
+        may_be_named = self._image.provider in systems.releases().name_their_users and not self._is_user_named
+        if lack and is_personal and not lack.foreign and may_be_named:
             return lack._replace(doubt=lack.doubt or Doubt(f"{self._provider}'s settings may make the user"))
         return lack
 
@@ -201,7 +204,7 @@ class Stock:
         release = self.release
         if release is None or not release.default_users:
             return self._image.default_users
-        if not self._makes_default_user and (self.is_exact or release.accounts):
+        if (self._is_user_named or not self._makes_default_user) and (self.is_exact or release.accounts):
             return frozenset()
         return frozenset([*release.default_users, *systems.releases().providers_users])
 

@@ -211,9 +211,9 @@ def _made_accounts(machine: BootedMachine) -> list[User | Group]:
 
 
 def _default_user_names(machine: BootedMachine) -> Iterator[Text]:
-    """What the cloud-config calls the default user."""
+    """What the cloud-config or the provider calls the default user."""
     paths = (("user",), ("user", "name"), ("system_info", "default_user", "name"))
-    return filter(None, (text_of(machine.config, *path) for path in paths))
+    return filter(None, (machine.instance.admin_user, *(text_of(machine.config, *path) for path in paths)))
 
 
 def _installs_nothing(program: str) -> bool:

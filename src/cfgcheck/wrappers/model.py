@@ -50,6 +50,10 @@ class Payload(NamedTuple):
     """How often it is still in base64 where the provider measures it, beyond what `Instance.limit_encoded` says."""
     files_dir: Path | None = None
     """Where the names of Butane's local files begin, if the wrapper says."""
+    shell: str = ""
+    """What runs a start-up script that has no `#!` line, where that is known."""
+    unseen_environment: bool = False
+    """A start-up script is given variables or arguments."""
 
 
 class PutFile(NamedTuple):

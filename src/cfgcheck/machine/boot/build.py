@@ -53,7 +53,7 @@ _IGNITION = (DocumentKind.BUTANE, DocumentKind.CONTAINER_LINUX, DocumentKind.IGN
 class _Delivered(NamedTuple):
     """The documents of one payload."""
 
-    role: wrapper.Role
+    payload: wrapper.Payload
     documents: list[Document]
 
 
@@ -74,13 +74,13 @@ def build_stack(deployment: wrapper.Deployment, reading: Reading) -> Stack:
 
 def _machines(instance: wrapper.Instance, reading: Reading) -> Iterator[Machine]:
     """One for each way that the payloads' own templates can go."""
-    payloads = [(payload.role, list(_documents(payload, instance, reading))) for payload in instance.payloads]
+    payloads = [(payload, list(_documents(payload, instance, reading))) for payload in instance.payloads]
     count = max((len(variants) for _, documents in payloads for variants in documents), default=1)
     for index in range(count):
         # A document with fewer variants than the others repeats its last.
         chosen = [
-            _Delivered(role, [variants[min(index, len(variants) - 1)] for variants in documents])
-            for role, documents in payloads
+            _Delivered(payload, [variants[min(index, len(variants) - 1)] for variants in documents])
+            for payload, documents in payloads
         ]
         with reading.tolerating():
             yield _machine(instance, chosen, reading)
@@ -174,27 +174,29 @@ def _schedule_boot(boot: Boot, instance: wrapper.Instance, payloads: Sequence[_D
     elif config:
         read_cloud_config(boot, config)
         runcmd = shellified(get(config, "runcmd"))
-    user_data = (payload for payload in payloads if payload.role is not wrapper.Role.STARTUP_SCRIPT)
-    schedule_user_scripts(boot, [list(script_parts(payload.documents)) for payload in user_data], runcmd)
-    for role, documents in payloads:
+    user_data = (documents for payload, documents in payloads if payload.role is not wrapper.Role.STARTUP_SCRIPT)
+    schedule_user_scripts(boot, [list(script_parts(documents)) for documents in user_data], runcmd)
+    for payload, documents in payloads:
         for document in documents:
-            _schedule_document(boot, document, role, instance.provider)
+            _schedule_document(boot, document, payload, instance.provider)
     boot.schedule(Stage.SCRIPTS, _take_steps, boot, instance.setup, Stage.SCRIPTS, agent=SETUP)
     boot.schedule(Stage.PROVISIONERS, _take_steps, boot, instance.provisioning, Stage.PROVISIONERS, agent="")
 
 
-def _schedule_document(boot: Boot, document: Document, role: wrapper.Role, provider: str) -> None:
+def _schedule_document(boot: Boot, document: Document, payload: wrapper.Payload, provider: str) -> None:
     """All but the scripts that cloud-init saves and runs later."""
     kind, text = document.kind, document.text
     if name := _unseen_part(document):
         boot.unseen.append(Unseen(text, name, powers_of("user-data")))
     if kind in _IGNITION and document.root:
         boot.schedule(Stage.IGNITION, read_ignition, boot, document.root, document._files_dir)
-    elif kind is DocumentKind.SCRIPT and role is wrapper.Role.STARTUP_SCRIPT:
+    elif kind is DocumentKind.SCRIPT and payload.role is wrapper.Role.STARTUP_SCRIPT:
         # Its unit sets no User=, so no HOME, and is not ordered with cloud-init's last stage.
         starter = "Azure's guest agent" if provider == "azure" else GUEST_AGENT
-        context = Context(Stage.SCRIPTS, home_unset=True, started_by=starter)
-        boot.schedule(Stage.SCRIPTS, _run_apart, boot, text, context, GUEST_AGENT)
+        context = Context(
+            Stage.SCRIPTS, home_unset=True, started_by=starter, unseen_environment=payload.unseen_environment
+        )
+        boot.schedule(Stage.SCRIPTS, _run_apart, boot, text, context, GUEST_AGENT, payload.shell)
     elif kind is DocumentKind.SCRIPT and not document.delivered:
         boot.schedule(Stage.SCRIPTS, _run_apart, boot, text, Context(Stage.SCRIPTS, unattended=False))
     elif kind is DocumentKind.BOOTHOOK:
@@ -218,10 +220,10 @@ def _unseen_part(document: Document) -> str | None:
     return None
 
 
-def _run_apart(boot: Boot, text: Text, context: Context, agent: str = "") -> None:
+def _run_apart(boot: Boot, text: Text, context: Context, agent: str = "", shell: str = "") -> None:
     """A script that cloud-init does not run."""
     with boot.acting_as(agent):
-        run_script(boot, text, "script", context, shell=None if shebang(text) else "")
+        run_script(boot, text, "script", context, shell=None if shebang(text) else shell)
 
 
 def _unit_of(path: str) -> tuple[str, str | None]:

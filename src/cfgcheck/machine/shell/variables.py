@@ -109,7 +109,7 @@ class Reads:
         self.in_uncalled_function = False
         script.variables.given_is_known = self._sees_environment()
         scope.variables = script.variables
-        if context.started_by and not launchers:
+        if context.started_by and not (launchers or context.unseen_environment):
             scope.count = 0
         elif launchers and _may_add_arguments(launchers[-1]):
             scope.count = None

@@ -12,16 +12,20 @@ from cfgcheck.wrappers.azure.values import Value
 from cfgcheck.wrappers.model import Payload, Role
 
 _SETTINGS = ("properties/settings", "properties/protectedSettings")
+_PARAMETERS = ("properties/parameters", "properties/protectedParameters")
 
 
 def scripts_of(part: Part, *, is_linux: bool) -> Iterator[Payload]:
     """`is_linux` where the machine is known to be."""
-    for text in _custom_script(part) if part.kind.role == "extension" else _run_command(part, is_linux):
-        yield Payload(text, Role.STARTUP_SCRIPT)
+    if part.kind.role == "extension":
+        return (Payload(text, Role.STARTUP_SCRIPT, shell="sh") for text in _custom_script(part))
+    has_parameters = any(v.first(part.body, path) for path in _PARAMETERS)
+    scripts = _run_command(part, is_linux)
+    return (Payload(text, Role.STARTUP_SCRIPT, shell="bash", unseen_environment=has_parameters) for text in scripts)
 
 
 def _custom_script(part: Part) -> Iterator[Text]:
-    """The first that is set is run, by /bin/sh."""
+    """The first that is set is run."""
     name = (v.setting(part.body, "properties/publisher"), v.setting(part.body, "properties/type"))
     if name == ("microsoft.ostcextensions", "customscriptforlinux"):
         yield _unread(part, part.resource.declaration.at, "cfgcheck does not read version 1 of CustomScript")

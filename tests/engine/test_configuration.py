@@ -61,6 +61,7 @@ def test_a_named_file(lint):
         ("[severity]\nsystemd = 'eror'", ":2: `severity.systemd` cannot be `eror`; did you mean `error`?"),
         ("[[overrides]]\npaths = ['a']\n[[overrides]]\npath = ['b']", ":4: `overrides.path` is not a setting; did you mean `paths`?"),
         ("[[overrides]]\npaths = ['a']\nignore = ['nothing']", ":3: no rule or topic is called `nothing`"),
+        ("[[overrides]]\npaths = ['a']\ntype = 'butan'", ":3: `type` cannot be `butan`; did you mean `butane`?"),
         ("[[overrides]]\nignore = []", "`overrides.paths` is missing"),
         ("select = 'schema'", ":1: `select` must be a list"),
         ("select = [1]", "each of `select` must be a string"),

@@ -65,6 +65,7 @@ CONSUMERS = {
     "plain": 'resource "hcloud_server" "a" {\nuser_data = @\n}',
     "gzip": 'resource "aws_launch_template" "a" {\nuser_data = base64gzip(@)\n}',
     "metadata": 'resource "google_compute_instance" "a" {\nmetadata = { user-data = @ }\n}',
+    "module of the table": 'module "a" {\nsource = "cloudposse/ec2-autoscale-group/aws"\nuser_data = @\n}',
     "remote module": 'module "a" {\nsource = "a/b/aws"\nuser_data = @\n}',
 }
 
@@ -110,6 +111,8 @@ WRAPPERS = {
     "secret": lambda text: {"secret.yaml": secret(text)},
     "manifest in a string": lambda text: {"task.json": json.dumps({"apiVersion": "v1", "kind": "Task", "manifest": secret(text)})},
     "kubevirt": lambda text: {"vm.yaml": f"apiVersion: v1\nkind: VirtualMachine\nvolumes:\n- cloudInitNoCloud:\n    userData: {quoted(text)}\n"},
+    "terragrunt": lambda text: {"terragrunt.hcl": f"inputs = {{\nboot = <<EOT\n{escaped(text)}EOT\n}}", "main.tf": 'variable "boot" {}\n' + CONSUMERS["plain"].replace("@", "var.boot")},
+    "terragrunt with a remote module": lambda text: {"terragrunt.hcl": 'terraform {\nsource = "tfr:///a/b/aws"\n}\ninputs = { user_data = file("boot.txt") }', "boot.txt": text},
     "packer user_data": lambda text: {"a.pkr.hcl": f'source "hcloud" "a" {{\nuser_data = {quoted(escaped(text))}\n}}'},
     "packer user_data_file": lambda text: {"a.pkr.hcl": 'source "hcloud" "a" {\nuser_data_file = "boot.txt"\n}', "boot.txt": text},
     "packer http_content": lambda text: {"a.pkr.hcl": 'source "qemu" "a" {\nhttp_content = { "/user-data" = templatefile("a.pkrtpl.hcl", {}) }\n}', "a.pkrtpl.hcl": escaped(text)},

@@ -96,6 +96,7 @@ class Discovery:
         """Whether it is in a format that we read."""
         name = self.files.name(path)
         self.scope.add(name)
+        forced = forced or FORMATS.get(self.settings.policy.format_name_of(path) or "")
         if not forced and is_foreign(name.rpartition("/")[2]):
             self._unrelated.append(name)
             return False
@@ -132,14 +133,17 @@ class Discovery:
             self._unrelated.append(name)
 
     def _add_callers(self, file: Path, top: Path, repository: Path | None, is_ours: bool) -> None:
-        for format, callers in self._callers_below(top, repository, file).items():
-            for caller in callers.of(file, is_ours):
-                root = repository or Path(os.path.commonpath([caller, file])).resolve()
-                known = self.workspaces.get(caller)
-                if not known or known.root.is_relative_to(root):
-                    self.workspaces[caller] = Workspace(caller, format.name, root)
-                if format.may_be_template and not known:
-                    self._add_callers(caller, top, repository, is_ours=True)
+        """And their callers in turn, which may be of another format, as a unit of Terragrunt's is to a module."""
+        pending = [(file, is_ours)]
+        for used, is_boot_configuration in pending:  # it grows
+            for format, callers in self._callers_below(top, repository, file).items():
+                for caller in callers.of(used, is_boot_configuration):
+                    root = repository or Path(os.path.commonpath([caller, used, file])).resolve()
+                    known, workspace = self.workspaces.get(caller), Workspace(caller, format.name, root)
+                    if not known or known.root.is_relative_to(root):
+                        self.workspaces[caller] = workspace
+                    if not known and (format.may_be_template or workspace.is_module):
+                        pending.append((workspace.main_file, format.may_be_template))
 
     def _add_callers_of_deleted(self, path: Path) -> None:
         """To delete a template is to change the files that name it."""

@@ -39,6 +39,6 @@ def merged_rules(variants: Sequence[VariantRules]) -> Iterator[Ingress]:
 
 
 def port_range(raw: str) -> range | None:
-    """From `22` or `8000-8080`."""
-    bounds = re.fullmatch(r"([0-9]{1,5})(?: *- *([0-9]{1,5}))?", raw)
+    """From `22`, `8000-8080` or Vultr's `8000:8080`."""
+    bounds = re.fullmatch(r"([0-9]{1,5})(?: *[-:] *([0-9]{1,5}))?", raw)
     return range(int(bounds[1]), int(bounds[2] or bounds[1]) + 1) if bounds else None

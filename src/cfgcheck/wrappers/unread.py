@@ -16,7 +16,10 @@ class _Format(NamedTuple):
     """Matches the line on which its boot configuration begins."""
 
 
-_FORMATS = (_Format("Terragrunt", ("terragrunt.hcl",), r"\w*(?:user_?data|custom_data)\w* *="),)
+_FORMATS = (
+    _Format("Terragrunt's stack", ("terragrunt.stack.hcl",), r"\w*(?:user_?data|custom_data)\w* *="),
+    _Format("Terragrunt's JSON", ("terragrunt.hcl.json",), r'"\w*(?:user_?data|custom_data)\w*" *:'),
+)
 UNREAD_ENDINGS = tuple(ending for format in _FORMATS for ending in format.endings)
 
 

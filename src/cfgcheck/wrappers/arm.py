@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from cfgcheck.core.reading import Reading
 from cfgcheck.syntax.azure.arm import as_json, template_of
 from cfgcheck.syntax.azure.nodes import Template
@@ -38,4 +40,6 @@ def parse_arm_template(text: Text, reading: Reading) -> Template | None:
     for node in walk(root) if "cfgcheck" in text.raw else ():
         rules = texts_of(node, "metadata", "cfgcheck", "ignore")
         reading.suppressed_regions += [(rule, node.written) for rule in rules]
+    if computed := re.search(r'"template"\s*+:\s*+"\[', plain.raw):
+        reading.unchecked(plain.group(computed), "cfgcheck does not read a nested template that an expression gives")
     return template_of(root)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 from cfgcheck.core.reader_rules import ReaderRule
@@ -13,10 +15,12 @@ from cfgcheck.wrappers.azure.evaluation import Assumption, Budget, Evaluation
 from cfgcheck.wrappers.azure.machines import Machine, read_machines
 from cfgcheck.wrappers.azure.modules import Module
 from cfgcheck.wrappers.azure.network import Network
+from cfgcheck.wrappers.azure.outbound import in_every_variant
 from cfgcheck.wrappers.azure.resources import Inventory, Relevance
 from cfgcheck.wrappers.azure.sources import Sources
 from cfgcheck.wrappers.ingress import VariantRules, merged_rules
 from cfgcheck.wrappers.model import Deployment, Ingress, Instance, Role
+from cfgcheck.wrappers.resource import ClosedFirewall
 from cfgcheck.wrappers.variant_images import VariantImages
 
 _MOST_VARIANTS = 128
@@ -75,20 +79,22 @@ def _variant(root: Module, relevance: Relevance) -> _Variant:
 
 def _instances(variants: list[_Variant], reading: Reading) -> Iterator[Instance]:
     """Those of the primary variant, and those of the others whose user-data differs."""
-    kept: dict[Hashable, Instance] = {}
-    seen: set[Hashable] = set()
+    kept: dict[tuple[Hashable, ...], Instance] = {}
+    firewalls: dict[Hashable, list[ClosedFirewall | None]] = defaultdict(list)
     images = VariantImages()
     for evaluation, machines, _ in variants:
         for address, instance, findings in machines:
+            # Whoever changes one input changes those that go with it, so a further variant proves nothing of these.
+            if address not in firewalls:
+                reading.findings += findings
+            firewalls[address].append(instance.resource.firewall)
             content = (address, *(payload.text.raw for payload in instance.payloads))
             if content in kept:
                 images.add(instance, content)
-                continue
-            kept[content] = instance.as_variant() if evaluation.assumptions else instance
-            # Whoever changes one input changes those that go with it, so a further variant proves nothing of these.
-            if address not in seen:
-                reading.findings += findings
-            seen.add(address)
+            else:
+                kept[content] = instance.as_variant() if evaluation.assumptions else instance
         for file in evaluation.loaded if machines else ():
             reading.checked(file, "template")
-    return (images.given_to(instance, content) for content, instance in kept.items())
+    for content, instance in kept.items():
+        facts = instance.resource._replace(firewall=in_every_variant(firewalls[content[0]]))
+        yield images.given_to(replace(instance, resource=facts), content)

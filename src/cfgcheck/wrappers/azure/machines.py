@@ -50,7 +50,7 @@ def _machine(part: Part, inventory: Inventory, network: Network) -> Iterator[Mac
         payloads += scripts_of(child, is_linux=_is_linux(part))
     if not (payloads or findings):
         return
-    images, (groups, is_public) = _image_names(part), network.placement(part)
+    images, (groups, is_public, firewall) = _image_names(part), network.placement(part)
     instance = Instance(
         part.resource.label,
         part.resource.declaration.at,
@@ -62,7 +62,7 @@ def _machine(part: Part, inventory: Inventory, network: Network) -> Iterator[Mac
         groups=groups,
         public=is_public,
         ip_versions=IP_VERSIONS if is_public else frozenset(),
-        resource=_facts(part),
+        resource=_facts(part)._replace(firewall=firewall),
         admin_user=_known(part, part.kind.admin_user),
     )
     yield Machine(part.resource.address, instance, findings)

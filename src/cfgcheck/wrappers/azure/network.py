@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Hashable, Iterator
+from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
 
@@ -13,10 +14,12 @@ from cfgcheck.text.mapped import Text
 from cfgcheck.wrappers.azure import ids
 from cfgcheck.wrappers.azure import values as v
 from cfgcheck.wrappers.azure.modules import Resource
+from cfgcheck.wrappers.azure.outbound import Outbound
 from cfgcheck.wrappers.azure.resources import Inventory, Part
 from cfgcheck.wrappers.azure.values import Value
 from cfgcheck.wrappers.ingress import EVERYWHERE, port_range
 from cfgcheck.wrappers.model import EVERY_PORT, PROTOCOLS, Certainty, Ingress
+from cfgcheck.wrappers.resource import ClosedFirewall
 
 _SOURCES = ("sourceAddressPrefix", "sourceAddressPrefixes")
 _PORTS = ("destinationPortRange", "destinationPortRanges")
@@ -31,6 +34,7 @@ _TARGETS = (
 class Placement(NamedTuple):
     groups: frozenset[str]
     is_public: bool
+    firewall: ClosedFirewall | None
 
 
 class Network:
@@ -67,10 +71,15 @@ class Network:
         interfaces = [machine, *chain.from_iterable(found)]
         subnet_keys = [key for part in interfaces for key in _keys(part, part.kind.subnets)]
         subnets = chain.from_iterable(map(self._inventory.find, subnet_keys))
-        groups = (key for part in (*interfaces, *subnets) for key in _keys(part, part.kind.groups))
+        groups = [key for part in (*interfaces, *subnets) for key in _keys(part, part.kind.groups)]
         has_address = any(_listed(part.body, part.kind.addresses) for part in interfaces)
         is_public = has_address or not all(found) or not subnet_keys
-        return Placement(frozenset(self._label(key, "a group that is declared elsewhere") for key in groups), is_public)
+        labels = frozenset(self._label(key, "a group that is declared elsewhere") for key in groups)
+        return Placement(labels, is_public, self._outbound.closed_around(groups) if groups else None)
+
+    @cached_property
+    def _outbound(self) -> Outbound:
+        return Outbound(self._inventory)
 
 
 def _keys(part: Part, paths: tuple[str, ...]) -> Iterator[str]:

@@ -127,8 +127,7 @@ class Scope(NamedTuple):
             self.evaluate(item.value) if isinstance(item, n.Spread) else v.array(node.at, [self.evaluate(item)])
             for item in node.items
         ]
-        self.evaluation.budget.spend(node.at, sum(len(part.own_items) for part in parts))
-        return v.joined(node.at, parts)
+        return collections.joined(Call(self.evaluation, node.at, "spread", parts), parts)
 
     def _object(self, node: n.Object) -> Value:
         if not any(isinstance(entry, n.Spread) for entry in node.entries):

@@ -20,14 +20,17 @@ def _is_array(value: Value) -> bool:
     return value.kind is Kind.ARRAY or bool(value.own_items)
 
 
-def _joined(call: Call, arrays: list[Value]) -> Value:
+def joined(call: Call, arrays: list[Value]) -> Value:
     call.spend(sum(len(part.own_items) for part in arrays))
+    for part in arrays:
+        if part.is_blank:  # in another variant, a caller fills it
+            call.evaluation.is_empty(part)
     return v.joined(call.at, arrays)
 
 
 def _concat(call: Call) -> Value:
     if any(map(_is_array, call.arguments)):
-        return _joined(call, list(call.arguments))
+        return joined(call, list(call.arguments))
     if all(argument.kind is Kind.UNKNOWN for argument in call.arguments):
         raise Undecided
     return v.string(concat(as_text(argument, call.evaluation.budget) for argument in call.arguments))
@@ -36,7 +39,7 @@ def _concat(call: Call) -> Value:
 def _union(call: Call) -> Value:
     if not any(map(_is_array, call.arguments)):
         return merged(call, list(call.arguments), deep=True)
-    every = _joined(call, list(call.arguments))
+    every = joined(call, list(call.arguments))
     unique: dict[int, Value] = {}
     for item in every.items:
         unique.setdefault(call.evaluation.identity(item), item)
@@ -173,7 +176,7 @@ FUNCTIONS: dict[str, Function] = {
     "empty": lambda call: v.boolean(call.at, call.evaluation.is_empty(call.value(0))),
     "filter": _filter,
     "first": lambda call: _end(call, slice(1)),
-    "flatten": lambda call: _joined(call, call.items(0)),
+    "flatten": lambda call: joined(call, call.items(0)),
     "indexof": partial(_position, last=False),
     "items": _items,
     "last": lambda call: _end(call, slice(-1, None)),

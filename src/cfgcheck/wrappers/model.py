@@ -50,6 +50,10 @@ class Payload(NamedTuple):
     """How often it is still in base64 where the provider measures it, beyond what `Instance.limit_encoded` says."""
     files_dir: Path | None = None
     """Where the names of Butane's local files begin, if the wrapper says."""
+    shell: str = ""
+    """What runs a start-up script that has no `#!` line, where that is known."""
+    unseen_environment: bool = False
+    """A start-up script is given variables or arguments."""
 
 
 class PutFile(NamedTuple):
@@ -164,6 +168,8 @@ class Instance:
     turns_passwords_on: bool = False
     """Its provider has cloud-init let SSH take passwords, unless the user-data says otherwise."""
     resource: ResourceFacts = ResourceFacts()  # noqa: RUF009
+    admin_user: Text | None = None
+    """What the provider has cloud-init call the default user, without holes."""
     makes_image: bool = False
     """It is saved as an image once it is provisioned, and the machines made from that get user-data of their own."""
 

@@ -52,6 +52,10 @@ class Payload(NamedTuple):
     """How often it is still in base64 where the provider measures it, beyond what `Instance.limit_encoded` says."""
     files_dir: Path | None = None
     """Where the names of Butane's local files begin, if the wrapper says."""
+    shell: str = ""
+    """What runs a start-up script that has no `#!` line, where that is known."""
+    unseen_environment: bool = False
+    """A start-up script is given variables or arguments."""
 
 
 class PutFile(NamedTuple):
@@ -81,6 +85,8 @@ class RunScript(NamedTuple):
     """It may get variables that `text` does not show."""
     by_cloud_init: bool = False
     """cloud-init starts `uploaded` and waits for it."""
+    must_succeed: bool = False
+    """The build fails if `uploaded` does."""
 
 
 class RunProgram(NamedTuple):
@@ -164,6 +170,10 @@ class Instance:
     turns_passwords_on: bool = False
     """Its provider has cloud-init let SSH take passwords, unless the user-data says otherwise."""
     resource: ResourceFacts = ResourceFacts()  # noqa: RUF009
+    admin_user: Text | None = None
+    """What the provider has cloud-init call the default user, without holes."""
+    makes_image: bool = False
+    """It is saved as an image once it is provisioned, and the machines made from that get user-data of their own."""
 
     def as_variant(self) -> Instance:
         """Whoever overrides the input that selects a variant may also change the resource to suit it."""
@@ -189,6 +199,11 @@ class Instance:
         """Whom the provisioner with this script logs in as; None where nothing says."""
         steps = (step for step in self.provisioning if isinstance(step, RunScript))
         return next((step.user for step in steps if step.text is script), None)
+
+    def fails_with(self, script: Text) -> bool:
+        """Whether this is a provisioner's own script, whose failure ends the build."""
+        steps = (step for step in self.provisioning if isinstance(step, RunScript) and step.must_succeed)
+        return any(step.uploaded and step.uploaded.content is script for step in steps)
 
     def receives(self, text: Text) -> bool:
         """Whether `text` is part of a payload, and so does not come by a provisioner or cfn-init."""

@@ -38,9 +38,10 @@ locals {
       "self-managed ${name}" => merge(local.direct, var.self_managed_node_group_defaults, group, { enable_bootstrap_user_data = true })
     },
   )
-  systems = { for name, group in local.groups : name => lower(try("${group.ami_type} ${group.platform}", "")) }
+  # Where nothing names a system, the module takes Amazon Linux 2, or 2023 from version 21.
+  named   = { for name, group in local.groups : name => lower(try(trimspace("${group.ami_type} ${group.platform}"), "")) }
+  systems = { for name, system in local.named : name => system != "" ? system : local.major >= 21 ? "al2023" : "al2_" }
   nodes   = { for name, group in local.groups : name => group if var.create && try(group.create, true) != false }
-  linux   = { for name, group in local.nodes : name => group if length(regexall("bottlerocket|windows", local.systems[name])) == 0 }
 }
 
 resource "aws_launch_template" "bottlerocket" {
@@ -58,8 +59,8 @@ resource "aws_launch_template" "bottlerocket" {
 
 resource "aws_launch_template" "al2" {
   for_each = {
-    for name, group in local.linux : name => group
-    if try("${group.pre_bootstrap_user_data}${group.post_bootstrap_user_data}", "") != ""
+    for name, group in local.nodes : name => group
+    if length(regexall("al2023|bottlerocket|windows", local.systems[name])) == 0 && try("${group.pre_bootstrap_user_data}${group.post_bootstrap_user_data}", "") != ""
   }
   metadata_options       = unknown.metadata_options
   vpc_security_group_ids = [aws_security_group.node.id, unknown.groups]
@@ -72,7 +73,7 @@ resource "aws_launch_template" "al2" {
 }
 
 data "cloudinit_config" "al2023" {
-  for_each = local.linux
+  for_each = { for name, group in local.nodes : name => group if strcontains(local.systems[name], "al2023") }
   gzip     = false
 
   dynamic "part" {

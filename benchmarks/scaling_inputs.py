@@ -115,6 +115,8 @@ PAST_A_LIMIT: dict[str, Callable[[], Files]] = {
     "depth, Bicep operators": lambda: bicep(f"string({'1 + ' * DEEP}1)"),
     "depth, Bicep references": lambda: bicep("a0", times(5000, "var a§ = a¶\n")),
     "depth, Bicep function": lambda: bicep("f(1)", "func f(a int) string => f(a)"),
+    "depth, Bicep object in itself": lambda: bicep("string(a)", "var a = { b: a }"),
+    "depth, Bicep comparison": lambda: bicep("a == a ? 'a' : 'b'", "var a = { b: a }"),
     "text size, Bicep": lambda: bicep("a0", times(30, "var a§ = '${a¶}${a¶}'\n") + "var a30 = 'abcdefgh'"),
     "steps, Bicep values": lambda: bicep("string(a0)", times(30, "var a§ = [a¶, a¶]\n") + "var a30 = 1"),
     "steps, Bicep loops": lambda: bicep(f"string({nested(4, 'map(range(0, 1000), a => ', 'a', ')')})"),

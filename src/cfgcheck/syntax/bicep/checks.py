@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from itertools import pairwise
 
-from cfgcheck.syntax.bicep.tokens import Kind, Token, Tokens, is_loop, is_nested_resource, lines, on_one_line, written
+from cfgcheck.syntax.bicep.tokens import Kind, Token, Tokens, is_loop, is_property, lines, on_one_line, written
 from cfgcheck.text.mapped import ParseError, Text
 
 _KEYWORDS = ("for", "in", "if")
@@ -53,7 +53,7 @@ def _check_inside(text: Text, token: Token) -> None:
         for member in lines(token.inner):
             if token.raw == "[" or member[0].raw == "...":
                 check_value(text, token, member)
-            elif member[0].raw != "@" and not is_nested_resource(member):
+            elif is_property(member):
                 _check_property(text, member)
 
 

@@ -10,10 +10,12 @@ from tree_sitter import Language, Node, Parser
 
 from cfgcheck.syntax.azure import nodes as n
 from cfgcheck.syntax.bicep.respelling import Respelling
-from cfgcheck.syntax.bicep.tokens import Token, Tokens, piece_value, written
+from cfgcheck.syntax.bicep.tokens import Kind, Token, Tokens, is_property, lines, piece_value, written
 from cfgcheck.text import limits
 from cfgcheck.text.mapped import LimitExceeded, Text
 
+_MOST_TOKENS = 15_000
+"""The time that tree-sitter takes to recover from errors grows faster than the text."""
 _OPERATORS = {
     "+": "add",
     "-": "sub",
@@ -46,6 +48,8 @@ def expression_of(text: Text, tokens: Tokens) -> n.Expression:
 
 def _parse(text: Text, tokens: Tokens) -> n.Expression:
     spelt = Respelling(tokens)
+    if len(spelt.starting) > _MOST_TOKENS:
+        return n.Unread(written(text, tokens), f"cfgcheck reads no expression of more than {_MOST_TOKENS:,} tokens")
     tree = _parser().parse(bytes(spelt.data))
     root = tree.root_node
     try:
@@ -87,10 +91,11 @@ class _Converter:
                 return self._string(node, at)
             case "parenthesized_expression", [inner]:
                 return self.convert(inner)
-            case "array", items:
-                return n.Array(at, tuple(map(self._item, items)))
-            case "object", properties:
-                return n.Object(at, tuple(map(self._entry, properties)))
+            case "array", _:
+                return n.Array(at, tuple(map(self._item, lines(self._token(node).inner))))
+            case "object", _:
+                members = filter(is_property, lines(self._token(node).inner))
+                return n.Object(at, tuple(map(self._entry, members)))
             case "member_expression" | "resource_expression" | "subscript_expression", [target, key]:
                 return self._access(node, at, target, key)
             case "call_expression", [function, arguments]:
@@ -124,21 +129,16 @@ class _Converter:
         rest = (part for pair in zip(values, pieces, strict=True) for part in pair)
         return n.Interpolation(at, (first, *rest)) if pieces else first._replace(at=at)
 
-    def _item(self, node: Node) -> n.Expression | n.Spread:
-        return n.Spread(self._without_prefix(node)) if self._token(node).raw == "..." else self.convert(node)
+    def _item(self, tokens: Tokens) -> n.Expression | n.Spread:
+        if tokens[0].raw == "...":
+            return n.Spread(expression_of(self._text, tokens[1:]))
+        return expression_of(self._text, tokens)
 
-    def _without_prefix(self, node: Node) -> n.Expression:
-        if node.type != "unary_expression":
-            raise _Refused
-        return self.convert(node.named_children[0])
-
-    def _entry(self, node: Node) -> n.Entry | n.Spread:
-        if node.named_child_count != 2:
-            raise _Refused
-        key, value = node.named_children
-        if self._token(node).raw == "...":
-            return n.Spread(self.convert(value))
-        return n.Entry(self.convert(key) if key.type == "string" else n.string(self._at(key)), self.convert(value))
+    def _entry(self, tokens: Tokens) -> n.Entry | n.Spread:
+        if tokens[0].raw == "...":
+            return n.Spread(expression_of(self._text, tokens[1:]))
+        key = n.string(written(self._text, tokens[:1])) if tokens[0].kind is Kind.WORD else None
+        return n.Entry(key or expression_of(self._text, tokens[:1]), expression_of(self._text, tokens[2:]))
 
     def _access(self, node: Node, at: Text, target: Node, key: Node) -> n.Index:
         is_safe = any(child.type in (".?", "?") for child in node.children)
@@ -146,8 +146,8 @@ class _Converter:
             return n.Index(at, self.convert(target), n.string(self._at(key)), is_safe)
         if node.type == "resource_expression":
             return n.Index(at, self.convert(target), n.string(at.becomes(f"::{self._token(key).raw}")))
-        if self._token(key).raw == "^":
-            return n.Index(at, self.convert(target), self._without_prefix(key), is_safe, from_end=True)
+        if self._token(key).raw == "^" and key.type == "unary_expression":
+            return n.Index(at, self.convert(target), self.convert(key.named_children[0]), is_safe, from_end=True)
         return n.Index(at, self.convert(target), self.convert(key), is_safe)
 
 

@@ -3,15 +3,16 @@
 | The grammar | So |
 |---|---|
 | counts bytes, and trips over keywords as names and over comments in strings | names and strings lose their content |
-| ignores line ends | members are parted by commas |
+| ignores line ends, lacks `...x`, and takes `a: (b) ? c : d` for a type | objects and arrays are emptied |
 | reads `a == b.c` as `(a == b).c` | each chain of accesses and calls stands in parentheses |
-| takes `a: (b) ? c : d` for a type | each property's value stands in parentheses |
-| lacks `...x`, `[^1]` and most of `x!` | they are `x: x` or `-x`, `[-1]` and `x` |
+| lacks `[^1]` and most of `x!` | they are `[-(1)]` and `x` |
+
+The members of an object or an array are expressions of their own, so one that is refused hides nothing else.
 """
 
 from __future__ import annotations
 
-from cfgcheck.syntax.bicep.tokens import CLOSERS, Kind, Token, Tokens, is_loop, is_nested_resource, lines, on_one_line
+from cfgcheck.syntax.bicep.tokens import CLOSERS, Kind, Token, Tokens, is_loop, on_one_line
 
 
 class Respelling:
@@ -41,19 +42,24 @@ class Respelling:
             index = end
 
     def _chain(self, tokens: Tokens) -> None:
-        if len(tokens) > 1:
-            self._write("(", tokens[0])
-        for token in tokens:
-            if token.kind is not Kind.MARK:
-                self._operand(token)
+        """A value, and the accesses and calls after it."""
+        first, *steps = tokens
+        if steps:
+            self._write("(", first)
+        self._value(first)
+        for token in steps:
+            if token.kind is Kind.GROUP:
+                self._group(token)
             elif token.raw != "!":
-                self._write(token.raw, token)
-        if len(tokens) > 1:
+                self._write("x" if token.kind is Kind.WORD else token.raw, token)
+        if steps:
             self._write(")", tokens[-1])
 
-    def _operand(self, token: Token) -> None:
-        if token.kind is Kind.GROUP:
+    def _value(self, token: Token) -> None:
+        if token.raw == "(" or is_loop(token):
             self._group(token)
+        elif token.kind is Kind.GROUP:
+            self._write(token.raw + CLOSERS[token.raw], token)
         elif token.kind is Kind.STRING:
             self._write("'", token)
             for interpolation in token.inner[1::2]:
@@ -63,36 +69,16 @@ class Respelling:
             self._write("x", token)
 
     def _group(self, group: Token) -> None:
+        tokens = on_one_line(group.inner)
         self._write(group.raw, group)
-        if group.raw in ("(", "${") or is_loop(group):
-            self._sequence(on_one_line(group.inner))
+        if group.raw == "[" and tokens and tokens[0].raw == "?":
+            self._write("?", tokens.pop(0))
+        if group.raw == "[" and tokens and tokens[0].raw == "^":
+            self._write("-", tokens[0])
+            self._group(group._replace(raw="(", inner=tokens[1:]))
         else:
-            members = [line for line in lines(group.inner) if line[0].raw != "@" and not is_nested_resource(line)]
-            for index, member in enumerate(members):
-                if index:
-                    self.data += b","
-                self._member(member, in_object=group.raw == "{")
+            self._sequence(tokens)
         self._write(CLOSERS[group.raw], group)
-
-    def _member(self, tokens: Tokens, *, in_object: bool) -> None:
-        """Of an object or an array, or an index."""
-        if tokens[0].raw == "?" and len(tokens) > 1:
-            self._write("?", tokens[0])
-            tokens = tokens[1:]
-        if tokens[0].raw in ("...", "^"):
-            self._write("x:" if in_object else "-", tokens[0])
-            self._enclosed(tokens[1:])
-        elif in_object:
-            self._sequence(tokens[:2])
-            self._enclosed(tokens[2:])
-        else:
-            self._sequence(tokens)
-
-    def _enclosed(self, tokens: Tokens) -> None:
-        if tokens:
-            self._write("(", tokens[0])
-            self._sequence(tokens)
-            self._write(")", tokens[-1])
 
 
 def _is_keyword(tokens: Tokens, index: int) -> bool:

@@ -204,3 +204,8 @@ def is_loop(token: Token) -> bool:
 
 def is_nested_resource(member: Tokens) -> bool:
     return len(member) > 1 and member[0].raw == "resource" and member[1].kind is Kind.WORD
+
+
+def is_property(member: Tokens) -> bool:
+    """Or a spread, in an object that may also hold resources and their decorators."""
+    return member[0].raw != "@" and not is_nested_resource(member)

@@ -30,6 +30,15 @@ class Budget:
         if self.left < 0:
             raise LimitExceeded(at, f"evaluation takes over {limits.EVALUATION_STEPS:,} steps")
 
+    def enter(self, at: Text) -> None:
+        """One level deeper, until `leave`. An object may hold itself, since its members are evaluated late."""
+        self.depth += 1
+        if self.depth > limits.EVALUATION_DEPTH:
+            raise LimitExceeded(at[:1], f"this value is worked out from more than {limits.EVALUATION_DEPTH} others")
+
+    def leave(self) -> None:
+        self.depth -= 1
+
 
 class Evaluation:
     """Without assumptions, an unknown is true, is not empty and equals no constant."""
@@ -108,6 +117,12 @@ class Evaluation:
 
     def identity(self, value: Value) -> int:
         """The same for equal values."""
+        self.budget.enter(value.text)
+        identity = self._identity(value)
+        self.budget.leave()
+        return identity
+
+    def _identity(self, value: Value) -> int:
         raw = value.text.raw if value.kind is Kind.STRING else ""
         self.budget.spend(value.text, 1 + len(raw) // 1000 + raw.count(HOLE))
         if value.kind is Kind.ARRAY:

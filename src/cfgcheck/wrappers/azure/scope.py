@@ -11,8 +11,7 @@ from typing import NamedTuple, Protocol
 from cfgcheck.syntax.azure import nodes as n
 from cfgcheck.syntax.azure.arm import COPY
 from cfgcheck.syntax.azure.nodes import Kind
-from cfgcheck.text import limits
-from cfgcheck.text.mapped import LimitExceeded, Text, concat
+from cfgcheck.text.mapped import Text, concat
 from cfgcheck.wrappers.azure import values as v
 from cfgcheck.wrappers.azure.evaluation import Evaluation
 from cfgcheck.wrappers.azure.functions import collections, operators, strings
@@ -64,16 +63,12 @@ class Scope(NamedTuple):
     def evaluate(self, expression: n.Expression) -> Value:
         """Raises LimitExceeded."""
         budget, node = self.evaluation.budget, expression.parsed if isinstance(expression, n.Unparsed) else expression
-        budget.depth += 1
-        if budget.depth > limits.EVALUATION_DEPTH:
-            raise LimitExceeded(
-                node.at[:1], f"this value is worked out from more than {limits.EVALUATION_DEPTH} others"
-            )
+        budget.enter(node.at)
         try:
             value = self._evaluated(node)
         except Undecided:
             value = self.evaluation.assumed(v.unknown(node.at, node.at))
-        budget.depth -= 1
+        budget.leave()
         is_new_text = value.kind is Kind.STRING and isinstance(node, n.Call | n.Interpolation)
         budget.spend(node.at, 1 + len(value.text) // 1000 if is_new_text else 1)
         return value

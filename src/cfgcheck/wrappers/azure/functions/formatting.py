@@ -32,6 +32,13 @@ def as_text(value: Value, budget: Budget) -> Text:
 
 
 def _as_json(value: Value, budget: Budget) -> Text:
+    budget.enter(value.text)
+    text = _level_as_json(value, budget)
+    budget.leave()
+    return text
+
+
+def _level_as_json(value: Value, budget: Budget) -> Text:
     at = value.text
     budget.spend(at, _STEPS_FOR_A_VALUE + (len(at) // 1000 if value.kind is Kind.STRING else 0))
     if value.kind is Kind.STRING:

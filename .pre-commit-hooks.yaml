@@ -3,7 +3,7 @@
 # file, since a commit that only deletes a template can break its callers.
 - id: cfgcheck
   name: cfgcheck
-  description: Lint cloud-config, systemd units and boot scripts, and the Terraform and CloudFormation around them
+  description: Lint cloud-config, systemd units and boot scripts, and the Terraform, Packer, CloudFormation or Bicep around them
   entry: cfgcheck lint --hook
   language: python
   require_serial: true

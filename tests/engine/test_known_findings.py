@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from sample_projects import (
+from sample_projects import (, project
     CLEAN,
     DECIMAL,
     MODULE,
@@ -116,6 +116,13 @@ def test_a_baseline_survives_a_change_of_wording(command):
     document = json.loads((folder / "known.json").read_text())
     document["cfgcheck"], document["findings"][0]["message"] = "0.0.1", "other words"
     assert command({"known.json": json.dumps(document)}, "lint", "--baseline", "known.json", folder=folder).status == 0
+
+
+def test_a_baseline_of_0_1_0_knows_a_finding_whose_place_has_been_corrected(command):
+    """That version underlined only the variable in `$KEYS/web.key`."""
+    files = project("known-findings/place-of-0.1.0")
+    assert command(files, "lint").status == 1
+    assert command(files, "lint", "--baseline", "known.json").status == 0
 
 
 def test_the_baseline_may_go_into_a_new_directory(command):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple, cast
 
@@ -92,14 +92,25 @@ def span_of(parts: list[Piece]) -> Span:
     """`locate`, for a text that has been taken apart already."""
     if len(parts) == 1:
         return parts[0].span
-    shared = _shared_references(parts)
-    owns = [route.references[: len(route.references) - shared] for _, route in parts]
+    owns = _own_references(parts)
     # A shell variable in a script that file() reads stands in that script, and so does the text beside it.
     around = {outer for own in owns if own for outer in next(pieces(own[-1])).route.references}
-    spans = []
-    for (span, _), own in zip(parts, owns, strict=True):
-        inner = [reference for reference in own if reference not in around]
-        spans.append(locate(inner[-1]) if inner else span)
+    return _covering(parts, [[reference for reference in own if reference not in around] for own in owns])
+
+
+def span_as_in_0_1(parts: list[Piece]) -> Span:
+    """That version put such a word at the wrapper's reference to the script, and its baselines have it there."""
+    return _covering(parts, _own_references(parts))
+
+
+def _own_references(parts: list[Piece]) -> list[tuple[Text, ...]]:
+    shared = _shared_references(parts)
+    return [route.references[: len(route.references) - shared] for _, route in parts]
+
+
+def _covering(parts: list[Piece], references: Sequence[Sequence[Text]]) -> Span:
+    """Each part counts as the last of its references, if it has any."""
+    spans = [locate(own[-1]) if own else part.span for part, own in zip(parts, references, strict=True)]
     source, start, end = spans[0]
     for span in spans[1:]:
         if span.source is source and span.start >= start:

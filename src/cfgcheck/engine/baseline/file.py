@@ -79,14 +79,19 @@ class Baseline:
         now = [self._mark(result) for result in results]
         reworded = self._written_by != __version__
         new, gone = compare(now, self._marks, reworded=reworded)
-        directory = self._files.directory
-        earlier = [now[index]._replace(fingerprint=fingerprint_in_0_1(results[index], directory)) for index in new]
+        earlier = [self._mark_in_0_1(results[index]) for index in new]
         still_new, gone = compare(earlier, gone, reworded=reworded)
         return [new[index] for index in still_new], gone
 
     def _mark(self, result: Result) -> Mark:
-        path = os.path.relpath(self._files.absolute(result.place.path), self._path.parent)
-        return mark_of(result, path.replace(os.sep, "/"))
+        return mark_of(result, self._stored(result.place.path))
+
+    def _mark_in_0_1(self, result: Result) -> Mark:
+        mark = mark_of(result, self._stored((result.as_in_0_1 or result.place).path))
+        return mark._replace(fingerprint=fingerprint_in_0_1(result, self._files.directory))
+
+    def _stored(self, name: str) -> str:
+        return os.path.relpath(self._files.absolute(name), self._path.parent).replace(os.sep, "/")
 
     def _was_looked_for(self, mark: Mark, report: Report) -> bool:
         path = self._path.parent / mark.path

@@ -27,7 +27,8 @@ def fingerprinted(results: Iterable[Result], directory: Path) -> Iterator[Result
 
 def fingerprint_in_0_1(result: Result, directory: Path) -> str:
     """As much of it as a baseline compares. That version masked less, so this may be a digest of a secret."""
-    return _line_and_context(result, *result.as_in_0_1, directory) if result.as_in_0_1 else result.fingerprint
+    former = result.as_in_0_1
+    return _line_and_context(result, former.first_line, former.context, directory) if former else result.fingerprint
 
 
 def _line_and_context(result: Result, excerpt: Excerpt, context: tuple[str, ...], directory: Path) -> str:

@@ -8,9 +8,9 @@ from itertools import pairwise
 
 from cfgcheck.core.finding import RESTS_ON_A_DEFAULT, Doubt, Edit, Finding, Fix, Side, Unchecked
 from cfgcheck.engine.results.redaction import Redactor
-from cfgcheck.engine.results.result import Excerpt, FileEdit, Place, Result, UncheckedPlace
+from cfgcheck.engine.results.result import Excerpt, FileEdit, FormerPlace, Place, Result, UncheckedPlace
 from cfgcheck.machine.rule import Rule
-from cfgcheck.text.locate import Piece, leading_pieces, locate, span_of
+from cfgcheck.text.locate import Piece, leading_pieces, locate, span_as_in_0_1, span_of
 from cfgcheck.text.source import Source, Span
 
 _MOST_LINES = 3
@@ -46,11 +46,14 @@ def place_finding(rule: Rule, finding: Finding, redactor: Redactor) -> Result:
         origin=_origin(span, [related_pieces for related_pieces, _ in related]),
         by_default=any(piece.route.default for piece in all_pieces) or bool(doubt and doubt.default),
         doubt=doubt,
-        as_in_0_1=(
-            _first_excerpt(place, redactor.line_as_in_0_1(span.source, place.line)),
-            _context(span, redactor.line_as_in_0_1),
-        ),
+        as_in_0_1=_as_in_0_1(span_as_in_0_1(pieces), redactor),
     )
+
+
+def _as_in_0_1(span: Span, redactor: Redactor) -> FormerPlace:
+    place = place_span(span, redactor)
+    excerpt = _first_excerpt(place, redactor.line_as_in_0_1(span.source, place.line))
+    return FormerPlace(place.path, excerpt, _context(span, redactor.line_as_in_0_1))
 
 
 def place_unchecked(unchecked: Unchecked, redactor: Redactor) -> UncheckedPlace:

@@ -58,6 +58,14 @@ class UncheckedPlace(NamedTuple):
     reason: str
 
 
+class FormerPlace(NamedTuple):
+    """As version 0.1 placed and masked a finding, to match its baselines. Never print it."""
+
+    path: str
+    first_line: Excerpt
+    context: tuple[str, ...]
+
+
 class Result(NamedTuple):
     rule: str
     severity: Severity
@@ -85,8 +93,7 @@ class Result(NamedTuple):
     """The entries of `unchecked` that it is the cause of. They are left out as long as it is reported."""
     lowered: Lowered | None = None
     fingerprint: str = ""
-    as_in_0_1: tuple[Excerpt, tuple[str, ...]] | None = None
-    """Its first line and its context as that version masked them, to match its baselines. Never print them."""
+    as_in_0_1: FormerPlace | None = None
     construct: str = ""
     """The path of the construct that made its resource, in a template that CDK or CDKTF synthesised."""
 

@@ -1,5 +1,5 @@
 name: cfgcheck
-description: Lint cloud-config, systemd units and boot scripts, and the Terraform and CloudFormation around them
+description: Lint cloud-config, systemd units and boot scripts, and the Terraform, Packer, CloudFormation or Bicep around them
 branding:
   icon: check-circle
   color: blue

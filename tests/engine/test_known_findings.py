@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from sample_projects import (, project
+from sample_projects import (
     CLEAN,
     DECIMAL,
     MODULE,
@@ -12,6 +12,7 @@ from sample_projects import (, project
     caller,
     commit,
     git,
+    project,
     security_group,
     text_of,
     variable,

@@ -13,7 +13,7 @@ from cfgcheck.core.suggest import closest
 _SEVERITIES = ("info", "warning", "error")
 _ABOUT = """\
 Check a machine's boot configuration: cloud-config, systemd units and scripts,
-and the Terraform and CloudFormation around them."""
+and the Terraform, Packer, CloudFormation or Bicep around them."""
 _EXAMPLES = """\
 examples:
   cfgcheck lint                       check everything below this directory

@@ -59,6 +59,15 @@ def bicep(value: str, rest: str = "") -> Files:
     return {"main.bicep": f"{BICEP_MACHINE.replace('VALUE', value).replace('§', '')}{rest}\n"}
 
 
+def terragrunt(user_data: str, rest: str = "") -> Files:
+    unit_file = f"inputs = {{\n user_data = {user_data}\n}}\n{rest}\n"
+    return {"terragrunt.hcl": unit_file, **module("var.user_data", 'variable "user_data" {}')}
+
+
+def packer(user_data: str, rest: str = "") -> Files:
+    return {"main.pkr.hcl": f'source "hcloud" "a" {{\n user_data = {user_data}\n}}\n{rest}\n'}
+
+
 def secret(text: str, name: str = "a") -> str:
     return f"apiVersion: v1\nkind: Secret\nmetadata: {{name: {name}}}\nstringData:\n  userdata: {json.dumps(text)}\n"
 
@@ -88,6 +97,10 @@ def blobs(count: int, data: bytes) -> Files:
 
 HEADER = '"#cloud-config\\n"'
 DEEP = 2000
+CHAIN_OF_LOCALS = "locals {\n" + times(5000, " a§ = local.a¶\n") + " a5000 = 1\n}"
+DOUBLING_LOCALS = "locals {\n" + times(30, ' a§ = "${local.a¶}${local.a¶}"\n') + ' a30 = "abcdefgh"\n}'
+NODE_CONFIG = "apiVersion: node.eks.aws/v1alpha1\nkind: NodeConfig\n"
+LIMA = "provision:\n- mode: system\n  script: echo a\n"
 PAST_A_LIMIT: dict[str, Callable[[], Files]] = {
     "file size": lambda: config("# filler\n" * (limits.FILE_BYTES // 8)),
     "file size, Terraform": lambda: module(HEADER, "# filler\n" * (limits.FILE_BYTES // 8)),
@@ -126,6 +139,20 @@ PAST_A_LIMIT: dict[str, Callable[[], Files]] = {
     },
     "values, Bicep": lambda: bicep("'a'", f"var a = [{'1,' * 1_000_000}]"),
     "file size, Bicep": lambda: {**bicep("loadTextContent('a.txt')"), "a.txt": "a\n" * limits.FILE_BYTES},
+    "nesting, Terragrunt": lambda: terragrunt(nested(DEEP, "trimspace(", '"a"', ")")),
+    "depth, Terragrunt references": lambda: terragrunt("local.a0", CHAIN_OF_LOCALS),
+    "depth, Terragrunt files": lambda: {
+        **terragrunt('read_terragrunt_config("0.hcl").locals.a'),
+        **{f"{n}.hcl": f'locals {{\n a = read_terragrunt_config("{n + 1}.hcl").locals.a\n}}' for n in range(500)},
+    },
+    "text size, Terragrunt": lambda: terragrunt("local.a0", DOUBLING_LOCALS),
+    "nesting, Packer": lambda: packer(nested(DEEP, "trimspace(", '"a"', ")")),
+    "depth, Packer references": lambda: packer("local.a0", CHAIN_OF_LOCALS),
+    "text size, Packer": lambda: packer("local.a0", DOUBLING_LOCALS),
+    "nesting, NodeConfig": lambda: {"node.yaml": f"{NODE_CONFIG}spec: {nested(DEEP, '[', '', ']')}\n"},
+    "nesting, Bottlerocket": lambda: {"node.toml": f"[settings.kubernetes]\na = {nested(DEEP, '[', '', ']')}\n"},
+    "nesting, Lima": lambda: {"lima.yaml": f"{LIMA}images: {nested(DEEP, '[', '', ']')}\n"},
+    "tokens, Quadlet": lambda: {"a.container": "[Container]\nImage=a\n" + times(30_000, "Label=a§=b\n")},
     "aliases": lambda: config("a0: &a0 [a, a]\n" + times(60, "a¶: &a¶ [*a§, *a§]\n")),
     "aliases, merge keys": lambda: config("a0: &a0 {a: b}\n" + times(60, "a¶: &a¶ {<<: [*a§, *a§]}\n")),
     "aliases, long text": lambda: config(f"a: &a {'echo a; ' * 5000}\nruncmd: [{'*a, ' * 5000}]"),
@@ -188,12 +215,31 @@ GROUP = 'resource "aws_security_group" "g§" {\n ingress {\n from_port = 22\n to
 INSTANCE = 'resource "aws_instance" "i§" {\n vpc_security_group_ids = [aws_security_group.g§.id]\n user_data = "#cloud-config\\nhostname: h§"\n}\n'  # noqa: E501
 STACK_GROUP = "  G§: {Type: 'AWS::EC2::SecurityGroup', Properties: {SecurityGroupIngress: [{IpProtocol: tcp, FromPort: 22, ToPort: 22, CidrIp: 0.0.0.0/0}]}}\n"  # noqa: E501
 STACK_INSTANCE = "  I§: {Type: 'AWS::EC2::Instance', Properties: {SecurityGroupIds: [!Ref G§], UserData: {'Fn::Base64': \"#!/bin/sh\\necho §\"}}}\n"  # noqa: E501
+KNOWN_MODULE = 'module "m§" {\n source = "terraform-aws-modules/security-group/aws"\n ingress_rules = ["ssh-tcp"]\n ingress_cidr_blocks = ["0.0.0.0/0"]\n}\n'  # noqa: E501
+TERRAGRUNT_UNIT = 'terraform {\n source = "../module"\n}\ninputs = { a = "#!/bin/sh\\necho §" }\n'
+PROVISIONER = ' provisioner "shell" {\n inline = ["touch /tmp/a§"]\n }\n'
 
 # Each with the smaller of its two sizes.
 DIMENSIONS: dict[str, tuple[int, Callable[[int], Files]]] = {
     "many machines, Bicep": (
         30,
         lambda n: {"main.bicep": times(n, BICEP_MACHINE.replace("VALUE", "'#cloud-config\\nhostname: h§'"))},
+    ),
+    "many units, Terragrunt": (
+        30,
+        lambda n: {
+            **{f"module/{name}": text for name, text in module("var.a", 'variable "a" {}').items()},
+            **{f"u{i}/terragrunt.hcl": TERRAGRUNT_UNIT.replace("§", str(i)) for i in range(n)},
+        },
+    ),
+    "many calls of a known module": (20, lambda n: {"main.tf": times(n, KNOWN_MODULE)}),
+    "many provisioners, Packer": (
+        50,
+        lambda n: packer(HEADER, 'build {\n sources = ["source.hcloud.a"]\n' + times(n, PROVISIONER) + "}"),
+    ),
+    "many Quadlets": (
+        30,
+        lambda n: {f"c{i}.container": f"[Container]\nImage=a\nPublishPort={i + 1}:80\n" for i in range(n)},
     ),
     "one long line, Bicep": (1000, lambda n: bicep(f"'#!/bin/sh\\necho {times(n, '${a}§ ')}'", "param a string")),
     "one long line, YAML": (300_000, lambda n: config(f"final_mesage: {'a' * n}")),

@@ -17,6 +17,8 @@ class BuilderRow(NamedTuple):
     user_data: Mapping[str, AttributeRow] = {}
     user_data_files: Mapping[str, AttributeRow] = {}
     """The settings that name a file. The encoding is that of its content."""
+    unread: Mapping[str, str] = {}
+    """The keys that nothing on the machine reads, each with the one that is meant."""
     image: Names = ()
     """The settings that name the image or the installer."""
     in_parts: bool = False

@@ -108,6 +108,8 @@ def _reference(scope: Scope, node: n.Expression, at: Text) -> Value:
         return evaluation.unknown(at)
     elif steps and isinstance(steps[0], n.Member):
         value = scope.environment.root(node.name, at)
+    elif (whole := scope.environment.whole(node.name, at)) and (steps or not interpolation.is_alone(scope, node)):
+        value = whole
     else:
         interpolation.check_bare_name(scope, node)
         return evaluation.unknown(at)

@@ -32,6 +32,10 @@ class Environment:
         """What the first name of a reference stands for, as `var` does in `var.region`."""
         return self.evaluation.unknown(at, Symbol.of(name))
 
+    def whole(self, name: str, at: Text) -> Value | None:
+        """What a first name stands for by itself, where the tool has it as an object: `templatefile(path, local)`."""
+        return None
+
     def declares(self, root: str, name: str) -> bool:
         """Whether `var.NAME` or `local.NAME` is known to exist, so that a finding may suggest it."""
         return False

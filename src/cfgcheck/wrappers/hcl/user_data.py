@@ -98,7 +98,7 @@ def read_payloads(evaluation: Evaluation, machine: Value, row: MachineRow) -> It
             yield from payloads_of(evaluation, machine, row, path, value)
         elif value.symbol:  # an empty default is for the caller to fill
             yield from payloads_of(evaluation, machine, row, path, evaluation.unknown(value.text, value.symbol))
-    yield from _under_wrong_keys(evaluation, machine, row)
+    yield from under_wrong_keys(evaluation, machine, row)
 
 
 def network_payloads(evaluation: Evaluation, snippet: Value, row: MachineRow) -> Iterator[Payload]:
@@ -182,7 +182,7 @@ def _ignored_beside(machine: Value, row: MachineRow, ignored: str, at: Text) -> 
     return Finding(at, message, hint, related=related, doubt=doubt)
 
 
-def _under_wrong_keys(evaluation: Evaluation, machine: Value, row: MachineRow) -> Iterator[Payload]:
+def under_wrong_keys(evaluation: Evaluation, machine: Value, row: MachineRow) -> Iterator[Payload]:
     """User-data under a metadata key that nothing reads, such as `user_data` for `user-data`."""
     for path, right_key in row.get("unread", {}).items():
         outer, _, key = path.rpartition("/")

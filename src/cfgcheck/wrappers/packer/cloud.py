@@ -9,8 +9,10 @@ from cfgcheck.schemas.packer import BuilderRow, packer
 from cfgcheck.schemas.tables import MachineRow
 from cfgcheck.text.mapped import Text, join
 from cfgcheck.wrappers.hcl import values as v
+from cfgcheck.wrappers.hcl.blocks import Body
 from cfgcheck.wrappers.hcl.evaluation import Evaluation
-from cfgcheck.wrappers.hcl.user_data import payloads_of
+from cfgcheck.wrappers.hcl.loose_user_data import found_in, has_key_for_user_data, names_user_data
+from cfgcheck.wrappers.hcl.user_data import as_payloads, payloads_of, under_wrong_keys
 from cfgcheck.wrappers.hcl.values import Kind, Value
 from cfgcheck.wrappers.model import ImageName, Payload
 from cfgcheck.wrappers.packer import paths
@@ -18,6 +20,7 @@ from cfgcheck.wrappers.packer.builds import Source, texts_at
 from cfgcheck.wrappers.packer.environment import TemplateEnvironment
 from cfgcheck.wrappers.packer.go_templates import filled
 
+_OF_A_MEDIUM = ("http_content", "cd_content", "floppy_content")
 _MOST_NAMES = 16
 
 
@@ -33,6 +36,7 @@ def read_user_data(evaluation: Evaluation, source: Source, made: Mapping[str, Te
         "provider": row.provider,
         "user_data": {**row.user_data, **row.user_data_files},
         "multipart": "MIME message",
+        "unread": dict(row.unread),
     }
     for path in machine["user_data"]:
         value = v.first(settings, path)
@@ -43,6 +47,23 @@ def read_user_data(evaluation: Evaluation, source: Source, made: Mapping[str, Te
         elif value.kind is Kind.STRING:
             value = v.string(filled(value.text))
         yield from payloads_of(evaluation, settings, machine, path, value)
+    yield from under_wrong_keys(evaluation, settings, machine)
+
+
+def loose_user_data(evaluation: Evaluation, body: Body) -> Iterator[Payload]:
+    """What the table does not know of: in any setting, block or map whose name says that it is user-data."""
+    for key in body.names():
+        attribute = body.block.get(key)
+        if attribute is None:
+            blocks = (block.lazy for block in v.select(body.value, key) if isinstance(block.lazy, Body))
+            yield from (payload for block in blocks for payload in loose_user_data(evaluation, block))
+        elif key in _OF_A_MEDIUM:
+            continue
+        elif names_user_data(key) or has_key_for_user_data(body.scope.source, attribute.value):
+            for found, _ in found_in(evaluation, body.member(key) or body.value, key, by_keys=True):
+                yield from as_payloads(evaluation, filled(found.text).within(key), found.role, found.gzipped)
+    if body.base:
+        yield from loose_user_data(evaluation, body.base)
 
 
 def image_of(source: Source, environment: TemplateEnvironment) -> tuple[Text | None, tuple[ImageName, ...]]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from functools import cached_property, partial
 
 from cfgcheck.core.finding import RESTS_ON_A_DEFAULT, Doubt, Finding
 from cfgcheck.core.secret_names import is_named_as_secret
@@ -19,6 +19,13 @@ from cfgcheck.wrappers.packer.functions import functions, unknown_function
 from cfgcheck.wrappers.packer.template import Declared, Template
 
 _NOUNS = {"var": "variable", "local": "local value", "source": "source"}
+_NOT_PACKERS = {
+    "locals": "write local, without the s",
+    "vars": "write var",
+    "variable": "write var",
+    "variables": "write var",
+    "env": "read it with env() in the default of a variable",
+}
 _MOST_SUGGESTIONS = 20
 
 
@@ -33,7 +40,16 @@ class TemplateEnvironment(Environment):
         return Body(declared.block, Scope(self, declared.source))
 
     def root(self, name: str, at: Text) -> Value:
+        if name in _NOT_PACKERS:
+            raise Invalid(f"nothing is named {name} in a template", certain=True, help=_NOT_PACKERS[name])
         return v.lazy(at, v.Namespace(lambda member: self._find(name, member, at)))
+
+    def whole(self, name: str, at: Text) -> Value | None:
+        if name not in ("var", "local"):
+            return None
+        members = {member: partial(self._find, name, member, at) for member in self._declared[name]}
+        may_be_more = not self.template.complete or self._why_a_file_may_be_added(name) is not None
+        return v.lazy(at, v.LazyMap(members))._replace(partial=may_be_more)
 
     def declares(self, root: str, name: str) -> bool:
         return f"{root}.{name}" in self.template.names
@@ -52,6 +68,8 @@ class TemplateEnvironment(Environment):
         address, evaluation = f"{root}.{name}", self.evaluation
         if address in ("path.root", "path.cwd"):
             return v.string(at.becomes("."))
+        if root == "path":
+            raise Invalid(f"there is no {address[:60]} in a template", certain=True, help="write path.root")
         if root == "data":
             return self.root(address, at)
         if root not in ("var", "local"):

@@ -153,6 +153,8 @@ class Provisioning:
             yield PutFile(destination, None if content.raw == HOLE else filled(content), uploader=self._user)
         for source in (*texts_at(settings, "source"), *texts_at(settings, "sources")):
             found = paths.find(self._evaluation, source)
+            if found is None and paths.is_definite(source) and source.raw and not _is_generated(settings):
+                paths.report_missing(self._evaluation, source)
             if found is None or paths.is_folder(self._evaluation.reading, found):
                 yield PutFolder(destination)
                 continue
@@ -173,6 +175,12 @@ class Provisioning:
 
 def is_windows(source: Source) -> bool:
     return str(text_at(source.body.value, "communicator")) == "winrm"
+
+
+def _is_generated(upload: Value) -> bool:
+    """Packer looks for the other files that it is to upload before it builds anything."""
+    generated, direction = text_at(upload, "generated"), text_at(upload, "direction")
+    return (generated is not None and generated.raw != "false") or (direction is not None and direction.known is None)
 
 
 def _sleep(duration: Text) -> RunProgram:

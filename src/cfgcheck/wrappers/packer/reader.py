@@ -14,7 +14,7 @@ from cfgcheck.wrappers.hcl.evaluation import Evaluation, evaluating
 from cfgcheck.wrappers.hcl.variants import read_each, variants
 from cfgcheck.wrappers.model import Deployment, Instance, RunScript
 from cfgcheck.wrappers.packer.builds import Source, as_used, made_files, sources_of, text_at
-from cfgcheck.wrappers.packer.cloud import image_of, read_user_data, row_of
+from cfgcheck.wrappers.packer.cloud import image_of, loose_user_data, read_user_data, row_of
 from cfgcheck.wrappers.packer.environment import TemplateEnvironment
 from cfgcheck.wrappers.packer.files import TOOL
 from cfgcheck.wrappers.packer.provisioners import Provisioning
@@ -73,7 +73,10 @@ class _Reader:
         made = made_files(self._environment)
         served = read_served(evaluation, source.body.value, made)
         others = [Instance(f"{name}:{path}", at, payloads) for path, payloads in served.others.items()]
-        payloads = (*read_user_data(evaluation, source, made), *served.payloads)
+        payloads = tuple(read_user_data(evaluation, source, made))
+        if not payloads and source.declared:
+            payloads = tuple(loose_user_data(evaluation, source.body))
+        payloads += served.payloads
         steps = tuple(Provisioning(build, source).steps()) if build else ()
         if not (payloads or steps):
             return others

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from cfgcheck.core.finding import Finding
+from cfgcheck.core.finding import Doubt, Finding
 from cfgcheck.core.reader_rules import ReaderRule
 from cfgcheck.core.reading import Reading
 from cfgcheck.text.mapped import Text
@@ -24,6 +24,7 @@ from cfgcheck.wrappers.terraform.module import (
     load_config,
     read_file,
 )
+from cfgcheck.wrappers.terraform.units import units_that_may_run
 
 _MOST_MODULE_DEPTH = 12
 
@@ -91,6 +92,10 @@ class Project:
         else:
             return None
         if config in lineage:
+            if self.launch and config is self.root and len(lineage) == 1:
+                # The call is in a file of the unit, and Terraform runs in a copy, from which the path leads elsewhere.
+                self.reading.unchecked(source, "Terragrunt runs a copy of this module, in which this path may be wrong")
+                return None
             self.report_cycle(source, f"module {name} includes itself")
             return None
         return config if config and config.files else None
@@ -120,9 +125,11 @@ class Project:
         """Report a name once. Terraform looks for it before it evaluates, so neither try() nor a condition hides it."""
         if config.complete and not config.legacy_syntax and (config, root, name) not in self._undeclared:
             self._undeclared.add((config, root, name))
-            self.reading.report(
-                ReaderRule.INVALID_TERRAFORM_VALUE, undeclared_name(config, root, name, at, self.reading)
-            )
+            finding = undeclared_name(config, root, name, at, self.reading)
+            if finding.doubt is None and config is self.root and self.units:
+                unit = self.reading.files.name(self.units[0])
+                finding = finding._replace(doubt=Doubt(f"Terragrunt, in {unit}, may add a file that declares it"))
+            self.reading.report(ReaderRule.INVALID_TERRAFORM_VALUE, finding)
 
     def _value_files(self, paths: Iterable[Path]) -> list[File]:
         files = [file for path in paths if (file := read_file(path, self.reading))]
@@ -137,6 +144,11 @@ class Project:
         return self.launch is not None or any(
             block.type == "provider" or any(inner.type == "backend" for inner in block.blocks) for block in blocks
         )
+
+    @cached_property
+    def units(self) -> list[Path]:
+        """The Terragrunt units that may run this module and add files to it. Empty while one of them does."""
+        return [] if self.launch else units_that_may_run(self.directory, self.reading)
 
 
 def is_local(source: Text) -> bool:

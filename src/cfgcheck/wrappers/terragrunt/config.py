@@ -10,6 +10,7 @@ from typing import NamedTuple
 from cfgcheck.core.files import PathKind
 from cfgcheck.core.finding import Doubt, Finding
 from cfgcheck.core.reader_rules import ReaderRule
+from cfgcheck.core.suggest import closest
 from cfgcheck.syntax.hcl import nodes as n
 from cfgcheck.text.locate import is_defaulted
 from cfgcheck.text.mapped import Text
@@ -26,6 +27,15 @@ from cfgcheck.wrappers.terraform.module import File, read_file
 from cfgcheck.wrappers.terragrunt import TOOL, UNIT_FILE
 from cfgcheck.wrappers.terragrunt.lazy import Expression, Member, deeply_merged, lazy_map, merged
 from cfgcheck.wrappers.terragrunt.paths import Place, path_functions
+
+_IN_A_MODULE = "Terraform's names are only in the module; use a local, a dependency's outputs or get_env()"
+_NOT_TERRAGRUNTS = {
+    "var": _IN_A_MODULE,
+    "module": _IN_A_MODULE,
+    "data": _IN_A_MODULE,
+    "path": "write get_terragrunt_dir()",
+    "locals": "write local, without the s",
+}
 
 
 class Include(NamedTuple):
@@ -152,13 +162,28 @@ class Config(Environment):
     def root(self, name: str, at: Text) -> Value:
         """`dependency`, `values` and `feature` are unknown."""
         if name == "local":
-            return lazy_map(at, self.locals)
+            return v.lazy(at, v.Namespace(self._local))
+        if name in _NOT_TERRAGRUNTS:
+            raise Invalid(f"nothing is named {name} in this file", certain=True, help=_NOT_TERRAGRUNTS[name])
         if name != "include":
             return super().root(name, at)
         configs = {label: include.config for label, include in self.includes.items() if include.config}
         if "" in configs and len(self.includes) == 1:
             return configs[""].as_value(at)
         return lazy_map(at, {label: partial(config.as_value, at) for label, config in configs.items()}, is_partial=True)
+
+    def whole(self, name: str, at: Text) -> Value | None:
+        return lazy_map(at, self.locals) if name == "local" else None
+
+    def _local(self, name: str) -> Value:
+        if name in self.locals:
+            return self.locals[name]()
+        if any(include.config and name in include.config.locals for include in self.includes.values()):
+            hint = f"an included file keeps its locals: set expose = true, and write include.LABEL.locals.{name}"
+        else:
+            meant = closest(name, self.locals)
+            hint = f"did you mean local.{meant}?" if meant else "declare it, or correct the name"
+        raise Invalid(f"this file declares no local value {name[:60]}", certain=True, help=hint)
 
     def declares(self, root: str, name: str) -> bool:
         return root == "local" and name in self.locals

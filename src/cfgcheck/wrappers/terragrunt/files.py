@@ -15,7 +15,6 @@ from cfgcheck.wrappers.terraform.module import MODULE_SUFFIXES, VALUE_SUFFIXES, 
 from cfgcheck.wrappers.terraform.project import loaded_automatically
 from cfgcheck.wrappers.terragrunt.config import Config
 
-_VAR_FILE = "-var-file="
 _DECLARES = r'\b(?:(?:variable|resource|data|module) ++\\?"|locals *+\{)'
 
 
@@ -70,17 +69,29 @@ def _parsed(path: Path, text: Text, reading: Reading) -> File | None:
         return None
 
 
-def _named_var_files(unit: Config) -> Iterator[Path]:
-    """Those of `extra_arguments`."""
-    reading = unit.evaluation.reading
+def _extra_arguments(unit: Config, name: str) -> Iterator[Text]:
+    """The words of one setting, in every `extra_arguments` block."""
     for config in unit.merged_configs():
         for block in (inner for outer in config.blocks("terraform") for inner in outer.blocks):
-            if block.type != "extra_arguments":
-                continue
-            for name in ("arguments", "required_var_files", "optional_var_files"):
-                argument = config.argument(block, name)
-                words = [value.text.known or "" for value in v.select(argument(), "")] if argument else []
-                if name == "arguments":
-                    words = [word.removeprefix(_VAR_FILE) for word in words if word.startswith(_VAR_FILE)]
-                paths = (reading.files.absolute(unit.path.parent / word) for word in words)
-                yield from (path for path in paths if reading.allows(path) and reading.files.is_a(path, PathKind.FILE))
+            if block.type == "extra_arguments" and (argument := config.argument(block, name)):
+                yield from (value.text for value in v.select(argument(), ""))
+
+
+def flag_values(unit: Config, flag: str) -> Iterator[Text]:
+    """What `extra_arguments` passes with a flag, after `=` or as the next word."""
+    previous = ""
+    for word in _extra_arguments(unit, "arguments"):
+        if previous == flag:
+            yield word
+        elif word.raw.startswith(f"{flag}="):
+            yield word[len(flag) + 1 :]
+        previous = word.raw
+
+
+def _named_var_files(unit: Config) -> Iterator[Path]:
+    reading = unit.evaluation.reading
+    required, optional = (_extra_arguments(unit, f"{kind}_var_files") for kind in ("required", "optional"))
+    for name in (*flag_values(unit, "-var-file"), *required, *optional):
+        path = reading.files.absolute(unit.path.parent / (name.known or ""))
+        if reading.allows(path) and reading.files.is_a(path, PathKind.FILE):
+            yield path

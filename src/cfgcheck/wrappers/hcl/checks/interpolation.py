@@ -46,6 +46,11 @@ def _sequence_around(source: Text, name: n.Name) -> Text | None:
     return source.group(sequence) if sequence else None
 
 
+def is_alone(scope: Scope, name: n.Name) -> bool:
+    """Whether it is all that a `${ }` holds, as a shell's variable would be."""
+    return _sequence_around(scope.source, name) is not None
+
+
 def check_bare_name(scope: Scope, name: n.Name) -> None:
     """A name outside a template file that is neither a loop's variable nor the start of a reference."""
     sequence, tool = _sequence_around(scope.source, name), scope.evaluation.tool

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 from functools import partial
+from pathlib import Path
 
+from cfgcheck.core.files import PathKind
 from cfgcheck.core.finding import Doubt, Finding
 from cfgcheck.text.locate import is_defaulted
 from cfgcheck.text.mapped import Replacement, Text
@@ -45,7 +47,15 @@ def _may_be_made(project: Project, config: ModuleConfig, module: Environment, pa
         return Doubt(f"{writer} writes it, so it is there after an earlier apply")
     if is_ignored_by_git(project.directory / path.raw, project.reading):
         return Doubt(".gitignore matches it, so it may be made before Terraform runs")
+    if unit := _unit_with(project, os.path.normpath(path.raw)):
+        return Doubt(f"{project.reading.files.name(unit)} has it, and Terragrunt lays a unit's files over its module")
     return None
+
+
+def _unit_with(project: Project, path: str) -> Path | None:
+    if path.startswith(("..", "/")):
+        return None
+    return next((unit for unit in project.units if project.reading.files.is_a(unit / path, PathKind.FILE)), None)
 
 
 def _writer_of(config: ModuleConfig, module: Environment, path: str) -> str | None:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from cfgcheck.core.secret_names import is_named_as_secret
 from cfgcheck.syntax.hcl import nodes as n
+from cfgcheck.text.mapped import Text
 from cfgcheck.wrappers.hcl import values as v
 from cfgcheck.wrappers.hcl.blocks import Body
 from cfgcheck.wrappers.hcl.inputs import as_declared, constant, from_command_line, from_environment
@@ -79,9 +80,15 @@ class Variable(NamedTuple):
         except Invalid as error:
             error.reason = f"var.{self.name} does not fit its type: {error.reason}"
             is_loose = scope.environment.loose_types or (call is not None and call.scope.environment.loose_types)
-            argument = call.written(self.name) if call else None
+            argument = call.written(self.name) if call else self._input()
             scope.evaluation.fail(argument or scope.at(constraint), error, report=not is_loose)
             return value if is_loose else scope.evaluation.unknown(scope.at(constraint))
+
+    def _input(self) -> Text | None:
+        """The first line of the value that Terragrunt gives it."""
+        launch = self.project.launch
+        value = launch.inputs().get(self.name) if launch and self.name not in self.project.values else None
+        return None if value is None or value.kind is Kind.NULL else value.text.partition("\n")[0]
 
 
 def _block_as_map(value: Value) -> Value:

@@ -4,35 +4,26 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache, partial
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
-from cfgcheck.documents.detect import for_eks
-from cfgcheck.syntax.hcl import nodes as n
 from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import Text
 from cfgcheck.text.source import Span
-from cfgcheck.wrappers.encodings import decoded
 from cfgcheck.wrappers.hcl import values as v
 from cfgcheck.wrappers.hcl.blocks import Body
 from cfgcheck.wrappers.hcl.distinct import distinct
-from cfgcheck.wrappers.hcl.evaluation import Evaluation
-from cfgcheck.wrappers.hcl.user_data import as_payloads, is_network_config, is_user_data, transpiled_from
-from cfgcheck.wrappers.hcl.values import Kind, Value
+from cfgcheck.wrappers.hcl.loose_user_data import found_in, has_key_for_user_data, may_be_user_data
+from cfgcheck.wrappers.hcl.user_data import as_payloads, transpiled_from
+from cfgcheck.wrappers.hcl.values import Value
 from cfgcheck.wrappers.hcl.variants import read_each
-from cfgcheck.wrappers.model import Instance, Role
+from cfgcheck.wrappers.model import Instance
 from cfgcheck.wrappers.terraform.eval.objects import ModuleInstance, Resource
 from cfgcheck.wrappers.terraform.eval.walker import ModulePath, Walker
 from cfgcheck.wrappers.terraform.module import Declared
 from cfgcheck.wrappers.terraform.resources.providers import machine_rows
 
-# A header, or a call that reads a file or renders a template. Searching for the `(` first is several times faster.
-_SIGN_OF_USER_DATA = re.compile(
-    r"#cloud-config|\((?:(?<=\bfile\()|(?<=\bfilebase64\()|(?<=templatefile\()|(?<=templatestring\())"
-)
-_USER_DATA_NAME = r"(?i)(?:user|custom|vendor)[-_]?data(?:_base64)?$|cloud[-_]?(?:init|config)$|network[-_]?data$"
-_CLOUD_CONFIG_WITH_CONTENT = r"\s*(?:## template: jinja\s+)?#cloud-config\b.*+\s++\S"
 _MULTIPART = ("cloudinit_config", "template_cloudinit_config", "ct_config")
 _META_ARGUMENTS = ("provisioner", "connection", "lifecycle", "count", "for_each")
 _MOST_BEGINNINGS = 500
@@ -45,8 +36,10 @@ class _Candidate(NamedTuple):
     name: str
     at: Text
     value: Value
-    declared: bool = False
-    """Its place says that it is user-data, so a script counts too."""
+    argument: str = ""
+    """The name that it is passed under, where that may say that it is user-data."""
+    by_keys: bool = False
+    """So may the keys in it, since what takes it is not read."""
 
 
 _FindCandidates = Callable[[ModuleInstance], Iterable[_Candidate]]
@@ -66,10 +59,11 @@ class LooseValue(NamedTuple):
     name: str
     at: Text
     value: Callable[[], Value]
-    declared: bool
+    argument: str = ""
+    by_keys: bool = False
 
     def candidates(self, _: ModuleInstance) -> list[_Candidate]:
-        return [_Candidate(self.name, self.at, self.value(), self.declared)]
+        return [_Candidate(self.name, self.at, self.value(), self.argument, self.by_keys)]
 
 
 def read_unattached(walker: Walker, instances: Iterable[Instance], loose: Iterable[LooseValue]) -> Iterator[Instance]:
@@ -115,7 +109,7 @@ def _other_resources_and_calls(module: ModulePath) -> Iterator[_Place]:
         if declared.block.labels[0] not in known_types and _block_may_hold_user_data(declared):
             yield _Place(module, declared.header, partial(_in_resource, address, _arguments))
     for name, declared in module.config.modules.items():
-        if _block_may_hold_user_data(declared):
+        if _block_may_hold_user_data(declared) or _has_key_for_user_data(declared):
             yield _Place(module, declared.header, partial(_in_call, name))
 
 
@@ -132,24 +126,18 @@ def _named_values(module: ModulePath) -> Iterator[_Place]:
             yield _Place(module, declared.header, partial(_variable, name))
 
 
-def may_be_user_data(source: Text, name: str, value: n.Expression) -> bool:
-    """By its text alone, which spares evaluating all the others."""
-    return bool(_SIGN_OF_USER_DATA.search(source.raw, value.start, value.end)) or names_user_data(name)
-
-
-@lru_cache(maxsize=4096)
-def names_user_data(name: str) -> bool:
-    return re.search(_USER_DATA_NAME, name) is not None
-
-
 def _block_may_hold_user_data(declared: Declared) -> bool:
     attributes = (attribute for block in declared.block.nested() for attribute in block.attributes)
     return any(may_be_user_data(declared.source, attribute.name, attribute.value) for attribute in attributes)
 
 
+def _has_key_for_user_data(call: Declared) -> bool:
+    return any(has_key_for_user_data(call.source, attribute.value) for attribute in call.block.attributes)
+
+
 def _rendered(resource: Resource) -> list[_Candidate]:
     value = resource.member("rendered")
-    return [_Candidate(resource.address, resource.header, value, declared=resource.type in _MULTIPART)]
+    return [_Candidate(resource.address, resource.header, value, "user-data" if resource.type in _MULTIPART else "")]
 
 
 def _arguments(resource: Resource) -> list[_Candidate]:
@@ -167,15 +155,15 @@ def _in_call(name: str, module: ModuleInstance) -> list[_Candidate]:
     child = module.project.child(module.lineage, name)
 
     def find(call: Body) -> list[_Candidate]:
-        candidates = list(_in_body(f"{module.prefix}module.{name}", call.header, call))
+        candidates = list(_in_body(f"{module.prefix}module.{name}", call.header, call, by_keys=child is None))
         if child and not child.is_outline:  # it may take a script as one part of its user-data, or as a template
-            return [candidate._replace(declared=False) for candidate in candidates]
+            return [candidate._replace(argument="") for candidate in candidates]
         return candidates
 
     return read_each(module.evaluation, module.config.modules[name].header, module.call_instances(name), find)
 
 
-def _in_body(name: str, at: Text, body: Body) -> Iterator[_Candidate]:
+def _in_body(name: str, at: Text, body: Body, *, by_keys: bool = False) -> Iterator[_Candidate]:
     for key in body.names():
         if key in _META_ARGUMENTS:
             continue
@@ -184,8 +172,10 @@ def _in_body(name: str, at: Text, body: Body) -> Iterator[_Candidate]:
             for block in v.select(body.value, key):
                 if isinstance(block.lazy, Body):
                     yield from _in_body(name, at, block.lazy)
-        elif may_be_user_data(body.scope.source, key, attribute.value) and (value := body.member(key)):
-            yield _Candidate(name, at, value, declared=names_user_data(key))
+            continue
+        has_key = by_keys and has_key_for_user_data(body.scope.source, attribute.value)
+        if (has_key or may_be_user_data(body.scope.source, key, attribute.value)) and (value := body.member(key)):
+            yield _Candidate(name, at, value, key, by_keys)
 
 
 def _output(name: str, module: ModuleInstance) -> Iterator[_Candidate]:
@@ -204,29 +194,13 @@ def _variable(name: str, module: ModuleInstance) -> Iterator[_Candidate]:
     yield _Candidate(f"{module.prefix}var.{name}", at, module.variable(name, at))
 
 
-def _strings(evaluation: Evaluation, value: Value) -> Iterator[Text]:
-    """All the strings in a value, but for those in blocks and resources."""
-    pending = [value]
-    while pending:
-        value = pending.pop()
-        evaluation.budget.spend(value.text)
-        if value.kind is Kind.STRING:
-            yield value.text
-        elif value.lazy is None:
-            pending += reversed([*value.elements(), *(item for _, item in value.pairs())])
-
-
 def _instances(find: _FindCandidates, taken: frozenset[Span], module: ModuleInstance) -> list[Instance]:
-    instances = []
-    for name, at, value, declared in find(module):
-        for written in _strings(module.evaluation, value):
-            text, gzipped = decoded(written) or (written, False)
-            is_known = is_user_data(text) or for_eks(text.raw, delivered=False)
-            is_wanted = is_known if declared else re.match(_CLOUD_CONFIG_WITH_CONTENT, text.raw)
-            role = Role.NETWORK_CONFIG if declared and is_network_config(text) else Role.USER_DATA
-            if (is_wanted or role is Role.NETWORK_CONFIG) and not _is_taken(text, taken):
-                payloads = as_payloads(module.evaluation, text, role, gzipped, delivered=declared)
-                instances.append(Instance(name, at, tuple(payloads), evaluated=declared))
+    evaluation, instances = module.evaluation, []
+    for name, at, value, argument, by_keys in find(module):
+        for found, is_named in found_in(evaluation, value, argument, by_keys=by_keys):
+            if not _is_taken(found.text, taken):
+                payloads = as_payloads(evaluation, found.text, found.role, found.gzipped, delivered=is_named)
+                instances.append(Instance(name, at, tuple(payloads), evaluated=is_named))
     return instances
 
 

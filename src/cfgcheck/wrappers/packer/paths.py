@@ -84,7 +84,7 @@ def read_found(evaluation: Evaluation, file: Path, named_by: Text) -> Text:
         return named_by.unknown()
 
 
-def report_missing(evaluation: Evaluation, path: Text) -> None:
+def report_missing(evaluation: Evaluation, path: Text, doubt: Doubt | None = None) -> None:
     """For a definite path that `find` does not find. One that leaves the repository may be right."""
     if not evaluation.reading.allows(evaluation.directory / path.raw):
         return
@@ -93,7 +93,7 @@ def report_missing(evaluation: Evaluation, path: Text) -> None:
     except Unreadable as error:
         if error.failure is ReadFailure.MISSING:
             finding = missing_file(evaluation, path, path, starts=_starts(evaluation, path))
-            evaluation.report(ReaderRule.MISSING_TEMPLATE_FILE, finding)
+            evaluation.report(ReaderRule.MISSING_TEMPLATE_FILE, finding._replace(doubt=finding.doubt or doubt))
 
 
 def missing_file(evaluation: Evaluation, path: Text, at: Text, starts: list[Path]) -> Finding:

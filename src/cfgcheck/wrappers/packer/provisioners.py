@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cfgcheck.core.files import Unreadable
+from cfgcheck.core.finding import Doubt
 from cfgcheck.core.reading import UPLOADED
 from cfgcheck.schemas.packer import packer
 from cfgcheck.syntax.shell.parser import as_unix
@@ -27,6 +28,7 @@ _EXECUTE_COMMAND = "{{.Vars}} {{.Path}}"
 _ALWAYS_SET = ("PACKER_BUILD_NAME", "PACKER_BUILDER_TYPE", "PACKER_HTTP_ADDR", "PACKER_HTTP_IP", "PACKER_HTTP_PORT")
 _STEPS_FOR_A_PROVISIONER = 20
 _ALLOW_FAILURE = ("valid_exit_codes", "continue_on_error")
+_MAY_BE_BUILT = Doubt("what is uploaded may be built before Packer runs")
 _LONGEST_UPLOAD = 20_000
 """A longer file is data, and would use up what the machine's other files may take."""
 
@@ -154,7 +156,7 @@ class Provisioning:
         for source in (*texts_at(settings, "source"), *texts_at(settings, "sources")):
             found = paths.find(self._evaluation, source)
             if found is None and paths.is_definite(source) and source.raw and not _is_generated(settings):
-                paths.report_missing(self._evaluation, source)
+                paths.report_missing(self._evaluation, source, _MAY_BE_BUILT)
             if found is None or paths.is_folder(self._evaluation.reading, found):
                 yield PutFolder(destination)
                 continue

@@ -26,6 +26,7 @@ from cfgcheck.wrappers.terraform.checks.undeclared import misspelt_function
 from cfgcheck.wrappers.terraform.module import File, read_file
 from cfgcheck.wrappers.terragrunt import TOOL, UNIT_FILE
 from cfgcheck.wrappers.terragrunt.lazy import Expression, Member, deeply_merged, lazy_map, merged
+from cfgcheck.wrappers.terragrunt.layout import misplaced_at_the_top
 from cfgcheck.wrappers.terragrunt.paths import Place, path_functions
 
 _IN_A_MODULE = "Terraform's names are only in the module; use a local, a dependency's outputs or get_env()"
@@ -56,6 +57,8 @@ class Configs:
     def config(self, path: Path, place: Place, *, is_included: bool = False) -> Config | None:
         key = (path, place, is_included)
         if key not in self._configs and (file := self.file(path)):
+            for finding in misplaced_at_the_top(file):
+                self.evaluation.reading.report(ReaderRule.SYNTAX_ERROR, finding)
             self._configs[key] = Config(self, path, file, place, is_included)
         return self._configs.get(key)
 

@@ -25,6 +25,7 @@ def outline_of(source: Text, version: str, directory: Path, reading: Reading) ->
             continue
         major = highest_major(wanted.ref or version, row.latest)
         if major is None or not row.earliest <= major <= row.latest:
+            reading.unchecked(source, "this version of the module has no outline, and there is no copy of it to read")
             return None
         config = ModuleConfig(directory)
         config.is_outline = True

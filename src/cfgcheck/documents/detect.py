@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
+from cfgcheck.core.suggest import closest
 from cfgcheck.documents.kind import DocumentKind
+from cfgcheck.documents.systemd.names import QUADLET_TYPES
 
 HEADERS = (
     ("#cloud-config-archive", DocumentKind.ARCHIVE),
@@ -31,14 +34,14 @@ _UNIT_SECTION = (
     r"(?m)^\ufeff?[ \t]*\[(?:Unit|Service|Socket|Timer|Mount|Automount|Swap|Path|Install|Match|Network|NetDev)\]"
 )
 _QUADLET_SECTION = r"(?mi)^\ufeff?[ \t]*\[(?:Container|Volume|Pod|Kube|Image|Build|Artifact|Quadlet)\]"
-_ONLY_FOR_PODMAN = (
-    r"(?m)^[ \t]*+(?:\[(?:Unit|Service|Install|Quadlet)\]|(?:NetworkName|NetworkDeleteOnStop|InterfaceName|Subnet"
-    r"|Driver|Internal|DisableDNS|IPRange|IPAMDriver|IPv6|Label|Options|PodmanArgs|GlobalArgs|ServiceName"
-    r"|ContainersConfModule) *=)"
-)
-_BOTTLEROCKET_TABLE = (
-    r"kubernetes|host-containers|bootstrap-(?:containers|commands)|container-(?:registry|runtime)|ecs|kernel|ntp|pki"
-)
+_QUADLET_KEY = r"(?m)^(?:Image|ImageTag|ContainerName|PublishPort|NetworkName|PodName|VolumeName|Yaml)="
+_IN_EVERY_QUADLET = frozenset(("Unit", "Service", "Install", "Quadlet"))
+_KEYS_OF_PODMAN_NETWORKS = """NetworkName NetworkDeleteOnStop InterfaceName Subnet Driver Internal DisableDNS IPRange
+    IPAMDriver IPv6 Label Options PodmanArgs GlobalArgs ServiceName ContainersConfModule""".split()
+_LONG_BOTTLEROCKET_TABLES = """kubernetes host-containers bootstrap-containers bootstrap-commands container-registry
+    container-runtime""".split()
+_BOTTLEROCKET_TABLES = (*_LONG_BOTTLEROCKET_TABLES, "ecs", "kernel", "ntp", "pki")
+_MOST_COMPARED = 50
 
 # How the first line of content begins. A script may write any of these further down.
 _OTHER_SYSTEMS = (
@@ -113,7 +116,7 @@ def by_keys(raw: str, *, delivered: bool) -> DocumentKind | None:
 
 def for_eks(raw: str, *, delivered: bool) -> DocumentKind | None:
     """Other programs have a [settings] table too, so a file alone needs one of Bottlerocket's below it."""
-    if not any(sign in raw for sign in ("NodeConfig", "eks.aws", "settings", "kubernetes")):
+    if not any(sign in raw for sign in ("NodeConfig", "eks.aws", "setting", "kubernetes")):
         return None
     content = re.sub(r"(?m)^[ \t]*+(?:#|%\{|\{%).*", "", raw[:65536]).lstrip("\ufeff \t\r\n")
     if re.match(r"""\[++ *+["\w]|[\w".-]++ *+=""", content):
@@ -128,7 +131,7 @@ def _is_node_config(document: str, indent: int, *, delivered: bool) -> bool:
     """Other projects have a kind of that name."""
     if not re.match(r'(?:\{\s*+)?"?(?i:apiVersion|kind|metadata|spec)"? *:', document):
         return False
-    start = '"' if document.startswith("{") else rf"(?:\A|\n {{0,{indent}}})"
+    start = '"' if document.startswith("{") else rf'(?:\A|\n {{0,{indent}}})"?'
     version = re.search(rf"""{start}apiVersion"?: *+["']?([\w.]*+)""", document)
     kind = re.search(rf"""{start}kind"?: *+["']?(\w*+)""", document)
     is_named = kind is not None and kind[1] == "NodeConfig"
@@ -138,24 +141,32 @@ def _is_node_config(document: str, indent: int, *, delivered: bool) -> bool:
 
 
 def _first_indent(raw: str) -> int:
-    key = re.search(r"(?m)^( *+)\w++:", raw)
+    key = re.search(r'(?m)^( *+)"?\w++"?:', raw)
     return len(key[1]) if key else 0
 
 
 def _has_settings(content: str, *, delivered: bool) -> bool:
-    if delivered:
-        return (
-            re.search(r"(?m)^[ \t]*+(?:\[++ *+\"?settings\b|settings\.|\[(?:\w++\.)?kubernetes[.\]])", content)
-            is not None
-        )
-    return re.search(rf"(?m)^[ \t]*+\[*+settings\.(?:{_BOTTLEROCKET_TABLE})[.\]]", content) is not None
+    if delivered and re.search(r'(?m)^[ \t]*+(?:\[++ *+"?settings\b|settings\.|\[(?:\w++\.)?kubernetes[.\]])', content):
+        return True
+    tables = re.findall(r"(?m)^[ \t]*+\[*+(\w++)\.([\w-]++)(?:[.\]]|\r?$)", content)[:_MOST_COMPARED]
+    return any(
+        _is_or_nears(top, ["settings"]) and (name in _BOTTLEROCKET_TABLES or closest(name, _LONG_BOTTLEROCKET_TABLES))
+        for top, name in tables
+    )
 
 
 def opens_as_yaml(raw: str) -> bool:
     """The first line of content is a key. A file in another language may hold YAML too, in a here-document."""
+    return re.match(r"""["']?[\w.-]++["']? *:""", _first_content(raw)) is not None
+
+
+def opens_as_ini(raw: str) -> bool:
+    return re.fullmatch(r"\[\w++\]", _first_content(raw)) is not None
+
+
+def _first_content(raw: str) -> str:
     lines = (line.strip("\ufeff \t") for line in raw[:16384].splitlines())
-    first = next((line for line in lines if line and not line.startswith(("#", "---", "%", "{", "<%", "$"))), "")
-    return re.match(r"""["']?[\w.-]++["']? *:""", first) is not None
+    return next((line for line in lines if line and not line.startswith(("#", "---", "%", "{", "<%", "$"))), "")
 
 
 def has_shell_line(raw: str) -> bool:
@@ -170,12 +181,39 @@ def has_quadlet_section(raw: str) -> bool:
     return re.search(_QUADLET_SECTION, raw) is not None
 
 
+def is_broken_quadlet(raw: str, suffix: str) -> bool:
+    """Its header is missing or mistyped. Other programs have files that end in .build, .image and .pod too."""
+    header = re.search(r"(?m)^\ufeff?[ \t]*+(?:\[ *+(\w++) *+\]?|(\w++)\])[ \t]*+\r?$", raw)
+    is_meant = header is not None and _is_or_nears((header[1] or header[2]).lower(), [suffix])
+    return is_meant or re.search(_QUADLET_KEY, raw) is not None
+
+
+def quadlet_type(raw: str) -> str | None:
+    """For a file whose name does not tell, such as a template that Ansible installs under many."""
+    own = _own_sections(raw)
+    kind = own.pop().lower() if len(own) == 1 else None
+    return kind if kind in QUADLET_TYPES and re.search(_QUADLET_KEY, raw) else None
+
+
 def is_podman_network(raw: str) -> bool:
     """networkd's files end in .network too, and have that section. Only Podman's may leave it empty."""
-    sections = set(re.findall(r"(?m)^\ufeff?[ \t]*+\[(?!X-)(\w++)\]", raw))
-    if not sections <= {"Network", "Unit", "Service", "Install", "Quadlet"}:
+    if not _own_sections(raw) <= {"Network"}:
         return False
-    return re.search(_ONLY_FOR_PODMAN, raw) is not None or not re.search(r"(?m)^[ \t]*+\w", raw)
+    keys = re.findall(r"(?m)^[ \t]*+(\w++)", raw)[:_MOST_COMPARED]
+    has_its_key = any(_is_or_nears(key, _KEYS_OF_PODMAN_NETWORKS) for key in keys)
+    return has_its_key or not keys or not _sections(raw).isdisjoint(_IN_EVERY_QUADLET)
+
+
+def _sections(raw: str) -> set[str]:
+    return set(re.findall(r"(?m)^\ufeff?[ \t]*+\[(\w++)\]", raw))
+
+
+def _own_sections(raw: str) -> set[str]:
+    return _sections(raw) - _IN_EVERY_QUADLET
+
+
+def _is_or_nears(name: str, names: Sequence[str]) -> bool:
+    return name in names or closest(name, names, edits=1) is not None
 
 
 def is_for_windows(raw: str) -> bool:

@@ -78,6 +78,12 @@ def read_objects(roots: Sequence[Node], reading: Reading) -> Deployment:
     return Deployment(tuple(unique.values()))
 
 
+def read_manifest(text: Text, reading: Reading) -> Iterator[Instance]:
+    """For objects in a string of another format, such as Terraform's `kubectl_manifest`."""
+    owner = _Object(kind="", name="", at=text[:1])
+    return _Search(reading, frozenset()).in_string(text, owner, depth=0)
+
+
 def _mounted_secrets(roots: Sequence[Node]) -> frozenset[str]:
     return frozenset(
         str(text_of(node, volume, key, "name"))
@@ -105,6 +111,8 @@ class _Search(NamedTuple):
                 continue
             if (kind := text_of(node, "kind")) is not None and get(node, "apiVersion"):
                 owner = _Object(str(kind), str(text_of(node, "metadata", "name") or ""), kind, node)
+            if owner.kind == "ClusterConfig" and key in ("nodeGroups", "managedNodeGroups"):
+                yield from _node_group(node, owner, self.reading)
             if key in _VOLUMES:
                 with self.reading.tolerating():
                     yield from self._kubevirt(node, owner)
@@ -152,8 +160,11 @@ class _Search(NamedTuple):
         elif re.match(_CLOUD_CONFIG, text.raw) or (plain_key == "userdata" and self._is_user_data(text, owner)):
             yield owner.instance([Payload(text)])
         elif "apiVersion" in text.raw and _may_hold_user_data(text.raw):
-            for manifest in self._manifests_in(text, depth):
-                yield from self.below(manifest, owner, depth + 1)
+            yield from self.in_string(text, owner, depth)
+
+    def in_string(self, text: Text, owner: _Object, depth: int) -> Iterator[Instance]:
+        for manifest in self._manifests_in(text, depth):
+            yield from self.below(manifest, owner, depth + 1)
 
     def _is_user_data(self, text: Text, owner: _Object) -> bool:
         """For a string under a key such as `userData`, which other programs use for other things."""
@@ -187,6 +198,15 @@ def _eksctl(text: Text, owner: _Object) -> Iterator[Instance]:
         yield replace(owner.instance([Payload(text)]), provider=EKSCTL)
     elif text.raw.startswith("#!") or detect.has_shell_line(text.raw) or "/etc/eks/bootstrap.sh" in text.raw:
         yield owner.instance([Payload(text, Role.FILE, kind=DocumentKind.SCRIPT)])
+
+
+def _node_group(group: Node, owner: _Object, reading: Reading) -> Iterator[Instance]:
+    """eksctl makes a script of each command."""
+    if settings := get(group, "bottlerocket", "settings"):
+        reading.unchecked(settings.written, "cfgcheck reads Bottlerocket's settings only as TOML")
+    commands = texts_of(group, "preBootstrapCommands")
+    if commands and not str(text_of(group, "amiFamily")).startswith("Windows"):
+        yield owner.instance([Payload(command, Role.FILE, kind=DocumentKind.SCRIPT) for command in commands])
 
 
 def _karpenter(text: Text, owner: _Object, reading: Reading) -> Iterator[Instance]:

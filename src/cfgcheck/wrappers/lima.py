@@ -12,6 +12,7 @@ from cfgcheck.core.files import ReadFailure, Unreadable
 from cfgcheck.core.finding import Doubt, Finding
 from cfgcheck.core.reader_rules import ReaderRule
 from cfgcheck.core.reading import UPLOADED, Reading
+from cfgcheck.core.suggest import closest
 from cfgcheck.syntax.nodes import Node, entries_of, get, items_of, text_of
 from cfgcheck.syntax.template.parser import Dialect, Template
 from cfgcheck.text.mapped import HOLE, ParseError, Text, concat, join
@@ -21,6 +22,7 @@ from cfgcheck.wrappers.structured import parse_documents
 
 _ORDER = ("boot", "dependency", "data", "yq", "system", "user", "ansible", "readiness")
 """The modes, as they take their turns. The last is that of a probe."""
+_KEYS = ("mode", "script", "content", "file", "path", "owner", "permissions")
 _AS_THE_USER = ("user", "readiness")
 _PROVISIONS_NOTHING = r"template:/*_(?:images|default)/"
 _URL = r"[a-z][a-z0-9+.-]+:"
@@ -81,13 +83,16 @@ class _Reader:
             for node in items_of(self._root, key):
                 written = text_of(node, "mode")
                 mode = written.raw if written else default
-                if mode in _ORDER:
-                    yield _Entry(mode, node, self._texts(node, mode))
+                if mode not in _ORDER:
+                    yield self._unread(node, written or node.written, f"mode {mode[:40]}")
+                elif misspelt := _misspelt_key(node):
+                    yield self._unread(node, misspelt, f"key {misspelt}")
                 else:
-                    self._reading.unchecked(
-                        written or node.written, f"Lima has no mode {mode[:40]}, so this is not read"
-                    )
-                    yield _Entry("system", node, [node.written.unknown("${the entry that is not read}")])
+                    yield _Entry(mode, node, self._texts(node, mode))
+
+    def _unread(self, entry: Node, at: Text, lacking: str) -> _Entry:
+        self._reading.unchecked(at, f"Lima has no {lacking}, so this is not read")
+        return _Entry("system", entry, [entry.written.unknown("${the entry that is not read}")])
 
     def _texts(self, entry: Node, mode: str) -> list[Text]:
         if mode == "ansible":
@@ -176,6 +181,11 @@ class _Reader:
         is_linux = str(text_of(self._root, "os") or "Linux") == "Linux"
         is_other = not locations or any(re.search(r"\.iso$|-iso|bsd|macos", location) for location in locations)
         return is_linux and not is_other and get(self._root, "env", "HOME") is None
+
+
+def _misspelt_key(entry: Node) -> Text | None:
+    keys = (key.text for key, _ in entries_of(entry) if key.text.raw not in _KEYS)
+    return next((key for key in keys if closest(key.raw, _KEYS)), None)
 
 
 def _locations(node: Node | None) -> list[Text]:

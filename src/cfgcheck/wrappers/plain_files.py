@@ -38,6 +38,8 @@ def has_telling_name(file: Candidate) -> bool:
     return (
         _is_named_as_user_data(file)
         or _is_named_as_unit(file)
+        or _is_bare_template(file)
+        or file.suffix == "toml"
         or file.folder.endswith("data")
         or file.name.startswith("network-config")
     )
@@ -45,6 +47,10 @@ def has_telling_name(file: Candidate) -> bool:
 
 def _is_named_as_user_data(file: Candidate) -> bool:
     return detect.is_named_as_user_data(file.name)
+
+
+def _is_bare_template(file: Candidate) -> bool:
+    return not file.suffix and detect.is_template_name(file.name)
 
 
 def _is_named_as_unit(file: Candidate) -> bool:
@@ -72,8 +78,12 @@ def is_meta_data(file: Candidate) -> bool:
 
 
 def is_unit(file: Candidate) -> bool:
+    if _is_bare_template(file):
+        return detect.opens_as_ini(file.text) and bool(detect.quadlet_type(file.text))
     if not _is_named_as_unit(file):
         return False
+    if file.suffix in QUADLET_TYPES and detect.is_broken_quadlet(file.text, file.suffix):
+        return True
     if detect.is_unit(file.text) or detect.has_quadlet_section(file.text):
         return True
     return re.search(r"(?m)^(?:ExecStart|WantedBy)=", file.text) is not None
@@ -119,12 +129,10 @@ def document_format(file: Candidate) -> Format | None:
 
 
 def eks_format(file: Candidate) -> Format | None:
-    kind = detect.for_eks(file.text, delivered=_is_named_as_user_data(file))
-    return (
-        {DocumentKind.NODE_CONFIG: plain.NODE_CONFIG, DocumentKind.BOTTLEROCKET: plain.BOTTLEROCKET}[kind]
-        if kind
-        else None
-    )
+    kind = detect.for_eks(file.text, delivered=_is_named_as_user_data(file) or "bottlerocket" in file.name)
+    if kind is None:
+        return None
+    return plain.NODE_CONFIG if kind is DocumentKind.NODE_CONFIG else plain.BOTTLEROCKET
 
 
 def _format_of_kind(text: str, kind: DocumentKind | None, has_header: bool) -> Format | None:

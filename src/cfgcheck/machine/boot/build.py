@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from cfgcheck.core.reading import Reading
 from cfgcheck.documents.conflicts import check_conflicts
-from cfgcheck.documents.detect import is_template_name
+from cfgcheck.documents.detect import is_template_name, quadlet_type
 from cfgcheck.documents.kind import DocumentKind
 from cfgcheck.documents.merge import merge
 from cfgcheck.documents.model import Document
@@ -214,7 +214,7 @@ def _schedule_document(boot: Boot, document: Document, payload: wrapper.Payload,
         boot.schedule(Stage.BOOTHOOK, run_script, boot, body, "boothook", context)
     elif kind is DocumentKind.UNIT:
         first_line = (text.without_bom().lines() or [text])[0]
-        boot.unit_texts.append(UnitText(*_unit_of(locate(text[:1]).source.path), first_line, text))
+        boot.unit_texts.append(UnitText(*_unit_of(locate(text[:1]).source.path, text.raw), first_line, text))
 
 
 def _unseen_part(document: Document) -> str | None:
@@ -236,13 +236,15 @@ def _run_apart(boot: Boot, text: Text, context: Context, agent: str = "", shell:
         run_script(boot, text, "script", context, shell=None if shebang(text) else shell)
 
 
-def _unit_of(path: str) -> tuple[str, str | None]:
+def _unit_of(path: str, content: str) -> tuple[str, str | None]:
     """The unit that a file belongs to, and the drop-in's name if it is one."""
     *_, folder, name = f"/{path}".split("/")
     if folder.endswith(".d") and ".conf" in name:
         return folder.removesuffix(".d"), name[: name.rindex(".conf") + len(".conf")]
     while is_template_name(name) and "." in name[1:]:
         name = name.rpartition(".")[0]
+    if "." not in name and (kind := quadlet_type(content)):
+        return f"{name}.{kind}", None
     return name, None
 
 

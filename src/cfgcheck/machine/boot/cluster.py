@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from cfgcheck.documents.detect import for_eks
 from cfgcheck.documents.kind import FOR_EKS, DocumentKind
 from cfgcheck.documents.model import Document
 from cfgcheck.machine.cluster.extra_arguments import Handed, Managed, from_kubeadm, from_rancher
 from cfgcheck.machine.cluster.installers import Installer, find_installers
 from cfgcheck.machine.command import Command, Context
-from cfgcheck.machine.facts import Stage
+from cfgcheck.machine.facts import File, Stage
 from cfgcheck.machine.program_files import RANCHER, ProgramFile
 from cfgcheck.machine.state import Boot
 from cfgcheck.machine.unseen import Unseen, powers_of
@@ -42,7 +43,7 @@ def run_cluster(boot: Boot, instance: Instance, files: Sequence[ProgramFile]) ->
 def run_eks(boot: Boot, instance: Instance, documents: Sequence[Document]) -> tuple[ProgramFile, ...]:
     """Returns the settings of nodeadm, its kubelet or Bottlerocket."""
     own = [document for document in documents if document.kind in FOR_EKS]
-    written = [file for file in boot.disk.in_folder("/etc/eks/nodeadm.d") if not (file.edited or file.append)]
+    written = [file for file in boot.disk.files() if _is_for_nodeadm(file) and not (file.edited or file.append)]
     if not (own or written):
         return ()
     from cfgcheck.machine.eks.settings import handed_to_kubelet, settings_in, written_settings
@@ -54,6 +55,14 @@ def run_eks(boot: Boot, instance: Instance, documents: Sequence[Document]) -> tu
             _start_handed(boot, handed)
     delivered = [ProgramFile(settings, None) for document in own for settings in settings_in(document, instance)]
     return (*delivered, *(ProgramFile(settings, file) for file in written for settings in written_settings(file)))
+
+
+def _is_for_nodeadm(file: File) -> bool:
+    """`nodeadm init --config-source` takes a file from anywhere."""
+    if file.location.startswith("/etc/eks/nodeadm.d/"):
+        return True
+    content = file.content.raw if file.content else ""
+    return "node.eks.aws" in content and for_eks(content, delivered=False) is DocumentKind.NODE_CONFIG
 
 
 def _is_node(command: Command, product: str) -> bool:

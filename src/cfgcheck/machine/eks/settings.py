@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from cfgcheck.core.suggest import closest
 from cfgcheck.documents.kind import DocumentKind
 from cfgcheck.documents.model import Document
 from cfgcheck.documents.schema.go_yaml import as_kubernetes_reads
@@ -15,12 +16,14 @@ from cfgcheck.machine.contents import data_in
 from cfgcheck.machine.facts import File
 from cfgcheck.schemas import json_schema
 from cfgcheck.syntax.ini import split_words
-from cfgcheck.syntax.nodes import Entry, Mapping, Node, get, texts_of
+from cfgcheck.syntax.nodes import Entry, Mapping, Node, entries_of, get, texts_of
 from cfgcheck.text.mapped import Text
 from cfgcheck.wrappers.model import EKSCTL, KARPENTER, Instance
 
 _NO_BOOT = "does not finish booting"
 _NODEADM = Reader("nodeadm", "ignores it", "nodeadm refuses the configuration and the node does not join")
+# The nodeadm of hybrid nodes is another program, which decodes strictly.
+_HYBRID = _NODEADM._replace(on_unknown_key="refuses the configuration")
 _BOTTLEROCKET = Reader("Bottlerocket", _NO_BOOT, f"Bottlerocket {_NO_BOOT}")
 # Of the whole text, it takes the `settings` table and looks at nothing else.
 _BESIDE_SETTINGS = _BOTTLEROCKET._replace(on_unknown_key="ignores it")
@@ -41,7 +44,7 @@ def settings_in(document: Document, instance: Instance) -> Iterator[Settings]:
 
 
 def written_settings(file: File) -> Iterator[Settings]:
-    """For a file in nodeadm's folder of drop-ins."""
+    """For a NodeConfig that is written to the disk."""
     if file.content and file.name.endswith((".yaml", ".yml", ".json")):
         for root in data_in(file)[:1]:
             yield from _node_config(root, is_open=file.content.known is None)
@@ -49,13 +52,18 @@ def written_settings(file: File) -> Iterator[Settings]:
 
 def _node_config(written: Node, *, is_open: bool) -> Iterator[Settings]:
     root = as_kubernetes_reads(written)
-    yield Settings(_NODEADM, json_schema("nodeadm"), root, is_open)
+    is_hybrid = any(
+        key.text.raw == "hybrid" or closest(key.text.raw, ["hybrid"]) for key, _ in entries_of(root, "spec")
+    )
+    if is_hybrid:
+        root = _in_any_case(root, json_schema("nodeadm"))
+    yield Settings(_HYBRID if is_hybrid else _NODEADM, json_schema("nodeadm"), root, is_open)
     if isinstance(config := get(root, "spec", "kubelet", "config"), Mapping):
         yield Settings(KUBELET, json_schema("kubelet"), config, is_open)
 
 
 def _in_any_case(node: Node, schema: Schema) -> Node:
-    """eksctl finds a key whatever its case, and writes it anew."""
+    """For a reader that finds a key whatever its case, as eksctl does before it writes it anew."""
     known = schema.get("properties", {})
     if not known or not isinstance(node, Mapping):
         return node

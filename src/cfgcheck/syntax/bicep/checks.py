@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from itertools import pairwise
+from itertools import dropwhile, pairwise
 
 from cfgcheck.syntax.bicep.tokens import Kind, Token, Tokens, is_loop, is_property, lines, on_one_line, written
 from cfgcheck.text.mapped import ParseError, Text
 
 _KEYWORDS = ("for", "in", "if")
-_PREFIXES = ("!", "-", "...", "?", "^")
+_PREFIXES = ("!", "-")
+_BEFORE_A_MEMBER = ("...", "?", "^")
+"""A spread, or an index that may be absent or counts from the end."""
 
 
 def invalid(text: Text, token: Token, problem: str, hint: str = "") -> ParseError:
@@ -30,8 +32,26 @@ def check_value(text: Text, before: Token, tokens: Tokens) -> None:
             raise invalid(text, second, "expected an operator, a comma or a line end before this")
         if second.raw == "=":
             raise invalid(text, second, "a value cannot hold `=`", "compare with ==")
+        if second.raw == "@" or _lacks_value_between(first, second):
+            raise invalid(text, second, f"expected a value before `{second.raw}`")
     for token in tokens:
         _check_inside(text, token)
+
+
+def check_decorator(text: Text, line: Tokens) -> None:
+    """Raises ParseError."""
+    check_value(text, line[0], line[1:])
+    if line[-1].raw != "(":
+        raise invalid(text, line[0], "a decorator is a call", "write it as @secure() is written")
+
+
+def _lacks_value_between(first: Token, second: Token) -> bool:
+    """`!` may also follow a value, and `.?` is one operator."""
+    if first.raw == "." and second.kind is not Kind.WORD:
+        return second.raw != "?"
+    if first.kind is not Kind.MARK or second.kind is not Kind.MARK:
+        return False
+    return first.raw != "!" and second.raw not in _PREFIXES
 
 
 def _ends_value(token: Token) -> bool:
@@ -52,15 +72,21 @@ def _check_inside(text: Text, token: Token) -> None:
         _check_commas(text, token.inner)
         for member in lines(token.inner):
             if token.raw == "[" or member[0].raw == "...":
-                check_value(text, token, member)
+                check_value(text, member[0], list(dropwhile(lambda mark: mark.raw in _BEFORE_A_MEMBER, member)))
+            elif member[0].raw == "@":
+                check_decorator(text, member)
             elif is_property(member):
                 _check_property(text, member)
 
 
 def _check_commas(text: Text, tokens: Tokens) -> None:
+    if tokens[0].raw == ",":
+        raise invalid(text, tokens[0], "expected a value before `,`", "remove it")
     for first, second in pairwise(tokens):
         if first.raw == "," and second.kind is Kind.NEWLINE:
             raise invalid(text, first, "a comma cannot end a line of an array or an object", "remove it")
+        if second.raw == "," and (first.raw == "," or first.kind is Kind.NEWLINE):
+            raise invalid(text, second, "expected a value before `,`", "remove it")
 
 
 def _check_property(text: Text, member: Tokens) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from cfgcheck.core.suggest import closest
 from cfgcheck.syntax.azure import nodes as n
-from cfgcheck.syntax.bicep.checks import check_value, invalid
+from cfgcheck.syntax.bicep.checks import check_decorator, check_value, invalid
 from cfgcheck.syntax.bicep.expressions import expression_of
 from cfgcheck.syntax.bicep.tokens import (
     Kind,
@@ -23,6 +23,8 @@ from cfgcheck.syntax.bicep.tokens import (
 from cfgcheck.text.mapped import Text
 
 _NAMED = ("param", "var", "output", "func", "resource", "module")
+_AFTER_A_NAME = ("=", "|", "-", "!")
+"""A type may begin with the last three."""
 _OF_NO_CONCERN = ("type", "metadata", "targetScope", "extension", "extensionConfig", "provider", "test", "assert")
 
 
@@ -34,9 +36,9 @@ def parse_bicep(text: Text) -> n.Template:
         if line[0].raw != "@":
             parser.declare(line, decorators)
             decorators = {}
-        elif line[-1].raw == "(":
+        else:
+            check_decorator(text, line)
             decorators[line[-2].raw] = line[-1]
-            check_value(text, line[0], line[1:])
     return parser.template
 
 
@@ -49,6 +51,8 @@ class _Parser:
         keyword, template = line[0].raw, self.template
         if keyword in _NAMED and (len(line) < 3 or line[1].kind is not Kind.WORD):
             raise invalid(self._text, line[0], f"expected a name and a value after `{keyword}`")
+        if keyword in _NAMED and line[2].kind is Kind.MARK and line[2].raw not in _AFTER_A_NAME:
+            raise invalid(self._text, line[2], f"unexpected `{line[2].raw}` after the name")
         match keyword:
             case "param":
                 template.parameters[line[1].raw] = self._parameter(line, decorators)
@@ -77,7 +81,9 @@ class _Parser:
         """A later Bicep may have a further keyword, which a name or a string would follow."""
         first = line[0]
         meant = closest(first.raw, (*_NAMED, *_OF_NO_CONCERN, "import", "using"))
-        if meant or first.kind is not Kind.WORD or len(line) == 1 or line[1].raw == ":":
+        after = [token.raw for token in line[1:3]]
+        lacks_keyword = after[:1] in ([], [":"], ["="]) or after in (["'", "="], ["'", "existing"])
+        if meant or first.kind is not Kind.WORD or lacks_keyword:
             raise invalid(self._text, first, "expected a declaration", f"write `{meant}`" if meant else "")
         return n.Unread(self._at(first), f"cfgcheck does not know `{first.raw}` as a declaration")
 
@@ -134,6 +140,9 @@ class _Parser:
         if parent_type and "/" not in type:
             type = f"{parent_type}/{type}"
         value = self._after(line, "=")
+        between = line[3 : -len(value) - 1]
+        if between and [token.raw for token in between] != ["existing"]:
+            raise invalid(self._text, between[-1], "expected `=` or `existing =`")
         has_loop = len(value) == 1 and is_loop(value[0])
         *head, body = on_one_line(value[0].inner) if has_loop else value
         condition = None

@@ -60,6 +60,8 @@ class _Lexer:
         self._text = text
         self._end = len(text) - len(text.without_bom())
         self._count = 0
+        self._quotes: list[Token] = []
+        """Of the strings whose `${` is open."""
 
     def until(self, opener: Token | None, depth: int) -> list[Token]:
         """Up to the bracket that closes `opener`, or the end."""
@@ -81,6 +83,8 @@ class _Lexer:
             elif group == "STRING":
                 inner = list(self._parts(token, depth))
                 token = Token(Kind.STRING, token.raw, start, self._end, inner)
+            elif group == "NEWLINE" and self._quotes and self._quotes[-1].raw == "'":
+                raise self._not_closed(self._quotes[-1])
             elif group == "NEWLINE" and opener and opener.raw in ("(", "${"):
                 continue
             tokens.append(token)
@@ -111,7 +115,9 @@ class _Lexer:
             yield Token(Kind.PIECE, quote.raw, start, end)
             if self._text.raw[self._end - 1] == "'":
                 return
+            self._quotes.append(quote)
             inner = self.until(Token(Kind.GROUP, "${", end, self._end), depth + 1)
+            self._quotes.pop()
             yield Token(Kind.GROUP, "${", end, self._end, inner)
 
     def _on_one_line(self, quote: Token) -> tuple[int, int]:
@@ -126,8 +132,11 @@ class _Lexer:
             raise ParseError(
                 after.strip(), f"invalid Bicep: `{after.strip()}` is no escape", "write \\\\ for a backslash"
             )
+        raise self._not_closed(quote)
+
+    def _not_closed(self, quote: Token) -> ParseError:
         hint = "close it, or use ''' for a string of several lines"
-        raise ParseError(written(self._text, [quote]), "invalid Bicep: this string is not closed on its line", hint)
+        return ParseError(written(self._text, [quote]), "invalid Bicep: this string is not closed on its line", hint)
 
     def _on_many_lines(self, quote: Token) -> tuple[int, int]:
         dollars = quote.raw.count("$")
@@ -173,24 +182,27 @@ def _in_many_lines(dollars: int, new: str) -> str | None:
 def lines(tokens: Tokens) -> Iterator[list[Token]]:
     """The declarations of a file, or the members between brackets."""
     line: list[Token] = []
-    is_broken = False
+    is_broken = has_condition = False
     for token in tokens:
         if token.kind is Kind.NEWLINE:
             is_broken = True
             continue
-        if line and (token.raw == "," or (is_broken and not _goes_on(line[-1], token))):
+        if line and (token.raw == "," or (is_broken and not _goes_on(line[-1], token, has_condition=has_condition))):
             yield line
-            line = []
+            line, has_condition = [], False
         is_broken = False
+        has_condition |= token.raw == "?"
         if token.raw != ",":
             line.append(token)
     if line:
         yield line
 
 
-def _goes_on(last: Token, following: Token) -> bool:
+def _goes_on(last: Token, following: Token, *, has_condition: bool) -> bool:
     """Conditions, lambdas and types may be spread over lines."""
-    return following.raw in ("?", ":", "|", ">") or last.raw in ("=>", "<") or (last.raw, following.raw) == ("=", "if")
+    if following.raw == ":":
+        return has_condition
+    return following.raw in ("?", "|", ">") or last.raw in ("=>", "<") or (last.raw, following.raw) == ("=", "if")
 
 
 def on_one_line(tokens: Tokens) -> list[Token]:

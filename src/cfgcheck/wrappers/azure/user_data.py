@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from cfgcheck.core.finding import Doubt, Finding, Fix, Severity
 from cfgcheck.core.reader_rules import ReaderFinding, ReaderRule
+from cfgcheck.core.suggest import closest
 from cfgcheck.core.version import release_number
 from cfgcheck.syntax.azure.nodes import Kind
 from cfgcheck.text.encoding import Unwrapped
@@ -50,6 +51,8 @@ def _property(body: v.Value, path: str) -> _Property | None:
 
 
 def read_user_data(machine: Part) -> Iterator[Payload | ReaderFinding]:
+    if not machine.kind.encodes_up_to:  # a module has parameters that we do not know
+        yield from (ReaderFinding(ReaderRule.MISPLACED_USER_DATA, finding) for finding in _stray_properties(machine))
     custom, user = _property(machine.body, machine.kind.custom_data), _property(machine.body, machine.kind.user_data)
     if user and not looks_like_user_data(user.plain):  # applications keep their own settings there
         user = None
@@ -66,6 +69,19 @@ def read_user_data(machine: Part) -> Iterator[Payload | ReaderFinding]:
         if finding := _wrong_encoding(machine, found):
             yield ReaderFinding(ReaderRule.WRONG_USER_DATA_ENCODING, finding)
         yield found.payload
+
+
+def _stray_properties(machine: Part) -> Iterator[Finding]:
+    """Either property, misspelt or on another level of the way down to `customData`."""
+    paths = {path.rpartition("/")[2]: path for path in (machine.kind.custom_data, machine.kind.user_data) if path}
+    levels = machine.kind.custom_data.split("/")
+    for depth in range(len(levels)):
+        outer = v.first(machine.body, "/".join(levels[:depth])) if depth else machine.body
+        for key, *_ in outer.entries() if outer else ():
+            meant = key.raw if key.raw in paths else closest(key.raw, paths)
+            if meant and "/".join([*levels[:depth], key.raw]).lower() != paths[meant].lower():
+                message = f"Azure has no property {key} here, so this user-data never reaches the machine"
+                yield Finding(key, message, f"write it as {paths[meant].replace('/', '.')}")
 
 
 def passed_to_remote_module(call: Resource) -> Iterator[Payload]:

@@ -13,7 +13,8 @@ from cfgcheck.wrappers.model import Deployment
 _HOLDS_USER_DATA = (
     r"#cloud-config|I2Nsb3VkLWNvbmZp|cloudInit(?:NoCloud|ConfigDrive)|[kK]ubeadmConfig"
     r"|(?m:^ +user[dD]ata:|^ *+network[dD]ata:)|io/cloud-init-template"
-    r"|apiVersion: kubevirt\.io/v1\s++kind: VirtualMachine|overrideBootstrapCommand"
+    r"|apiVersion: kubevirt\.io/v1\s++kind: VirtualMachine|(?:override|pre)BootstrapCommand"
+    r"|amiFamily: Bottlerocket"
 )
 
 
@@ -63,7 +64,8 @@ FORMAT = Format(
         b"rkdata",
         b"I2Nsb3VkLWNvbmZp",
         b"kubevirt.io/",
-        b"overrideBootstrap",
+        b"BootstrapCommand",
+        b"eksctl.io/",
     ),
     last_resort=True,
 )

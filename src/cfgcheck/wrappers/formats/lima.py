@@ -23,8 +23,8 @@ _PROVISION = r"(?m)^\ufeff?provision:[ \t]*+(?:#|\r?$)"
 def _recognises(file: Candidate) -> bool:
     if b"provision:" not in file.data or not re.search(_PROVISION, file.text):
         return False
-    is_limas = has_key(file.text, _OWN_KEYS) or re.search(_OWN_MODE, file.text) is not None
-    return is_limas and re.search(_ENTRY, file.text) is not None
+    signs = (has_key(file.text, _OWN_KEYS), re.search(_OWN_MODE, file.text), re.search(_ENTRY, file.text))
+    return sum(map(bool, signs)) >= 2
 
 
 class _Callers:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from ipaddress import ip_address
+from ipaddress import ip_interface
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -19,7 +19,8 @@ from cfgcheck.schemas.quadlet import quadlet as table
 from cfgcheck.syntax.ini import Setting
 from cfgcheck.text.mapped import HOLE, Text
 
-_LISTS = ("AddCapability", "AddHost", "DropCapability", "Gateway", "PublishPort", "Subnet", "Volume")
+_LISTS = ("AddCapability", "AddHost", "DropCapability", "Gateway", "Network", "PublishPort", "Subnet", "Volume")
+_ADDRESS_FORMS = ("address", "subnet")
 _PORTS = r"([0-9]{1,9})(?:-([0-9]{1,9}))?"
 _PUBLISHED = rf"(?:(?:(\[[^]]*\]|[^:]+):)?(?:{_PORTS})?:)?{_PORTS}(?:/(?i:tcp|udp|sctp))?"
 _HIGHEST_PORT = 65535
@@ -46,7 +47,7 @@ def invalid_values(site: Site, quadlet: Quadlet) -> Iterator[Finding]:
         key, value = setting.key.raw, setting.value
         if key in table().booleans:
             yield from _boolean(site, key, unquoted(value))
-        elif refused := next(_refused(quadlet, key, value), None):
+        elif refused := next(_refused(site, quadlet, key, value), None):
             at, wanted, words, effect = refused
             meant = closest(at.raw, words)
             yield Finding(
@@ -76,7 +77,7 @@ def _is_literal(text: Text) -> bool:
     return bool(text) and re.search(f"[%${HOLE}]", text.raw) is None
 
 
-def _refused(quadlet: Quadlet, key: str, value: Text) -> Iterator[_Refused]:
+def _refused(site: Site, quadlet: Quadlet, key: str, value: Text) -> Iterator[_Refused]:
     if key == "Volume":
         yield from _volume(value)
     elif not _is_literal(value):
@@ -84,6 +85,8 @@ def _refused(quadlet: Quadlet, key: str, value: Text) -> Iterator[_Refused]:
     elif key == "PublishPort":
         wanted = "[[ADDRESS:]PORT:]PORT[/PROTOCOL], with ports from 1 to 65535 and ranges of one length"
         yield from (_Refused(port, wanted) for port in value.split(",") if not _is_port(port.raw.strip('"')))
+    elif key == "Network":
+        yield from _network(site, quadlet, value.partition(":")[0])
     elif key in ("AddCapability", "DropCapability"):
         yield from _capabilities(value)
     elif key == "Image" and quadlet.id.type != "volume" and not quadlet.uses:
@@ -91,7 +94,8 @@ def _refused(quadlet: Quadlet, key: str, value: Text) -> Iterator[_Refused]:
     elif name := table().values.get(quadlet.kind.section, {}).get(key):
         form = table().forms[name]
         for part in value.split(",") if key in _LISTS else [unquoted(value)]:
-            if part and not re.fullmatch(form.pattern, part.raw.strip('"')):
+            raw = part.raw.strip('"')
+            if part and (not re.fullmatch(form.pattern, raw) or (name in _ADDRESS_FORMS and not _is_address(raw))):
                 yield _Refused(part, form.wanted, form.words, form.effect)
 
 
@@ -105,8 +109,13 @@ def _is_port(raw: str) -> bool:
     first, last, inner_first, inner_last = (int(number or 0) for number in numbers)
     if first and (last or first) - first != (inner_last or inner_first) - inner_first:
         return False
+    return address is None or ("/" not in address and _is_address(address.strip("[]")))
+
+
+def _is_address(raw: str) -> bool:
+    """With or without a prefix length."""
     try:
-        ip_address((address or "::").strip("[]"))
+        ip_interface(raw)
     except ValueError:
         return False
     return True
@@ -129,6 +138,14 @@ def _volume(value: Text) -> Iterator[_Refused]:
     for option in (option for listed in options[:1] for option in listed.split(",")):
         if _is_literal(option) and option.raw.partition("=")[0] not in known and "=" not in option.raw:
             yield _Refused(option, "options such as ro, z, Z and U, with commas between", known)
+
+
+def _network(site: Site, quadlet: Quadlet, name: Text) -> Iterator[_Refused]:
+    """With a mistyped suffix it names no Quadlet, but a network that nothing makes."""
+    stem, _, suffix = name.raw.rpartition(".")
+    meant = f"{stem}.network"
+    if closest(suffix, ["network"], edits=1) and (meant in quadlet.neighbours or site.quadlets.beside(quadlet, meant)):
+        yield _Refused(name, f"the name of a network that exists, or {meant}", (meant,))
 
 
 def _capabilities(value: Text) -> Iterator[_Refused]:

@@ -21,7 +21,7 @@ from cfgcheck.wrappers.hcl.evaluation import Evaluation
 from cfgcheck.wrappers.hcl.user_data import as_payloads, is_network_config, is_user_data, transpiled_from
 from cfgcheck.wrappers.hcl.values import Kind, Value
 from cfgcheck.wrappers.hcl.variants import read_each
-from cfgcheck.wrappers.model import Instance, Role
+from cfgcheck.wrappers.model import KARPENTER, Instance, Role
 from cfgcheck.wrappers.terraform.eval.objects import ModuleInstance, Resource
 from cfgcheck.wrappers.terraform.eval.walker import ModulePath, Walker
 from cfgcheck.wrappers.terraform.module import Declared
@@ -29,10 +29,12 @@ from cfgcheck.wrappers.terraform.resources.providers import machine_rows
 
 # A header, or a call that reads a file or renders a template. Searching for the `(` first is several times faster.
 _SIGN_OF_USER_DATA = re.compile(
-    r"#cloud-config|\((?:(?<=\bfile\()|(?<=\bfilebase64\()|(?<=templatefile\()|(?<=templatestring\())"
+    r"#cloud-config|node\.eks\.aws|\[settings\.|EC2NodeClass"
+    r"|\((?:(?<=\bfile\()|(?<=\bfilebase64\()|(?<=templatefile\()|(?<=templatestring\())"
 )
 _USER_DATA_NAME = r"(?i)(?:user|custom|vendor)[-_]?data(?:_base64)?$|cloud[-_]?(?:init|config)$|network[-_]?data$"
 _CLOUD_CONFIG_WITH_CONTENT = r"\s*(?:## template: jinja\s+)?#cloud-config\b.*+\s++\S"
+_BEGINNING = r"#(?:cloud-config|!|# template:)|---\s++apiVersion|apiVersion: node\.eks|\[settings\."
 _MULTIPART = ("cloudinit_config", "template_cloudinit_config", "ct_config")
 _META_ARGUMENTS = ("provisioner", "connection", "lifecycle", "count", "for_each")
 _MOST_BEGINNINGS = 500
@@ -88,7 +90,7 @@ def _beginnings(text: Text) -> set[Span]:
     text = text.strip()
     if not text:
         return set()
-    starts = [0, *(header.start() for header in re.finditer("#(?:cloud-config|!|# template:)", text.raw))]
+    starts = [0, *(header.start() for header in re.finditer(_BEGINNING, text.raw))]
     return {locate(text.cut(start, start + 1)) for start in starts[:_MOST_BEGINNINGS]}
 
 
@@ -219,15 +221,27 @@ def _strings(evaluation: Evaluation, value: Value) -> Iterator[Text]:
 def _instances(find: _FindCandidates, taken: frozenset[Span], module: ModuleInstance) -> list[Instance]:
     instances = []
     for name, at, value, declared in find(module):
-        for written in _strings(module.evaluation, value):
+        strings = list(_strings(module.evaluation, value))
+        provider = KARPENTER if any(text.raw == "EC2NodeClass" for text in strings) else ""
+        for written in strings:
             text, gzipped = decoded(written) or (written, False)
-            is_known = is_user_data(text) or for_eks(text.raw, delivered=False)
-            is_wanted = is_known if declared else re.match(_CLOUD_CONFIG_WITH_CONTENT, text.raw)
+            instances += _karpenter_nodes(module.evaluation, text, taken)
+            is_known = is_user_data(text) if declared else re.match(_CLOUD_CONFIG_WITH_CONTENT, text.raw)
+            is_wanted = is_known or for_eks(text.raw, delivered=False)
             role = Role.NETWORK_CONFIG if declared and is_network_config(text) else Role.USER_DATA
             if (is_wanted or role is Role.NETWORK_CONFIG) and not _is_taken(text, taken):
                 payloads = as_payloads(module.evaluation, text, role, gzipped, delivered=declared)
-                instances.append(Instance(name, at, tuple(payloads), evaluated=declared))
+                instances.append(Instance(name, at, tuple(payloads), provider=provider, evaluated=declared))
     return instances
+
+
+def _karpenter_nodes(evaluation: Evaluation, text: Text, taken: frozenset[Span]) -> list[Instance]:
+    if "userData" not in text.raw or not re.search(r'(?m)^"?kind"?: "?EC2NodeClass', text.raw):
+        return []
+    from cfgcheck.wrappers.kubernetes import read_manifest
+
+    nodes = read_manifest(text, evaluation.reading)
+    return [node for node in nodes if not any(_is_taken(payload.text, taken) for payload in node.payloads)]
 
 
 def _is_taken(text: Text, taken: frozenset[Span]) -> bool:

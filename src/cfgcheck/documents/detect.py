@@ -192,6 +192,8 @@ def quadlet_type(raw: str) -> str | None:
     """For a file whose name does not tell, such as a template that Ansible installs under many."""
     own = _own_sections(raw)
     kind = own.pop().lower() if len(own) == 1 else None
+    if kind in ("volume", "network", "pod") and "Unit" in _sections(raw):  # these need no key
+        return kind
     return kind if kind in QUADLET_TYPES and re.search(_QUADLET_KEY, raw) else None
 
 

@@ -9,7 +9,7 @@ from cfgcheck.core.reading import Reading
 from cfgcheck.wrappers.format import Candidate, Format
 from cfgcheck.wrappers.model import Deployment
 
-_OF_CONCERN = r'(?i)"(?:(?:custom|user)Data"\s*:|securityRules"|CustomScript")|/securityRules"|/runCommands"'
+_OF_CONCERN = r'(?i)"(?:(?:custom|user)Data"\s*:|osProfile"|securityRules"|CustomScript")|/securityRules"|/runCommands"'
 
 
 def _recognises(file: Candidate) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import NamedTuple
 
 from cfgcheck.documents.detect import for_eks
 from cfgcheck.syntax.hcl import nodes as n
@@ -13,11 +14,12 @@ from cfgcheck.wrappers.encodings import decoded
 from cfgcheck.wrappers.hcl.evaluation import Evaluation
 from cfgcheck.wrappers.hcl.user_data import is_network_config, is_user_data
 from cfgcheck.wrappers.hcl.values import Kind, Value
-from cfgcheck.wrappers.model import Payload, Role
+from cfgcheck.wrappers.model import Role
 
 # A header, or a call that reads a file or renders a template. Searching for the `(` first is several times faster.
 _SIGN_OF_USER_DATA = re.compile(
-    r"#cloud-config|\((?:(?<=\bfile\()|(?<=\bfilebase64\()|(?<=templatefile\()|(?<=templatestring\())"
+    r"#cloud-config|node\.eks\.aws|\[settings\.|EC2NodeClass"
+    r"|\((?:(?<=\bfile\()|(?<=\bfilebase64\()|(?<=templatefile\()|(?<=templatestring\())"
 )
 _NAME = r"(?i)(?:(?:user|custom|vendor|network)[-_]?data(?:_base64)?|cloud[-_]?(?:init|config)|startup-script)"
 _CLOUD_CONFIG_WITH_CONTENT = r"\s*(?:## template: jinja\s+)?#cloud-config\b.*+\s++\S"
@@ -38,31 +40,40 @@ def has_key_for_user_data(source: Text, value: n.Expression) -> bool:
     return re.compile(rf'{_NAME}"? *+[=:]').search(source.raw, value.start, value.end) is not None
 
 
-def found_in(evaluation: Evaluation, value: Value, name: str, *, by_keys: bool) -> Iterator[tuple[Payload, bool]]:
-    """Each piece of user-data in a value, and whether a name says that it is one. Without that, a script is none.
+class LooseString(NamedTuple):
+    text: Text
+    """Decoded."""
+    gzipped: bool
+    name: str
+    """What it is passed under."""
 
-    With `by_keys`, the keys of the maps in it count as names too. Blocks and resources are not looked into.
-    """
+    @property
+    def is_named(self) -> bool:
+        """As user-data. Without such a name, a script is none."""
+        return names_user_data(self.name)
+
+    def role(self) -> Role | None:
+        """None for what is no boot configuration."""
+        text = self.text
+        if self.name.endswith("startup-script"):
+            return Role.STARTUP_SCRIPT if text.raw.startswith("#!") else None
+        if self.is_named and is_network_config(text):
+            return Role.NETWORK_CONFIG
+        is_known = is_user_data(text) if self.is_named else re.match(_CLOUD_CONFIG_WITH_CONTENT, text.raw)
+        return Role.USER_DATA if is_known or for_eks(text.raw, delivered=False) else None
+
+
+def strings_in(evaluation: Evaluation, value: Value, name: str, *, by_keys: bool) -> Iterator[LooseString]:
+    """But for those in blocks and resources. With `by_keys`, the keys of the maps in the value count as names too."""
     pending = [(name, value)]
     while pending:
         name, value = pending.pop()
         evaluation.budget.spend(value.text)
         if value.kind is Kind.STRING:
             text, gzipped = decoded(value.text) or (value.text, False)
-            if role := _role(text, name):
-                yield Payload(text, role, gzipped), names_user_data(name)
+            yield LooseString(text, gzipped, name)
         elif value.lazy is None:
             inner = [(name, item) for item in value.elements()]
             for key, item in value.pairs():
                 inner.append((key.text.raw if by_keys and names_user_data(key.text.raw) else name, item))
             pending += reversed(inner)
-
-
-def _role(text: Text, name: str) -> Role | None:
-    if not names_user_data(name):
-        return Role.USER_DATA if re.match(_CLOUD_CONFIG_WITH_CONTENT, text.raw) else None
-    if name.endswith("startup-script"):
-        return Role.STARTUP_SCRIPT if text.raw.startswith("#!") else None
-    if is_network_config(text):
-        return Role.NETWORK_CONFIG
-    return Role.USER_DATA if is_user_data(text) or for_eks(text.raw, delivered=False) else None

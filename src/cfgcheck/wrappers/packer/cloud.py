@@ -11,7 +11,7 @@ from cfgcheck.text.mapped import Text, join
 from cfgcheck.wrappers.hcl import values as v
 from cfgcheck.wrappers.hcl.blocks import Body
 from cfgcheck.wrappers.hcl.evaluation import Evaluation
-from cfgcheck.wrappers.hcl.loose_user_data import found_in, has_key_for_user_data, names_user_data
+from cfgcheck.wrappers.hcl.loose_user_data import has_key_for_user_data, names_user_data, strings_in
 from cfgcheck.wrappers.hcl.user_data import as_payloads, payloads_of, under_wrong_keys
 from cfgcheck.wrappers.hcl.values import Kind, Value
 from cfgcheck.wrappers.model import ImageName, Payload
@@ -60,8 +60,9 @@ def loose_user_data(evaluation: Evaluation, body: Body) -> Iterator[Payload]:
         elif key in _OF_A_MEDIUM:
             continue
         elif names_user_data(key) or has_key_for_user_data(body.scope.source, attribute.value):
-            for found, _ in found_in(evaluation, body.member(key) or body.value, key, by_keys=True):
-                yield from as_payloads(evaluation, filled(found.text).within(key), found.role, found.gzipped)
+            for string in strings_in(evaluation, body.member(key) or body.value, key, by_keys=True):
+                if role := string.role():
+                    yield from as_payloads(evaluation, filled(string.text).within(key), role, string.gzipped)
     if body.base:
         yield from loose_user_data(evaluation, body.base)
 

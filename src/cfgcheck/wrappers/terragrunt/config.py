@@ -25,8 +25,8 @@ from cfgcheck.wrappers.terraform.checks.module import check_file
 from cfgcheck.wrappers.terraform.checks.undeclared import misspelt_function
 from cfgcheck.wrappers.terraform.module import File, read_file
 from cfgcheck.wrappers.terragrunt import TOOL, UNIT_FILE
-from cfgcheck.wrappers.terragrunt.lazy import Expression, Member, deeply_merged, lazy_map, merged
 from cfgcheck.wrappers.terragrunt.layout import misplaced_at_the_top
+from cfgcheck.wrappers.terragrunt.lazy import Expression, Member, deeply_merged, lazy_map, merged
 from cfgcheck.wrappers.terragrunt.paths import Place, path_functions
 
 _IN_A_MODULE = "Terraform's names are only in the module; use a local, a dependency's outputs or get_env()"

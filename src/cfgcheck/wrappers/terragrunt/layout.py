@@ -27,4 +27,6 @@ def misplaced_at_the_top(file: File) -> Iterator[Finding]:
             yield Finding(text.cut(attribute.start, attribute.name_end), message, hint)
     for block in body.blocks:
         if hint := _WRONG_BLOCKS.get(block.type):
-            yield Finding(text.cut(block.start, block.header_end), f"Terragrunt has no block {block.type}, and stops", hint)
+            yield Finding(
+                text.cut(block.start, block.header_end), f"Terragrunt has no block {block.type}, and stops", hint
+            )

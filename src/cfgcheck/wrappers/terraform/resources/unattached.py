@@ -14,16 +14,18 @@ from cfgcheck.text.source import Span
 from cfgcheck.wrappers.hcl import values as v
 from cfgcheck.wrappers.hcl.blocks import Body
 from cfgcheck.wrappers.hcl.distinct import distinct
-from cfgcheck.wrappers.hcl.loose_user_data import found_in, has_key_for_user_data, may_be_user_data
+from cfgcheck.wrappers.hcl.evaluation import Evaluation
+from cfgcheck.wrappers.hcl.loose_user_data import has_key_for_user_data, may_be_user_data, strings_in
 from cfgcheck.wrappers.hcl.user_data import as_payloads, transpiled_from
 from cfgcheck.wrappers.hcl.values import Value
 from cfgcheck.wrappers.hcl.variants import read_each
-from cfgcheck.wrappers.model import Instance
+from cfgcheck.wrappers.model import KARPENTER, Instance
 from cfgcheck.wrappers.terraform.eval.objects import ModuleInstance, Resource
 from cfgcheck.wrappers.terraform.eval.walker import ModulePath, Walker
 from cfgcheck.wrappers.terraform.module import Declared
 from cfgcheck.wrappers.terraform.resources.providers import machine_rows
 
+_BEGINNING = r"#(?:cloud-config|!|# template:)|---\s++apiVersion|apiVersion: node\.eks|\[settings\."
 _MULTIPART = ("cloudinit_config", "template_cloudinit_config", "ct_config")
 _META_ARGUMENTS = ("provisioner", "connection", "lifecycle", "count", "for_each")
 _MOST_BEGINNINGS = 500
@@ -82,7 +84,7 @@ def _beginnings(text: Text) -> set[Span]:
     text = text.strip()
     if not text:
         return set()
-    starts = [0, *(header.start() for header in re.finditer("#(?:cloud-config|!|# template:)", text.raw))]
+    starts = [0, *(header.start() for header in re.finditer(_BEGINNING, text.raw))]
     return {locate(text.cut(start, start + 1)) for start in starts[:_MOST_BEGINNINGS]}
 
 
@@ -197,11 +199,23 @@ def _variable(name: str, module: ModuleInstance) -> Iterator[_Candidate]:
 def _instances(find: _FindCandidates, taken: frozenset[Span], module: ModuleInstance) -> list[Instance]:
     evaluation, instances = module.evaluation, []
     for name, at, value, argument, by_keys in find(module):
-        for found, is_named in found_in(evaluation, value, argument, by_keys=by_keys):
-            if not _is_taken(found.text, taken):
-                payloads = as_payloads(evaluation, found.text, found.role, found.gzipped, delivered=is_named)
-                instances.append(Instance(name, at, tuple(payloads), evaluated=is_named))
+        strings = list(strings_in(evaluation, value, argument, by_keys=by_keys))
+        provider = KARPENTER if any(string.text.raw == "EC2NodeClass" for string in strings) else ""
+        for string in strings:
+            instances += _karpenter_nodes(evaluation, string.text, taken)
+            if (role := string.role()) and not _is_taken(string.text, taken):
+                payloads = as_payloads(evaluation, string.text, role, string.gzipped, delivered=string.is_named)
+                instances.append(Instance(name, at, tuple(payloads), provider=provider, evaluated=string.is_named))
     return instances
+
+
+def _karpenter_nodes(evaluation: Evaluation, text: Text, taken: frozenset[Span]) -> list[Instance]:
+    if "userData" not in text.raw or not re.search(r'(?m)^"?kind"?: "?EC2NodeClass', text.raw):
+        return []
+    from cfgcheck.wrappers.kubernetes import read_manifest
+
+    nodes = read_manifest(text, evaluation.reading)
+    return [node for node in nodes if not any(_is_taken(payload.text, taken) for payload in node.payloads)]
 
 
 def _is_taken(text: Text, taken: frozenset[Span]) -> bool:

@@ -12,13 +12,14 @@ from cfgcheck.text.mapped import LimitExceeded
 
 _UNIT_FILE = "terragrunt.hcl"
 _MOST_FOLDERS = 2000
+_SOURCE_WITH_A_WRITTEN_END = r'(?m)^[ \t]*+source *+= *+"[^\n]{0,300}\w/?"[ \t\r]*+$'
 
 
 def units_that_may_run(module: Path, reading: Reading) -> list[Path]:
-    """The folders of those that have the module's name, or in which a path ends with it."""
+    """The folders of those in which a path ends with the module's name, or whose source may be made from their own."""
     module = reading.files.absolute(module)
     units = (folder for folder in _folders(module, reading) if folder / _UNIT_FILE in reading.listing(folder))
-    return [unit for unit in units if unit.name == module.name or _names(unit / _UNIT_FILE, module.name, reading)]
+    return [unit for unit in units if _may_run(unit, module, reading)]
 
 
 def _folders(inner: Path, reading: Reading) -> Iterator[Path]:
@@ -31,8 +32,11 @@ def _folders(inner: Path, reading: Reading) -> Iterator[Path]:
             folders += (path for path in paths if reading.files.is_a(path, PathKind.DIRECTORY))
 
 
-def _names(file: Path, folder_name: str, reading: Reading) -> bool:
+def _may_run(unit: Path, module: Path, reading: Reading) -> bool:
     try:
-        return re.search(rf'/{re.escape(folder_name)}[/.]{{0,3}}"', reading.read(file).raw) is not None
+        text = reading.read(unit / _UNIT_FILE).raw
     except (Unreadable, LimitExceeded):
         return False
+    if re.search(rf'/{re.escape(module.name)}[/.]{{0,3}}"', text):
+        return True
+    return unit.name == module.name and not re.search(_SOURCE_WITH_A_WRITTEN_END, text)

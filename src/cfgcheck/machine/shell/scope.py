@@ -40,7 +40,9 @@ def _count_of(arguments: Sequence[Text] | None) -> int | None:
 
 
 def _exports(declaration: Command) -> bool:
-    return declaration.program == "export" or any(re.fullmatch(r"-\w*x\w*", word.raw) for word in declaration.arguments)
+    return declaration.program == "export" or any(
+        re.fullmatch(r"-[^\Wx]*+x\w*+", word.raw) for word in declaration.arguments
+    )
 
 
 def _captures_output(command: Command) -> Text | None:

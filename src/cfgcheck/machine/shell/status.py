@@ -66,7 +66,9 @@ def _gives_up(statement: Statement) -> bool:
 
 def _is_test(command: Command) -> bool:
     if command.program in ("grep", "command"):
-        return any(re.fullmatch(r"-\w*q\w*" if command.program == "grep" else "-v", word.raw) for word in command.argv)
+        return any(
+            re.fullmatch(r"-[^\Wq]*+q\w*+" if command.program == "grep" else "-v", word.raw) for word in command.argv
+        )
     return command.program in (*_BRACKETS, "which")
 
 

@@ -76,7 +76,7 @@ def _extended_lists(word: Word) -> set[str]:
     names = set()
     for name, value in re.findall(_ASSIGNMENT, str(word.written)):
         rest, count = re.subn(rf"\$\{{?{name}\b\}}?", "\n", value)
-        if count and re.search(r"""\n"?:"?[/~.$\\]|[/$][^\s:]*:"?\n|\n +-|["' ]-\S+ +\n""", rest):
+        if count and re.search(r"""\n"?:"?[/~.$\\]|[/$][^\s:]*:"?\n|\n +-|["' ]-\S{1,200}+ +\n""", rest):
             names.add(name)
     return names
 

@@ -33,6 +33,6 @@ def jinja_error(text: Text, *extensions: str) -> tuple[Text, str] | None:
         raise LimitExceeded(text[:1], f"nested deeper than {limits.NESTING} levels") from None
     except TemplateSyntaxError as error:
         line = text.lines()[: error.lineno][-1]
-        if not re.search(rf"\{{[{{%][^}}]*?(?:{HOLE}|\$\{{)", line.raw):
+        if not re.search(rf"\{{[{{%][^}}]{{0,500}}?(?:{HOLE}|\$\{{)", line.raw):
             return line.strip(), str(error.message).partition(". ")[0].removesuffix(".")
     return None

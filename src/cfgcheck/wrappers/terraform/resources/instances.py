@@ -14,7 +14,7 @@ from cfgcheck.wrappers.hcl import values as v
 from cfgcheck.wrappers.hcl.distinct import distinct
 from cfgcheck.wrappers.hcl.user_data import fetched_scripts, network_payloads, read_payloads
 from cfgcheck.wrappers.hcl.values import Value
-from cfgcheck.wrappers.model import Ingress, Instance, Role, RunScript, Step
+from cfgcheck.wrappers.model import ImageName, Ingress, Instance, Role, RunScript, Step
 from cfgcheck.wrappers.resource import ResourceFacts
 from cfgcheck.wrappers.terraform.eval.objects import Resource
 from cfgcheck.wrappers.terraform.eval.walker import Walker
@@ -105,7 +105,7 @@ class _MachineReader:
             limit=provider.get("limit"),
             limit_encoded=provider.get("limit_encoded", False),
             image=join(" ", image.words) if image.words else None,
-            image_names=image.names or tuple(self._launched_with.get(resource.address, ())),
+            image_names=self._image_names(resource, image),
             imdsv1=_allows_imdsv1(machine, row),
             tokens_optional=tokens.text if tokens and tokens.text.raw == "optional" else None,
             tags=frozenset(str(tag.text) for path in row.get("tags", ()) for tag in v.select(machine, path)),
@@ -115,6 +115,12 @@ class _MachineReader:
             mac_addresses=mac_addresses(self._booters.running(resource, row)),
             resource=self._resource_facts(resource, machine, row),
         )
+
+    def _image_names(self, resource: Resource, image: FoundImage) -> tuple[ImageName, ...]:
+        """A launch template with no image, or an empty one, gets that of whatever launches it."""
+        if any(found.name.raw for found in image.names):
+            return image.names
+        return tuple(self._launched_with.get(resource.address, image.names))
 
     def _resource_facts(self, resource: Resource, machine: Value, row: MachineRow) -> ResourceFacts:
         if "booted_by" not in row:

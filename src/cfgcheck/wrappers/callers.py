@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
@@ -22,6 +22,16 @@ class Callers(Protocol):
 
     def naming(self, path: Path) -> list[Path]:
         """The files that name it."""
+
+
+def with_their_callers(first: Iterable[Path], callers_of: Callable[[Path], Iterable[Path]]) -> list[Path]:
+    """These, and all that use one of them through any number of others."""
+    pending, found = list(first), set()
+    while pending:
+        if (caller := pending.pop()) not in found:
+            found.add(caller)
+            pending += callers_of(caller)
+    return sorted(found)
 
 
 class CallersByName:
@@ -60,12 +70,7 @@ class CallersByQuotedPath:
                 self._by_ending[name if "/" in written else Path(f"a{name}").suffix].add(file)
 
     def of(self, path: Path, is_boot_configuration: bool) -> list[Path]:
-        pending, found = self.naming(path), set()
-        while pending:
-            if (caller := pending.pop()) not in found:
-                found.add(caller)
-                pending += self._by_path.get(str(caller), ())
-        return sorted(found)
+        return with_their_callers(self.naming(path), lambda caller: self._by_path.get(str(caller), ()))
 
     def naming(self, path: Path) -> list[Path]:
         endings = (self._by_ending.get(ending, ()) for ending in (path.name, path.suffix) if ending)

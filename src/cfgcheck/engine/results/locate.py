@@ -51,7 +51,7 @@ def place_finding(rule: Rule, finding: Finding, redactor: Redactor) -> Result:
 
 
 def _as_in_0_1(span: Span, redactor: Redactor) -> FormerPlace:
-    place = place_span(span, redactor)
+    place = place_span(_trimmed(span))
     excerpt = _first_excerpt(place, redactor.line_as_in_0_1(span.source, place.line))
     return FormerPlace(place.path, excerpt, _context(span, redactor.line_as_in_0_1))
 
@@ -129,11 +129,16 @@ def _files_of(pieces: list[Piece]) -> frozenset[str]:
     return frozenset(span.source.path for span in (*(piece.span for piece in pieces), *map(locate, references)))
 
 
+def _trimmed(span: Span) -> Span:
+    source, start, end = span
+    while end > start + 1 and source.text[end - 1].isspace():
+        end -= 1
+    return Span(source, start, end)
+
+
 def place_span(span: Span, redactor: Redactor | None = None, label: str = "") -> Place:
     """With a redactor the place has excerpts, and leaves out white space at its end."""
-    source, start, end = span
-    while redactor and end > start + 1 and source.text[end - 1].isspace():
-        end -= 1
+    source, start, end = _trimmed(span) if redactor else span
     (line, column), (end_line, end_column) = source.position(start), source.position(end)
     if not redactor:
         return Place(source.path, line, column, end_line, end_column)

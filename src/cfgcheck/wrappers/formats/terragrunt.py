@@ -10,8 +10,7 @@ from cfgcheck.core.reading import Reading
 from cfgcheck.wrappers.callers import Callers, CallersByName
 from cfgcheck.wrappers.format import Format
 from cfgcheck.wrappers.model import Deployment
-
-_UNIT_FILE = "terragrunt.hcl"
+from cfgcheck.wrappers.terraform.callers import UNIT_FILE
 
 
 def _read(path: Path, reading: Reading) -> Deployment:
@@ -22,7 +21,7 @@ def _read(path: Path, reading: Reading) -> Deployment:
 
 def _callers(paths: Iterable[Path], files: Files) -> Callers:
     paths = list(paths)
-    if not any(path.name == _UNIT_FILE for path in paths):
+    if not any(path.name == UNIT_FILE for path in paths):
         return CallersByName((), files)
     from cfgcheck.wrappers.terragrunt.callers import UnitsByName
 
@@ -33,7 +32,7 @@ FORMAT = Format(
     name="terragrunt",
     read=_read,
     endings=(".hcl",),  # a unit may include any of them
-    recognises=lambda file: file.name == _UNIT_FILE,
+    recognises=lambda file: file.name == UNIT_FILE,
     callers=_callers,
     own_values=(".tfvars", ".json"),
 )

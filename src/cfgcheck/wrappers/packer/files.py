@@ -4,20 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
-from cfgcheck.core.files import ReadFailure, Unreadable
 from cfgcheck.core.finding import Finding
 from cfgcheck.core.reader_rules import ReaderRule
 from cfgcheck.core.reading import Reading
-from cfgcheck.documents.charset import check_charset
 from cfgcheck.syntax.hcl import nodes as n
 from cfgcheck.syntax.hcl.json import parse_json_blocks, parse_json_values
 from cfgcheck.syntax.hcl.parser import parse_hcl
-from cfgcheck.text.mapped import FileText, ParseError, Text
-from cfgcheck.text.source import Source
+from cfgcheck.text.mapped import Text
 from cfgcheck.wrappers.hcl.checks.interpolation import foreign_syntax
 from cfgcheck.wrappers.hcl.checks.repeats import repeated_arguments, repeated_keys
+from cfgcheck.wrappers.hcl.source_file import File, read_hcl
 
 TOOL = "Packer"
 TEMPLATE_ENDINGS = (".pkr.hcl", ".pkr.json")
@@ -30,26 +27,11 @@ _JSON_LABELS = {
 }
 
 
-class File(NamedTuple):
-    text: FileText
-    tree: n.HclFile
-
-
 def read_file(path: Path, reading: Reading) -> File | None:
     """None, and a finding or an unchecked entry, where it cannot be read."""
-    try:
-        text = reading.read(path)
-        reading.checked(text, "packer")
-        file = File(text, _parse(path, text))
-    except ParseError as error:
-        reading.failed(error)
-        return None
-    except Unreadable as error:
-        if error.failure is ReadFailure.DENIED:
-            raise
-        reading.unchecked(FileText(Source(reading.files.name(path), "")), f"this file {error.failure.value}")
-        return None
-    _check(file, reading)
+    file = read_hcl(path, reading, TOOL, lambda text: File(text, _parse(path, text)))
+    if file:
+        _check(file, reading)
     return file
 
 
@@ -63,7 +45,6 @@ def _parse(path: Path, text: Text) -> n.HclFile:
 
 def _check(file: File, reading: Reading) -> None:
     text, tree = file
-    check_charset(text, TOOL, reading, (text[start:end] for start, end in n.literal_spans(tree.body)))
     for start, end, what in tree.legacy:
         reading.report(ReaderRule.SYNTAX_ERROR, Finding(text.cut(start, end), f"invalid HCL: {what}"))
     for start, end in tree.foreign:

@@ -7,11 +7,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from cfgcheck.core.files import PathKind
 from cfgcheck.core.reading import Reading
 from cfgcheck.syntax.hcl import nodes as n
 from cfgcheck.text.mapped import Text
-from cfgcheck.wrappers.packer.files import TEMPLATE_ENDINGS, VALUE_ENDINGS, File, read_file
+from cfgcheck.wrappers.hcl.source_file import File, Written
+from cfgcheck.wrappers.packer.files import TEMPLATE_ENDINGS, VALUE_ENDINGS, read_file
+from cfgcheck.wrappers.packer.paths import is_folder
 
 _AUTOMATIC = (".auto.pkrvars.hcl", ".auto.pkrvars.json")
 _ROOTS = {"variable": "var", "local": "local", "source": "source", "data": "data"}
@@ -24,16 +25,9 @@ class Declared(NamedTuple):
     """The text that its offsets are in."""
 
 
-class Assigned(NamedTuple):
-    """A variable's value in a file of values."""
-
-    value: n.Expression
-    source: Text
-
-
 class Values(NamedTuple):
-    always: Mapping[str, Assigned]
-    optional: Mapping[Path, Mapping[str, Assigned]]
+    always: Mapping[str, Written]
+    optional: Mapping[Path, Mapping[str, Written]]
     """By file, for those that count only when a run names them with -var-file. Each makes a variant."""
 
 
@@ -110,12 +104,13 @@ def _value_files(directory: Path, reading: Reading) -> list[Path]:
 def _value_files_below(directory: Path, reading: Reading) -> Iterator[Path]:
     """In the subfolders that have no template of their own."""
     for folder in reading.listing(directory):
-        is_folder = reading.allows(folder) and reading.files.is_a(folder, PathKind.DIRECTORY)
-        if is_folder and not any(path.name.endswith(TEMPLATE_ENDINGS) for path in reading.listing(folder)):
+        if not is_folder(reading, folder):
+            continue
+        if not any(path.name.endswith(TEMPLATE_ENDINGS) for path in reading.listing(folder)):
             yield from _value_files(folder, reading)
 
 
-def _assigned(path: Path, reading: Reading) -> dict[str, Assigned]:
+def _assigned(path: Path, reading: Reading) -> dict[str, Written]:
     if (file := read_file(path, reading)) is None:
         return {}
-    return {attribute.name: Assigned(attribute.value, file.text) for attribute in file.tree.body.attributes}
+    return {attribute.name: Written(attribute.value, file.text) for attribute in file.tree.body.attributes}

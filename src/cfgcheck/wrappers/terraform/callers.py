@@ -15,8 +15,10 @@ from pathlib import Path
 from cfgcheck.core.files import Files, Unreadable
 from cfgcheck.documents.detect import is_template_name
 from cfgcheck.text.mapped import LimitExceeded
+from cfgcheck.wrappers.callers import with_their_callers
 
 ENDINGS = (".tf", ".tofu", ".tfvars", ".tf.json", ".tofu.json", ".tfvars.json")
+UNIT_FILE = "terragrunt.hcl"
 _SOURCE = r'source"?\s*+[=:]\s*+"(\.[^"\n]*+)"'
 # As much of a path as is written out, and the character that ends that.
 _OWN_PATH = r'"\$\{path\.module\}/([^"$%\n\\]*+)(["$%\\])'
@@ -62,9 +64,4 @@ class Callers:
             # Its name may be computed, or stand in another template.
             if is_boot_configuration or is_template_name(path.name):
                 pending += [folder for folder in path.parents if folder in self._readers]
-        modules: set[Path] = set()
-        while pending:
-            if (module := pending.pop()) not in modules:
-                modules.add(module)
-                pending += self._by_source.get(module, ())
-        return sorted(modules)
+        return with_their_callers(pending, lambda module: self._by_source.get(module, ()))

@@ -4,30 +4,24 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from cfgcheck.core.files import ReadFailure, Unreadable
 from cfgcheck.core.finding import Finding, Severity
 from cfgcheck.core.reader_rules import ReaderRule
 from cfgcheck.core.reading import Reading
-from cfgcheck.documents.charset import check_charset
 from cfgcheck.syntax.hcl import nodes as n
 from cfgcheck.syntax.hcl.json import parse_json_module, parse_json_values
 from cfgcheck.syntax.hcl.parser import parse_hcl
 from cfgcheck.text.locate import locate
-from cfgcheck.text.mapped import HOLE, FileText, ParseError, Text, substitute
-from cfgcheck.text.source import Source
+from cfgcheck.text.mapped import HOLE, ParseError, Text, substitute
+from cfgcheck.wrappers.hcl.source_file import File, Written, read_hcl
 from cfgcheck.wrappers.terraform.cdktf import constructs_in
 
 TOOL = "Terraform"
 MODULE_SUFFIXES = (".tf", ".tofu", ".tf.json", ".tofu.json")
 VALUE_SUFFIXES = (".tfvars", ".tfvars.json")
-
-
-class File(NamedTuple):
-    text: Text
-    tree: n.HclFile
 
 
 class Declared(NamedTuple):
@@ -50,13 +44,6 @@ class Declared(NamedTuple):
             case n.JsonString(text=text):
                 return text
         return self.base.literal(name) if self.base else None
-
-
-class Written(NamedTuple):
-    """An expression, and the text that its offsets are in."""
-
-    value: n.Expression
-    source: Text
 
 
 class ModuleConfig:
@@ -113,26 +100,22 @@ def parser_for(path: Path, text: Text, reading: Reading) -> Callable[[Text], n.H
 
 def read_file(path: Path, reading: Reading, tool: str = TOOL) -> File | None:
     """A file of a module or of values. None, and a finding or an unchecked entry, where it cannot be read."""
+    return read_hcl(path, reading, tool, partial(_parse, path, reading, tool))
+
+
+def _parse(path: Path, reading: Reading, tool: str, text: Text) -> File | None:
+    filled = reading.files.parsed(text, _with_holes_for_tokens)
     try:
-        text = reading.read(path)
-        reading.checked(text, tool.lower())
-        filled = reading.files.parsed(text, _with_holes_for_tokens)
-        file = File(filled, reading.files.parsed(filled, parser_for(path, text, reading)))
-        check_charset(text, tool, reading, (filled[start:end] for start, end in n.literal_spans(file.tree.body)))
-        if path.suffix == ".json" and '"//"' in text.raw:
-            reading.constructs += constructs_in(text)
-        return file
+        tree = reading.files.parsed(filled, parser_for(path, text, reading))
     except ParseError as error:
-        if _is_on_a_template_tag(error.at):
-            reading.unchecked(error.at, "this file is a template, and is HCL only once another program fills it in")
-            reading.skip(error.at, tool.lower())
-        else:
-            reading.failed(error)
-    except Unreadable as error:
-        if error.failure is ReadFailure.DENIED:
+        if not _is_on_a_template_tag(error.at):
             raise
-        reading.unchecked(FileText(Source(reading.files.name(path), "")), f"this file {error.failure.value}")
-    return None
+        reading.unchecked(error.at, "this file is a template, and is HCL only once another program fills it in")
+        reading.skip(error.at, tool.lower())
+        return None
+    if path.suffix == ".json" and '"//"' in text.raw:
+        reading.constructs += constructs_in(text)
+    return File(filled, tree)
 
 
 def _with_holes_for_tokens(text: Text) -> Text:

@@ -12,18 +12,12 @@ from cfgcheck.core.finding import Doubt, Finding
 from cfgcheck.core.reader_rules import ReaderRule
 from cfgcheck.core.reading import Reading
 from cfgcheck.text.mapped import Text
+from cfgcheck.wrappers.hcl.source_file import File, Written
 from cfgcheck.wrappers.hcl.values import Value
 from cfgcheck.wrappers.terraform.checks.module import check_file, check_module
 from cfgcheck.wrappers.terraform.checks.templates import check_template_syntax
 from cfgcheck.wrappers.terraform.checks.undeclared import undeclared_name
-from cfgcheck.wrappers.terraform.module import (
-    VALUE_SUFFIXES,
-    File,
-    ModuleConfig,
-    Written,
-    load_config,
-    read_file,
-)
+from cfgcheck.wrappers.terraform.module import VALUE_SUFFIXES, ModuleConfig, load_config, read_file
 from cfgcheck.wrappers.terraform.units import units_that_may_run
 
 _MOST_MODULE_DEPTH = 12

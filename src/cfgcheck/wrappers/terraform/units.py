@@ -9,8 +9,8 @@ from pathlib import Path
 from cfgcheck.core.files import PathKind, Unreadable
 from cfgcheck.core.reading import Reading
 from cfgcheck.text.mapped import LimitExceeded
+from cfgcheck.wrappers.terraform.callers import UNIT_FILE
 
-_UNIT_FILE = "terragrunt.hcl"
 _MOST_FOLDERS = 2000
 _SOURCE_WITH_A_WRITTEN_END = r'(?m)^[ \t]*+source *+= *+"[^\n]{0,300}\w/?"[ \t\r]*+$'
 
@@ -18,7 +18,7 @@ _SOURCE_WITH_A_WRITTEN_END = r'(?m)^[ \t]*+source *+= *+"[^\n]{0,300}\w/?"[ \t\r
 def units_that_may_run(module: Path, reading: Reading) -> list[Path]:
     """The folders of those in which a path ends with the module's name, or whose source may be made from their own."""
     module = reading.files.absolute(module)
-    units = (folder for folder in _folders(module, reading) if folder / _UNIT_FILE in reading.listing(folder))
+    units = (folder for folder in _folders(module, reading) if folder / UNIT_FILE in reading.listing(folder))
     return [unit for unit in units if _may_run(unit, module, reading)]
 
 
@@ -34,7 +34,7 @@ def _folders(inner: Path, reading: Reading) -> Iterator[Path]:
 
 def _may_run(unit: Path, module: Path, reading: Reading) -> bool:
     try:
-        text = reading.read(unit / _UNIT_FILE).raw
+        text = reading.read(unit / UNIT_FILE).raw
     except (Unreadable, LimitExceeded):
         return False
     if re.search(rf'/{re.escape(module.name)}[/.]{{0,3}}"', text):

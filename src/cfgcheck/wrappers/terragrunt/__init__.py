@@ -1,4 +1,3 @@
 """Terragrunt's files, evaluated into a launch of the Terraform reader."""
 
 TOOL = "Terragrunt"
-UNIT_FILE = "terragrunt.hcl"

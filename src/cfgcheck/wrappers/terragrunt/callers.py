@@ -11,8 +11,8 @@ from pathlib import Path
 from cfgcheck.core.files import Files, Unreadable
 from cfgcheck.documents.detect import is_template_name
 from cfgcheck.text.mapped import LimitExceeded
-from cfgcheck.wrappers.terraform.callers import ENDINGS
-from cfgcheck.wrappers.terragrunt import UNIT_FILE
+from cfgcheck.wrappers.callers import with_their_callers
+from cfgcheck.wrappers.terraform.callers import ENDINGS, UNIT_FILE
 
 _PART_OF_A_PATH = r'["/=]([^\s"/{}(),=$%?]++)(?=["/?]|\$)'
 _COMPUTED_SOURCE = r'(?m)^[ \t]*+source *+= *+(?:[^"\n]|"[^\n]*\}/*+" *+$)'
@@ -49,12 +49,7 @@ class UnitsByName:
             units = (folder / UNIT_FILE for folder in path.parents)
             pending += [unit for unit in units if unit in self._units_below.get(unit.parent, ())]
             pending += self.naming(path.parent) if is_template_name(path.name) else []
-        reached: set[Path] = set()
-        while pending:
-            if (file := pending.pop()) not in reached:
-                reached.add(file)
-                pending += self._users_of(file)
-        return sorted(file for file in reached if file.name == UNIT_FILE)
+        return [file for file in with_their_callers(pending, self._users_of) if file.name == UNIT_FILE]
 
     def _users_of(self, path: Path) -> list[Path]:
         """A unit's file is found by those below it, which need not name it."""

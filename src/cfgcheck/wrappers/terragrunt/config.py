@@ -19,12 +19,14 @@ from cfgcheck.wrappers.hcl.evaluation import Choice, Evaluation
 from cfgcheck.wrappers.hcl.functions.call import Call
 from cfgcheck.wrappers.hcl.functions.encoding import to_json
 from cfgcheck.wrappers.hcl.scope import Environment, Scope
+from cfgcheck.wrappers.hcl.source_file import File
 from cfgcheck.wrappers.hcl.values import Invalid, Mark, Symbol, Undecided, Value
 from cfgcheck.wrappers.ignored import is_ignored_by_git
+from cfgcheck.wrappers.terraform.callers import UNIT_FILE
 from cfgcheck.wrappers.terraform.checks.module import check_file
 from cfgcheck.wrappers.terraform.checks.undeclared import misspelt_function
-from cfgcheck.wrappers.terraform.module import File, read_file
-from cfgcheck.wrappers.terragrunt import TOOL, UNIT_FILE
+from cfgcheck.wrappers.terraform.module import read_file
+from cfgcheck.wrappers.terragrunt import TOOL
 from cfgcheck.wrappers.terragrunt.layout import misplaced_at_the_top
 from cfgcheck.wrappers.terragrunt.lazy import Expression, Member, deeply_merged, lazy_map, merged
 from cfgcheck.wrappers.terragrunt.paths import Place, path_functions

@@ -11,7 +11,8 @@ from cfgcheck.core.reading import Reading
 from cfgcheck.syntax.hcl import nodes as n
 from cfgcheck.text.mapped import ParseError, Text
 from cfgcheck.wrappers.hcl import values as v
-from cfgcheck.wrappers.terraform.module import MODULE_SUFFIXES, VALUE_SUFFIXES, File, parser_for, read_file
+from cfgcheck.wrappers.hcl.source_file import File
+from cfgcheck.wrappers.terraform.module import MODULE_SUFFIXES, VALUE_SUFFIXES, parser_for, read_file
 from cfgcheck.wrappers.terraform.project import loaded_automatically
 from cfgcheck.wrappers.terragrunt.config import Config
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from cfgcheck.core.finding import Finding
 from cfgcheck.wrappers.hcl.loose_user_data import names_user_data
-from cfgcheck.wrappers.terraform.module import File
+from cfgcheck.wrappers.hcl.source_file import File
 
 _WRONG_ARGUMENTS = {
     "input": "write inputs",

@@ -11,7 +11,7 @@ from cfgcheck.core.files import repository_of
 from cfgcheck.wrappers.hcl import values as v
 from cfgcheck.wrappers.hcl.functions.call import Call, Function
 from cfgcheck.wrappers.hcl.values import Undecided, Value
-from cfgcheck.wrappers.terragrunt import UNIT_FILE
+from cfgcheck.wrappers.terraform.callers import UNIT_FILE
 
 
 class Place(NamedTuple):

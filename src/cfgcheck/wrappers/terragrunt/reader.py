@@ -12,11 +12,12 @@ from cfgcheck.text.mapped import LimitExceeded, Text
 from cfgcheck.wrappers.hcl.evaluation import evaluating
 from cfgcheck.wrappers.model import Deployment
 from cfgcheck.wrappers.terraform import module as terraform
+from cfgcheck.wrappers.terraform.callers import UNIT_FILE
 from cfgcheck.wrappers.terraform.module import MODULE_SUFFIXES, ModuleConfig
 from cfgcheck.wrappers.terraform.project import Launch, Project
 from cfgcheck.wrappers.terraform.reader import read_project
 from cfgcheck.wrappers.terraform.remote.outlines import outline_of
-from cfgcheck.wrappers.terragrunt import TOOL, UNIT_FILE
+from cfgcheck.wrappers.terragrunt import TOOL
 from cfgcheck.wrappers.terragrunt.config import Config, Configs
 from cfgcheck.wrappers.terragrunt.files import AddedFiles
 from cfgcheck.wrappers.terragrunt.inputs import check_undeclared_inputs, for_terraform, loose_values

@@ -13,7 +13,8 @@ from cfgcheck.text.locate import locate
 from cfgcheck.text.mapped import Text
 from cfgcheck.wrappers.hcl.checks import interpolation
 from cfgcheck.wrappers.hcl.checks.repeats import repeated_arguments, repeated_keys
-from cfgcheck.wrappers.terraform.module import TOOL, Declared, File, ModuleConfig
+from cfgcheck.wrappers.hcl.source_file import File
+from cfgcheck.wrappers.terraform.module import TOOL, Declared, ModuleConfig
 
 # Maps that 0.11 let one write as blocks, by the start of the resource's type.
 _MAP_ARGUMENTS = {

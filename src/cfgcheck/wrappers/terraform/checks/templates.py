@@ -11,8 +11,9 @@ from cfgcheck.core.reader_rules import ReaderRule
 from cfgcheck.core.reading import Reading
 from cfgcheck.syntax.hcl import nodes as n
 from cfgcheck.text.mapped import LimitExceeded
+from cfgcheck.wrappers.hcl.source_file import File
 from cfgcheck.wrappers.hcl.templates import syntax_error
-from cfgcheck.wrappers.terraform.module import TOOL, File, ModuleConfig
+from cfgcheck.wrappers.terraform.module import TOOL, ModuleConfig
 
 _PATH_IN_THE_MODULE = r'"\$\{path\.module\}/([^"$%\\]++)"'
 

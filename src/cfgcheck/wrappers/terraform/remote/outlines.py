@@ -13,7 +13,8 @@ from cfgcheck.syntax.hcl.json import parse_json_module
 from cfgcheck.syntax.hcl.parser import parse_hcl
 from cfgcheck.text.mapped import FileText, Text
 from cfgcheck.text.source import Source
-from cfgcheck.wrappers.terraform.module import File, ModuleConfig
+from cfgcheck.wrappers.hcl.source_file import File
+from cfgcheck.wrappers.terraform.module import ModuleConfig
 from cfgcheck.wrappers.terraform.remote.source import ModuleSource, highest_major
 
 

@@ -241,7 +241,7 @@ DIMENSIONS: dict[str, tuple[int, Callable[[int], Files]]] = {
         30,
         lambda n: {f"c{i}.container": f"[Container]\nImage=a\nPublishPort={i + 1}:80\n" for i in range(n)},
     ),
-    "one long line, Bicep": (1000, lambda n: bicep(f"'#!/bin/sh\\necho {times(n, '${a}§ ')}'", "param a string")),
+    "one long line, Bicep": (300, lambda n: bicep(f"'#!/bin/sh\\necho {times(n, '${a}§ ')}'", "param a string")),
     "one long line, YAML": (300_000, lambda n: config(f"final_mesage: {'a' * n}")),
     "one long line, words": (2000, lambda n: config(f"runcmd:\n- echo {times(n, 'w§ ')}")),
     "one long line, commands": (500, lambda n: script(times(n, "touch /a§", " && "))),
